@@ -1,0 +1,1 @@
+"""Category × context candidate generation and venue sources."""

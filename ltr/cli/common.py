@@ -1,0 +1,37 @@
+"""The arguments and options that several commands share, and how results are printed."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ltr.core.sheet import Sheet
+
+DATASET_HELP = "A known name (see `ltr data list`), a folder, or an experiment's TOML file."
+
+DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help=DATASET_HELP)]
+Data = Annotated[
+    Path | None,
+    typer.Option("--data", help="The folder that holds the known datasets; else $LTR_DATA."),
+]
+Seed = Annotated[int | None, typer.Option("--seed", min=0, help="Seeds every random choice.")]
+Timezone = Annotated[
+    str | None, typer.Option("--timezone", help="The venues' time zone, as America/New_York.")
+]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", help="Cores to use; all by default.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", help="A Dask scheduler's address, to use its workers.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+def print_sheets(*sheets: Sheet) -> None:
+    """Print tables with a blank line between them."""
+    print("\n".join(sheet.to_text() for sheet in sheets), end="")
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON, in which a missing number is null."""
+    text = json.dumps(value, default=lambda v: v.item() if hasattr(v, "item") else str(v))
+    print(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2, ensure_ascii=False))

@@ -1,0 +1,1 @@
+"""What every part shares: tables, errors, ordering, distances, files and the parallel map."""

@@ -1,0 +1,103 @@
+"""Delimited text files: find the header and the separator, and split the rest into cells."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath, iter_text
+from ltr.core.schema import Schema
+
+_SEPARATORS = ",\t;| "
+_HEADER_LINES = 50
+_CELLS = pa.dictionary(pa.int32(), pa.string())  # so that each distinct cell is parsed once
+
+
+class DelimitedFile:
+    """A table under a header, which may have a title or blank rows above it."""
+
+    def __init__(self, path: StrPath, schema: Schema) -> None:
+        self.path = path
+        buffer = io.BytesIO()
+        for block in iter_text(path):
+            buffer.write(block.encode())
+        self._data = buffer.getvalue()
+        top = self._data[: 1 << 20].splitlines(keepends=True)[:_HEADER_LINES]
+        self.header_line, self._separator, self._headers = self._find_header(top, schema)
+        self._start = sum(map(len, top[: self.header_line]))
+
+    def _find_header(self, top: Sequence[bytes], schema: Schema) -> tuple[int, str, list[str]]:
+        readings = [
+            (number, separator, _split(line.decode(errors="replace"), separator))
+            for number, line in enumerate(top, 1)
+            for separator in _SEPARATORS
+            if line.strip() and not (separator == " " and b"," in line)
+        ]
+        if not readings:
+            raise InputError(f"is empty; expected a table of {schema.name}", self.path)
+        return max(readings, key=lambda r: (not schema.lacking(r[2]), len(schema.match(r[2]))))
+
+    def read(self) -> pa.Table:
+        """Every cell as text, under the file's own column names."""
+        names = [str(position) for position in range(len(self._headers))]
+        body = pa.py_buffer(self._data).slice(self._start)
+        if not body.size:
+            return pa.schema([(name, pa.string()) for name in self._headers]).empty_table()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(body),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=16 << 20),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=lambda row: (
+                        "skip" if self._is_filler(row.text) else "error"
+                    ),
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, _CELLS)),
+            )
+        except pa.ArrowInvalid as error:
+            self._check_rows()
+            raise InputError(f"cannot be read as a table: {error}", self.path) from None
+        if self._data.count(b'"', self._start) % 2:
+            self._check_rows()  # Arrow lets an unclosed quote swallow the rest of the file
+        return table.rename_columns(self._headers)
+
+    def line_of(self, row: int) -> int:
+        """The line on which a row of `read` starts."""
+        return next(islice(self._rows(), row, None), (self.header_line, []))[0]
+
+    def _is_filler(self, text: str) -> bool:
+        return not text.strip(self._separator + ' \t"') or text.startswith("#")
+
+    def _check_rows(self) -> None:
+        for line, cells in self._rows():
+            if len(cells) != len(self._headers):
+                raise InputError(
+                    f"has {len(cells)} fields, but the header has {len(self._headers)}; "
+                    f"add the missing ones, or quote any text that contains {self._separator!r}",
+                    self.path,
+                    line,
+                )
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The slow reading that knows line numbers, for error messages."""
+        text = io.TextIOWrapper(io.BytesIO(self._data[self._start :]), "utf-8", newline="")
+        reader = csv.reader(text, delimiter=self._separator, strict=True)
+        line = self.header_line + 1
+        try:
+            for cells in reader:
+                if len(cells) == len(self._headers) or not self._is_filler("".join(cells)):
+                    yield line, cells
+                line = self.header_line + reader.line_num + 1
+        except csv.Error:
+            raise InputError("a quotation mark is not closed", self.path, line) from None
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = line[: csv.field_size_limit()].rstrip("\r\n")
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]

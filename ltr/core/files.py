@@ -1,0 +1,110 @@
+"""Reading text and writing files so that a failure never leaves half of one."""
+
+import gzip
+import hashlib
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import webencodings
+
+from ltr.core.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 8 << 30
+_BLOCK_BYTES = 4 << 20
+
+
+def format_of(path: StrPath) -> str:
+    """A file's extension in lower case, without the dot and ignoring a final `.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix.lstrip(".")
+
+
+def iter_text(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[str]:
+    """A plain or gzipped file's text, in blocks: UTF-8, or what its byte-order mark says."""
+    opener = gzip.open if str(path).lower().endswith(".gz") else open
+    size = lines = 0
+    try:
+        _check_size(Path(path).stat().st_size, limit, path)
+        with opener(path, "rb") as stream:
+            blocks = iter(partial(stream.read, _BLOCK_BYTES), b"")
+            for text in webencodings.iter_decode(blocks, "utf-8", errors="strict")[0]:
+                size += len(text)
+                _check_size(size, limit, path)
+                yield text
+                lines += text.count("\n")
+    except UnicodeDecodeError as error:
+        line = lines + error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            "this is not UTF-8 text; save the file as UTF-8 ('CSV UTF-8' in Excel)", path, line
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot be read: {cause}", path) from None
+
+
+def read_text(path: StrPath, limit: int = MAX_TEXT_BYTES) -> str:
+    """All of `iter_text`."""
+    return "".join(iter_text(path, limit))
+
+
+def iter_lines(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
+    """The number and text of each line that is not blank, streamed."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    number, rest = 0, ""
+    for block in iter_text(path, limit):
+        *lines, rest = (rest + newlines.decode(block)).split("\n")
+        for line in lines:
+            number += 1
+            if line.strip():
+                yield number, line
+    if rest.strip():
+        yield number + 1, rest
+
+
+def _check_size(size: int, limit: int, path: StrPath) -> None:
+    if size > limit:
+        raise InputError(f"is over the limit of {limit >> 20:,} MB for this kind of file", path)
+
+
+@contextmanager
+def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is complete and on disk."""
+    if Path(path).is_char_device() or Path(path).is_fifo():  # /dev/stdout must not be replaced
+        with Path(path).open("wb") as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        if error.errno is None:  # not the disk's doing: requests' errors are OSErrors too
+            raise
+        raise InputError(f"cannot be written: {error.strerror}", path) from None
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic_write(path) as stream:
+        stream.write(text.encode())
+
+
+def sha256(path: StrPath) -> str:
+    """A file's SHA-256 in hexadecimal."""
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

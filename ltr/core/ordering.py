@@ -1,0 +1,76 @@
+"""The one ordering of scored rows, used to cut, fuse, pool, evaluate and write runs.
+
+Scores are compared as float32, as trec_eval compares them. Other people's ties go as in trec_eval,
+by document id, descending. Our own go by a seeded hash, since both ids and input order can carry
+information about the labels.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ltr.core.arrays import Floats, Hashes, Ints
+
+TieBreak = Callable[[Ints], Ints]
+"""Given the rows that are tied with another, a key for each: the smallest goes first."""
+
+
+def order(queries: Ints, scores: Floats, tie_break: TieBreak) -> Ints:
+    """Row numbers by ascending query code, then descending score, then `tie_break`."""
+    keys = (queries.astype(np.int64) << 32) - _as_ordinal(scores)
+    rows = np.argsort(keys, kind="stable")
+    keys = keys[rows]
+    equal = keys[1:] == keys[:-1]
+    tied = np.flatnonzero(np.r_[equal, False] | np.r_[False, equal])
+    if len(tied):
+        rows[tied] = rows[tied][np.lexsort((tie_break(rows[tied]), keys[tied]))]
+    return rows
+
+
+def by_doc_id(doc_ids: Callable[[Ints], list[str]]) -> TieBreak:
+    """trec_eval's tie-break. `doc_ids` gives the ids of the rows that it is asked for."""
+
+    def keys(rows: Ints) -> Ints:
+        ids = doc_ids(rows)
+        place = {doc: i for i, doc in enumerate(sorted(set(ids), reverse=True))}
+        return np.fromiter(map(place.__getitem__, ids), np.int64, len(ids))
+
+    return keys
+
+
+def ranks(sorted_queries: Ints) -> Ints:
+    """1, 2, 3, … within each stretch of equal query codes."""
+    starts = np.flatnonzero(np.diff(sorted_queries, prepend=-1))
+    sizes = np.diff(starts, append=len(sorted_queries))
+    return np.arange(1, len(sorted_queries) + 1) - np.repeat(starts, sizes)
+
+
+def distinct_scores(sorted_queries: Ints, sorted_scores: Floats) -> NDArray[np.float32]:
+    """Lower tied scores by the least float32 steps, so that any evaluator sees our order."""
+    shift = np.arange(len(sorted_scores)) - (sorted_queries.astype(np.int64) << 33)
+    ordinals = np.minimum.accumulate(_as_ordinal(sorted_scores) + shift) - shift
+    magnitudes = np.abs(ordinals).astype(np.int32).view(np.float32)
+    return np.asarray(np.where(ordinals < 0, -magnitudes, magnitudes))
+
+
+def _as_ordinal(scores: Floats) -> NDArray[np.int32]:
+    """Integers in the order of the float32 scores, in which neighbouring floats differ by 1."""
+    with np.errstate(over="ignore"):
+        bits = scores.astype(np.float32).view(np.int32)
+    return np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
+
+
+def hash_ids(ids: Iterable[str], seed: int) -> Hashes:
+    """A seeded hash of each id that is the same on every machine."""
+    digests = (hashlib.blake2b(f"{seed}:{i}".encode(), digest_size=8).digest() for i in ids)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def hash_pairs(left: Hashes, right: Hashes) -> Hashes:
+    """One hash for each pair of hashed ids, mixed by SplitMix64's finaliser."""
+    mixed = left * np.uint64(3) + right
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(mixed ^ (mixed >> np.uint64(31)))

@@ -1,0 +1,48 @@
+"""The base of every part's settings: immutable, checked, and helpful about misspelt keys."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ltr.core.errors import InputError, did_you_mean
+
+
+class SettingError(InputError):
+    """A bad setting. `key` is its dotted name, by which a file's reader finds the line."""
+
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(f"{key}: {cause}" if key else cause)
+        self.key, self.reason = key, cause
+
+
+class Settings(BaseModel):
+    """Each field's docstring is its description in `ltr init` and in the reference."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    def __init__(self, /, **values: Any) -> None:
+        known = type(self).model_fields
+        for key in values:
+            if key not in known:
+                raise SettingError(key, f"no such setting; {did_you_mean(key, known)}")
+        try:
+            super().__init__(**values)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            key = ".".join(map(str, error["loc"]))
+            cause = error.get("ctx", {}).get("error")
+            if isinstance(cause, SettingError):
+                raise SettingError(f"{key}.{cause.key}".strip("."), cause.reason) from None
+            reason = str(cause) if cause else f"{error['msg']}, not {error['input']!r}"
+            raise SettingError(key, reason) from None
+
+    def but(self, **changes: Any) -> Self:
+        """A checked copy with some settings changed. A change to None is no change."""
+        given = {key: value for key, value in changes.items() if value is not None}
+        return type(self)(**{**dict(self), **given})

@@ -1,0 +1,154 @@
+"""The one place where tables are read and written."""
+
+import gzip
+import json
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from itertools import chain
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ltr.core.conform import Origin, conform
+from ltr.core.delimited import DelimitedFile
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath, atomic_write, format_of
+from ltr.core.jsonfiles import iter_json_lines
+from ltr.core.schema import Schema
+
+TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
+
+# Ids such as Yelp's `--0r8K` start like a formula, but can call nothing and so stay as they are.
+_FORMULA = r"^([=@]|[-+].*[(|!=*+])"
+
+
+def read_table(path: StrPath, schema: Schema) -> pa.Table:
+    """Read and check a CSV, TSV, JSON-lines or Parquet table, plain or gzipped."""
+    return read_located(path, schema)[0]
+
+
+def read_located(path: StrPath, schema: Schema) -> tuple[pa.Table, Origin]:
+    """`read_table`, and the origin that turns a row number into an error with file and line."""
+    kind = format_of(path)
+    if kind in ("xls", "xlsx", "ods"):
+        raise InputError("is a workbook; save the sheet as 'CSV UTF-8'", path)
+    if kind == "parquet":
+        return conform(_read_parquet(path), schema, Origin(path))
+    if kind in ("jsonl", "ndjson"):
+        numbered = list(iter_json_lines(path))
+        lines = [line for line, _ in numbered]
+        table = from_records([record for _, record in numbered])
+        return conform(table, schema, Origin(path, lines.__getitem__))
+    source = DelimitedFile(path, schema)
+    return conform(source.read(), schema, Origin(path, source.line_of, source.header_line))
+
+
+def as_table(data: Any, schema: Schema) -> pa.Table:
+    """A checked table from a path, a pandas frame, an Arrow table or a list of records."""
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        return read_table(data, schema)
+    origin = Origin(f"the {schema.name} table")
+    try:
+        table = from_records(data) if isinstance(data, list) else _to_arrow(data)
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise InputError(f"give each column one type: {error}", origin.path) from None
+    return conform(table, schema, origin)[0]
+
+
+def from_records(records: list[dict[str, Any]]) -> pa.Table:
+    """Cells of text from JSON objects, in which a field may be a number here and a string there."""
+    names = dict.fromkeys(chain.from_iterable(records))
+    return pa.table(
+        {name: pa.array([_cell(r.get(name)) for r in records], pa.string()) for name in names}
+    )
+
+
+def _cell(value: Any) -> str | None:
+    if value is None or value != value:
+        return None
+    if isinstance(value, list):
+        return "|".join(map(str, value))
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _to_arrow(data: Any) -> pa.Table:
+    return data if isinstance(data, pa.Table) else pa.Table.from_pandas(data, preserve_index=False)
+
+
+def _read_parquet(path: StrPath) -> pa.Table:
+    from pyarrow import parquet
+
+    try:
+        with pa.input_stream(str(path)) as stream:
+            source = stream if stream.seekable() else pa.BufferReader(stream.read_buffer())
+            return parquet.ParquetFile(source).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"cannot be read as Parquet: {error}", path) from None
+
+
+def write_table(path: StrPath, table: Any) -> None:
+    """Write a frame or an Arrow table atomically, in the format that the file's name gives."""
+    write_chunks(path, [table])
+
+
+def write_chunks(path: StrPath, chunks: Iterable[Any]) -> None:
+    """`write_table` for a table that comes in pieces, holding one piece at a time."""
+    kind = format_of(path)
+    if kind not in TABLE_FORMATS:
+        raise InputError(f"name the file with one of .{', .'.join(TABLE_FORMATS)}", path)
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(atomic_write(path))
+        if str(path).lower().endswith(".gz"):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+        write = None
+        for table in map(_to_arrow, chunks):
+            table = table.replace_schema_metadata()
+            write = write or _writer(kind, stream, table.schema, stack)
+            write(table)
+
+
+def _writer(
+    kind: str, stream: BinaryIO, schema: pa.Schema, stack: ExitStack
+) -> Callable[[pa.Table], Any]:
+    if kind == "parquet":
+        from pyarrow import parquet
+
+        writer = stack.enter_context(parquet.ParquetWriter(stream, schema))
+        return lambda table: writer.write_table(table)
+    if kind == "jsonl":
+        return lambda table: stream.writelines(
+            json.dumps(row, ensure_ascii=False, default=str).encode() + b"\n"
+            for row in table.to_pylist()
+        )
+    separator = "\t" if kind == "tsv" else ","
+    header = pa.table({str(i): [name] for i, name in enumerate(schema.names)})
+    _write_delimited(header, stream, separator)
+    return lambda table: _write_delimited(table, stream, separator)
+
+
+def _write_delimited(table: pa.Table, stream: BinaryIO, separator: str) -> None:
+    table = pa.table([_spreadsheet_safe(c) for c in table.columns], table.column_names)
+    # Arrow quotes all text or none, so quote only tables that need it.
+    quote = any(
+        pc.any(pc.match_substring_regex(column, f'["\r\n{separator}]')).as_py()
+        for column in table.columns
+        if pa.types.is_string(column.type)
+    )
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="needed" if quote else "none"
+    )
+    pyarrow.csv.write_csv(table, stream, options)
+
+
+def _spreadsheet_safe(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_timestamp(column.type):
+        return column.cast(pa.timestamp("s", column.type.tz), safe=False)
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return pc.replace_substring_regex(column.cast(pa.string()), _FORMULA, r"'\1")
+    return column

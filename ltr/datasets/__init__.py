@@ -1,0 +1,1 @@
+"""Readers and downloads that give a Dataset."""

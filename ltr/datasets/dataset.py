@@ -1,0 +1,42 @@
+"""A Dataset: the tables that one experiment works on, and where they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Checked tables that agree with each other. Change one with `dataclasses.replace`.
+
+    Every table has a fresh 0..n-1 index. `venues` and `requests` are sorted by id, and have each
+    optional column of their schema, missing where unknown. Every id that another table names is
+    in `venues`. All `time` columns are in `timezone`, or all are local times without a zone.
+    """
+
+    name: str
+    venues: pd.DataFrame
+    requests: pd.DataFrame
+    ratings: pd.DataFrame | None = None
+    """Profiles, from 0 to 4. Unrated is NaN; `website_rating` and `tags` are always columns."""
+    likes: pd.DataFrame | None = None
+    checkins: pd.DataFrame | None = None
+    """In time order."""
+    attendance: pd.DataFrame | None = None
+    candidates: pd.DataFrame | None = None
+    """The requests' own candidates, sorted by id so that their given order tells nothing."""
+    features: pd.DataFrame | None = None
+    """Ready-made features, as in LETOR files."""
+    qrels: pd.DataFrame | None = None
+    appropriateness: pd.DataFrame | None = None
+    """`category, facet, value, score`: how well a category suits, say, the `group` `family`."""
+    timezone: str | None = None
+    time_ordered: bool = False
+    """The requests are moments in the check-in history, so folds must follow time."""
+    generated: bool = False
+    notes: tuple[str, ...] = ()
+    """What a reader of the results must know, such as how the judgments were derived."""
+    files: tuple[Path, ...] = ()
+    official_runs: Mapping[str, Path] = field(default_factory=dict)

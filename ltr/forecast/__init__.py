@@ -1,0 +1,1 @@
+"""Attendance models and backtests."""

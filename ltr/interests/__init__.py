@@ -1,0 +1,1 @@
+"""DMOZ interests of people and venues."""

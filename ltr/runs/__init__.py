@@ -1,0 +1,1 @@
+"""Run and submission files, their validation, and fixed-formula fusion."""

@@ -1,0 +1,1 @@
+"""A fitted pipeline put to use."""

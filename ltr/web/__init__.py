@@ -1,0 +1,1 @@
+"""The pages to suggest and judge venues."""
