@@ -1,0 +1,59 @@
+"""Hourly attendance of many venues, in which an unobserved hour differs from an empty one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ltr.core.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One row a venue, and one column a wall hour from `start` on."""
+
+    start: int
+    counts: sparse.csr_array
+    """Visitors. An hour that was not observed holds 0."""
+    observed: Bools
+    """Which hours each sensor observed."""
+    sensor: Ints
+    """Each venue's row of `observed`. A city's check-ins are one sensor for all its venues."""
+    city: Ints
+    categories: tuple[Ints, ...]
+    """Each venue's category as a code, once for each level of the taxonomy, broadest first."""
+
+    @property
+    def end(self) -> int:
+        """The first hour after the series, where forecasts begin."""
+        return self.start + self.observed.shape[1]
+
+    @property
+    def hours(self) -> Ints:
+        return np.arange(self.start, self.end)
+
+    def dense(self, rows: Ints) -> Floats:
+        """Some venues' counts, with NaN in the hours that were not observed."""
+        return np.where(self.observed[self.sensor[rows]], self.counts[rows].toarray(), np.nan)
+
+    def means(self) -> Floats:
+        """Each venue's mean over its observed hours, or 0 if it has none."""
+        hours = self.observed.sum(axis=1)[self.sensor]
+        return np.asarray(self.counts.sum(axis=1, dtype=float) / np.maximum(hours, 1))
+
+
+def membership(groups: Ints) -> sparse.csr_array:
+    """The matrix whose product with a table of venues sums its rows by group."""
+    members = np.arange(len(groups))
+    return sparse.csr_array((np.ones(len(groups), np.float32), (groups, members)))
+
+
+def by_period(values: Floats | Bools, period: int, fill: float) -> Floats:
+    """Rows of hours cut into days or weeks that end where the rows do, padded at the start."""
+    padded = np.pad(values, [(0, 0), (-values.shape[1] % period, 0)], constant_values=fill)
+    return padded.reshape(len(values), padded.shape[1] // period, period)
+
+
+def repeat_period(cycle: Floats, hours: int) -> Floats:
+    """The inverse of `by_period`: one day or week laid over that many past hours."""
+    return cycle[:, np.arange(-hours, 0) % cycle.shape[1]]
