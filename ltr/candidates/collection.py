@@ -1,0 +1,149 @@
+"""A collection of venues, indexed by place, city, category and opening hours."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ltr.candidates.duplicates import name_codes, name_key
+from ltr.candidates.hours import is_shut
+from ltr.candidates.taxonomy import specific_categories
+from ltr.core.arrays import Bools, Floats, Ints
+from ltr.core.geo import arc_km, chord_of, unit_vectors
+from ltr.core.ordering import hash_ids, order
+
+_ONE_CITY_KM = 100
+_CROWD = 20  # with more venues than this, a point is a city's centre and not an address
+
+
+class Context(NamedTuple):
+    """Where and when suggestions are wanted. Any part may be unknown; the time is local."""
+
+    point: tuple[float, float] | None = None
+    city: str | None = None
+    time: datetime | None = None
+
+
+class Collection:
+    """Each index is built on first use, so requests that bring candidates pay for none."""
+
+    def __init__(self, venues: pd.DataFrame, seed: int = 0) -> None:
+        self.venues, self._seed = venues, seed
+        self._points = unit_vectors(venues["lat"], venues["lon"])
+        self._placed = ~np.isnan(self._points).any(axis=1)
+        self._tree_rows = np.flatnonzero(self._placed)
+
+    def within(self, context: Context, radius_km: float) -> Ints:
+        """The open venues in reach, nearest first.
+
+        Coordinates decide where both sides have them, else the city. If neither can be compared,
+        a collection that lies in one city is all in reach.
+        """
+        rows = np.zeros(0, np.intp)
+        if context.point:
+            ball = self._tree.query_ball_point(
+                unit_vectors(*context.point), chord_of(radius_km), return_sorted=False
+            )
+            rows = self._tree_rows[np.asarray(ball, np.intp)]
+        if not (context.point and len(self._tree_rows) == len(self.venues)):
+            local = self._of_city(context)
+            rows = np.r_[rows, local[~self._placed[local]] if context.point else local]
+        return self._by_distance(self._open(rows, context.time), context)
+
+    def nearest(self, context: Context, count: int, radius_km: float, allowed: Bools) -> Ints:
+        """The `count` nearest of the open, `allowed` venues."""
+        asked = count
+        while True:
+            radius = radius_km
+            if context.point and asked < len(self._tree_rows):
+                point = unit_vectors(*context.point)
+                last = self._tree_rows[self._tree.query(point, [asked])[1][0]]
+                # A ball, unlike the tree's own cut, takes in all that tie for the last place.
+                radius = min(radius_km, float(arc_km(point, self._points[last])) + 1e-6)
+            rows = self.within(context, radius)
+            rows = rows[allowed[rows]]
+            if radius == radius_km or self._placed[rows].sum() >= count:
+                return rows[:count]
+            asked *= 2
+
+    def categories_of(self, rows: Ints) -> tuple[Ints, Ints]:
+        """A (position in `rows`, category number) pair for each category of each venue."""
+        cells, starts, numbers, _ = self._categories
+        first, sizes = starts[cells[rows]], np.diff(starts)[cells[rows]]
+        positions = np.repeat(np.arange(len(rows)), sizes)
+        steps = np.arange(len(positions)) - (np.cumsum(sizes) - sizes)[positions]
+        return positions, numbers[first[positions] + steps]
+
+    @property
+    def category_count(self) -> int:
+        return self._categories[3]
+
+    @cached_property
+    def popularity(self) -> Floats:
+        """Stars × log(2 + reviews). A venue without a rating gets the collection's mean."""
+        stars, reviews = self.venues["rating"].astype(float), self.venues["review_count"]
+        stars = stars.fillna(stars.mean()).fillna(1)
+        return np.asarray(stars * np.log(2 + reviews.astype(float).fillna(0)))
+
+    @cached_property
+    def vague(self) -> Bools:
+        """The venues whose coordinates are only their city's."""
+        codes = pd.factorize(self._points @ [1, np.e, np.pi])[0] + 1
+        return np.asarray(np.bincount(codes)[codes] > _CROWD)
+
+    def _of_city(self, context: Context) -> Ints:
+        everything = np.arange(len(self.venues))
+        if context.city and self._cities:
+            return self._cities.get(name_key(context.city), everything[:0])
+        unplaced = not (context.point and len(self._tree_rows))
+        anywhere = not (context.point or context.city)
+        return everything if anywhere or (unplaced and self._is_one_city) else everything[:0]
+
+    def _open(self, rows: Ints, time: datetime | None) -> Ints:
+        if time is None or not self._hours[1]:
+            return rows
+        codes, rules = self._hours
+        present, inverse = np.unique(codes[rows], return_inverse=True)
+        shut = np.array([code >= 0 and is_shut(rules[code], time) for code in present], bool)
+        return rows[~shut[inverse]]
+
+    def _by_distance(self, rows: Ints, context: Context) -> Ints:
+        km = arc_km(self._points[rows], unit_vectors(*context.point or (np.nan, np.nan)))
+        ids = self.venues["venue_id"].array
+
+        def lots(tied: Ints) -> Ints:
+            return hash_ids(ids[rows[tied]].tolist(), self._seed)
+
+        return rows[order(np.zeros(len(rows), int), -np.nan_to_num(km, nan=np.inf), lots)]
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree
+
+        return KDTree(self._points[self._placed], 32, compact_nodes=False, balanced_tree=False)
+
+    @cached_property
+    def _cities(self) -> dict[str, Ints]:
+        city = self.venues["city"]
+        groups = city.groupby(name_codes(city)).indices
+        return {name_key(city.iloc[rows[0]]): rows for code, rows in groups.items() if code >= 0}
+
+    @cached_property
+    def _is_one_city(self) -> bool:
+        points = self._points[self._placed]
+        return len(self._cities) < 2 and bool((arc_km(points, points[:1]) < _ONE_CITY_KM).all())
+
+    @cached_property
+    def _hours(self) -> tuple[Ints, list[str]]:
+        codes, rules = pd.factorize(self.venues["opening_hours"])
+        return codes, rules.tolist()
+
+    @cached_property
+    def _categories(self) -> tuple[Ints, Ints, Ints, int]:
+        """Each venue's distinct cell, each cell's stretch of numbers, those, and their count."""
+        cells, distinct = pd.factorize(self.venues["categories"], use_na_sentinel=False)
+        keys = [specific_categories(cell) for cell in distinct.tolist()]
+        numbers, names = pd.factorize(np.array([key for cell in keys for key in cell], object))
+        return cells, np.cumsum([0, *map(len, keys)]), numbers, len(names)

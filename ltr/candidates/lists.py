@@ -1,0 +1,118 @@
+"""Every request's candidates, made on demand and handed out in chunks."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ltr.core.arrays import Ints
+from ltr.datasets.dataset import Dataset
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateLists:
+    """Lists of rows of `dataset.venues`, one for each row of `dataset.requests`."""
+
+    dataset: Dataset
+    of: Callable[[int], Ints]
+    """A request row's venue rows, ascending."""
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The length of each request's list."""
+        requests = self.dataset.requests
+        sizes = np.array([len(self.of(row)) for row in range(len(requests))], int)
+        if not sizes.all():
+            logger.warning(
+                "%s of %s requests, such as '%s', have no open venue in reach; "
+                "check their place and time, or raise the radius",
+                f"{np.sum(sizes == 0):,}",
+                f"{len(sizes):,}",
+                requests["query_id"].iloc[sizes.argmin()],
+            )
+        return sizes
+
+    @property
+    def pairs(self) -> int:
+        return int(self.sizes.sum())
+
+    def chunks(self, max_pairs: int = 1_000_000) -> Iterator[tuple[Ints, Ints]]:
+        """(request rows, venue rows) of whole requests, in order. No chunk is empty.
+
+        Only a request that is longer than `max_pairs` by itself gives a longer chunk.
+        """
+        held: dict[int, Ints] = {}
+        size = 0
+        for row in range(len(self.dataset.requests)):
+            venues = self.of(row)
+            if size and size + len(venues) > max_pairs:
+                yield _joined(held)
+                held, size = {}, 0
+            held[row] = venues
+            size += len(venues)
+        if size:
+            yield _joined(held)
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        """The candidates table (`query_id, doc_id`) in pieces."""
+        return (self._frame(*chunk) for chunk in self.chunks())
+
+    def frame(self) -> pd.DataFrame:
+        """The whole candidates table."""
+        none = np.zeros(0, int)
+        return pd.concat([self._frame(none, none), *self.frames()], ignore_index=True)
+
+    def _frame(self, request_rows: Ints, venue_rows: Ints) -> pd.DataFrame:
+        query_ids = self.dataset.requests["query_id"].array[request_rows]
+        doc_ids = self.dataset.venues["venue_id"].array[venue_rows]
+        return pd.DataFrame({"query_id": query_ids, "doc_id": doc_ids})
+
+
+def _joined(held: dict[int, Ints]) -> tuple[Ints, Ints]:
+    lists = list(held.values())
+    return np.repeat(list(held), list(map(len, lists))), np.concatenate(lists)
+
+
+def rows_by_key(keys: Ints, rows: Ints) -> dict[int, Ints]:
+    """Each key's distinct rows, ascending. A pair with a -1 on either side is left out."""
+    known = (keys >= 0) & (rows >= 0)
+    pairs = np.sort(pd.unique(keys[known].astype(np.int64) << 32 | rows[known]))
+    distinct, starts = np.unique(pairs >> 32, return_index=True)
+    return dict(zip(distinct.tolist(), np.split(pairs & 0xFFFFFFFF, starts)[1:], strict=True))
+
+
+def rows_of(ids: pd.Series, among: pd.Series) -> Ints:
+    """The row of each id in a column of distinct ids, or -1."""
+
+    def text(column: pd.Series) -> pa.Array:
+        return pa.array(column, from_pandas=True).cast(pa.large_string())
+
+    return np.asarray(pc.index_in(text(ids), text(among)).fill_null(-1))
+
+
+def paired_rows(dataset: Dataset, pairs: pd.DataFrame) -> dict[int, Ints]:
+    """The venue rows of each request row in a table of `query_id, doc_id`."""
+    requests = rows_of(pairs["query_id"], dataset.requests["query_id"])
+    return rows_by_key(requests, rows_of(pairs["doc_id"], dataset.venues["venue_id"]))
+
+
+def candidate_recall(dataset: Dataset, lists: CandidateLists) -> float | None:
+    """The mean share of a request's relevant venues that its list holds; None without any."""
+    if dataset.qrels is None:
+        return None
+    relevant = dataset.qrels[dataset.qrels["relevance"] > 0]
+    requests = rows_of(relevant["query_id"], dataset.requests["query_id"])
+    # A relevant venue that the collection lacks is a miss like any other.
+    totals = np.bincount(requests[requests >= 0])
+    found = sum(
+        np.isin(venues, lists.of(row)).sum() / totals[row]
+        for row, venues in paired_rows(dataset, relevant).items()
+    )
+    return float(found / np.count_nonzero(totals)) if totals.any() else None

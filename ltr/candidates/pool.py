@@ -1,0 +1,68 @@
+"""One context's top venues in every category (PITT paper, section 4.2), shared by all people."""
+
+import numpy as np
+
+from ltr.candidates.collection import Collection
+from ltr.candidates.duplicates import duplicate_groups
+from ltr.candidates.settings import CandidateSettings
+from ltr.core.arrays import Bools, Ints
+from ltr.core.ordering import ranks
+
+_IDENTITY = ["name", "city", "lat", "lon", "url"]
+
+
+class Pool:
+    """Made from the venues in reach, nearest first.
+
+    Inside, a venue is its slot in the pool. Slots go by popularity and then by distance.
+    """
+
+    def __init__(self, collection: Collection, reach: Ints, settings: CandidateSettings) -> None:
+        self._settings = settings
+        nearness = np.argsort(-collection.popularity[reach], kind="stable")
+        reach = reach[nearness]
+        places, categories = collection.categories_of(reach)
+        self._categorised = 2 * len(np.unique(places)) >= len(reach)
+        by_category = np.argsort(categories, kind="stable")
+        top = by_category[ranks(categories[by_category]) <= settings.per_category]
+        # The general list takes the nearest and the most popular venues in turn.
+        turns = np.minimum(2 * nearness, 2 * np.arange(len(reach)) + 1)
+        general = np.argsort(turns)[: 2 * max(settings.fallback, settings.minimum)]
+        used, slots = np.unique(np.r_[places[top], general], return_inverse=True)
+        self._rows, self._categories = reach[used], categories[top]
+        self._top, self._general = slots[: len(top)], slots[len(top) :]
+        self._ascending = np.argsort(self._rows)
+        identity = collection.venues[_IDENTITY].take(self._rows)
+        groups = duplicate_groups(identity, settings.duplicates, collection.vague[self._rows])
+        self._groups = np.unique(groups, return_inverse=True)[1]
+        self._twins = np.flatnonzero(np.bincount(self._groups)[self._groups] > 1)
+
+    def pull(self, wanted: Bools, excluded: Ints) -> Ints:
+        """The merged lists of the `wanted` categories, less the `excluded` venue rows."""
+        barred = np.zeros(len(self._rows), bool)
+        if len(excluded) and len(barred):
+            at = np.searchsorted(self._rows, excluded, sorter=self._ascending)
+            slots = self._ascending[at % len(barred)]
+            barred[self._groups[slots[self._rows[slots] == excluded]]] = True
+        chosen = np.zeros(len(self._rows), bool)
+        chosen[self._top[wanted[self._categories]]] = True
+        chosen &= ~barred[self._groups]
+        self._drop_duplicates(chosen)
+        size = self._settings.minimum
+        if not (self._categorised and chosen.any()):
+            size = max(size, self._settings.fallback)
+        if (short := size - int(np.count_nonzero(chosen))) > 0:
+            barred[self._groups[chosen]] = True
+            spare = np.zeros_like(chosen)
+            spare[self._general] = True
+            spare &= ~barred[self._groups]
+            self._drop_duplicates(spare)
+            chosen[self._general[spare[self._general]][:short]] = True
+        return self._rows[self._ascending[chosen[self._ascending]]]
+
+    def _drop_duplicates(self, chosen: Bools) -> None:
+        """Of each group of duplicates, leave the first."""
+        twins = self._twins[chosen[self._twins]]
+        if len(twins) > 1:
+            chosen[twins] = False
+            chosen[twins[np.unique(self._groups[twins], return_index=True)[1]]] = True

@@ -1,0 +1,56 @@
+"""The settings of candidate generation."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ltr.core.settings import Settings
+
+DEFAULT_RADIUS_KM = 20.0
+
+
+class SelectionSettings(Settings):
+    """The venue-centric paper's choice of a city's venues (section 4.1.1), with its values."""
+
+    most_visited: int = Field(3000, ge=0)
+    """Keep this many of each city's most visited venues."""
+    sampled: int = Field(1950, ge=0)
+    """Add this many of the others, drawn at random."""
+    min_visits: int = Field(25, ge=0)
+    """The visits that a venue needs to be drawn."""
+    blocked: tuple[str, ...] = (
+        "College & University",
+        "Travel & Transport",
+        "Travel and Transportation",
+    )
+    """Leave out venues that have only these categories, or categories below them."""
+
+
+class CandidateSettings(Settings):
+    """Which venues a request's ranker gets to see, unless the request brings its own."""
+
+    method: Literal["auto", "categories", "nearest"] = "auto"
+    """`categories` is the PITT paper's; `auto` takes it, or `nearest` for check-in requests."""
+    per_category: int = Field(20, ge=1)
+    """Venues for each category of the person's rated examples. The PITT runs took 1 and 20."""
+    radius_km: float | None = Field(None, gt=0)
+    """Unset: 20 for `categories`, no limit for `nearest`. A five-hour drive is about 400."""
+    minimum: int = Field(50, ge=0)
+    """Top up a shorter list with the nearest and the most popular venues."""
+    fallback: int = Field(1000, ge=1)
+    """The length of the list where the person, or most venues in reach, have no categories."""
+    nearest: int = Field(200, ge=1)
+    """The length of the list under `nearest`."""
+    duplicates: Literal["place", "title", "keep"] = "place"
+    """One venue stands for those of its name at the same `place`, or anywhere (`title`)."""
+    keep_rated: bool = False
+    """Also suggest venues that the person has rated."""
+    selection: SelectionSettings | None = None
+    """Narrow the collection first, by the venue-centric paper's policy."""
+    seed: int = Field(0, ge=0)
+    """Seeds the order of tied venues, and the selection's sample."""
+
+    @property
+    def reach_km(self) -> float:
+        """The radius of a search by category."""
+        return self.radius_km or DEFAULT_RADIUS_KM
