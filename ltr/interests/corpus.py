@@ -1,6 +1,5 @@
 """The pages that titles are looked up in, and that the classifiers learn from."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,19 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from ltr.core.arrays import Ints
-from ltr.core.errors import InputError
+from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath, format_of, sha256
-from ltr.core.jsonfiles import read_json
 from ltr.core.ordering import hash_ids
 from ltr.core.schema import Column, Schema
-from ltr.core.tables import read_located
-
-CLASSES = (
-    *("Arts", "Business", "Computers", "Games", "Health", "Home", "News"),
-    *("Recreation", "Reference", "Science", "Shopping", "Society", "Sports"),
+from ltr.interests.dmoz import (
+    CLASSES,
+    LABELS,
+    LEFT_OUT,
+    UNLABELLED,
+    Page,
+    read_crawl,
+    read_dump,
+    top_level,
 )
-UNLABELLED = -1
-_NUMBERS = {name.lower(): number for number, name in enumerate(CLASSES)}
 
 PAGES = Schema(
     "pages",
@@ -33,16 +33,14 @@ PAGES = Schema(
     ),
 )
 
-Page = tuple[str, str, int]
-
 
 @dataclass(frozen=True)
 class Pages:
-    """Parallel lists. A label is a position in CLASSES, or UNLABELLED."""
+    """The fields of every Page. Any first few are a random sample."""
 
-    ids: list[str]
-    texts: list[str]
+    texts: tuple[str, ...]
     labels: Ints
+    ids: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -58,15 +56,18 @@ class Corpus:
 
     @cached_property
     def pages(self) -> Pages:
-        reader = _read_json if format_of(self.path) == "json" else _read_table
-        rows = sorted(reader(self.path))
-        order = np.argsort(hash_ids((text for _, text, _ in rows), 0), kind="stable")
-        ids, texts, labels = zip(*(rows[row] for row in order), strict=True)
-        return Pages(list(ids), list(texts), np.array(labels))
+        readers = {"json": read_crawl, "u8": read_dump, "rdf": read_dump, "xml": read_dump}
+        pages = sorted(readers.get(format_of(self.path), _read_table)(self.path))
+        if len({page.label for page in pages if page.text} - {UNLABELLED}) < 2:
+            raise InputError(f"needs pages in at least two of {', '.join(CLASSES)}", self.path)
+        # Files come sorted by class, and retrieval's ties go to the earlier page: so shuffle them.
+        order = np.argsort(hash_ids((page.text for page in pages), 0), kind="stable")
+        texts, labels, ids = zip(*map(pages.__getitem__, order.tolist()), strict=True)
+        return Pages(texts, np.array(labels), ids)
 
 
 def find_corpus(name: str = "auto", data_dir: StrPath | None = None) -> Corpus:
-    """`bundled`, `dmoz-pages`, a file, or `auto`."""
+    """`dmoz-pages`, `bundled` or a file's path. `auto` is the first of those two that is here."""
     if name in ("auto", "dmoz-pages"):
         from ltr.datasets.catalogue import data_file
 
@@ -74,19 +75,27 @@ def find_corpus(name: str = "auto", data_dir: StrPath | None = None) -> Corpus:
             return Corpus("dmoz-pages", path)
     if name in ("auto", "bundled"):
         return Corpus("bundled (model-written)", Path(__file__).with_name("pages.tsv"))
+    if name == "dmoz-pages":
+        raise InputError("the corpus dmoz-pages is not here; run: ltr data fetch dmoz-pages")
     if not Path(name).is_file():
-        raise InputError("no such corpus", name)
+        raise InputError("no such corpus; give dmoz-pages, bundled, or a file of pages", name)
     return Corpus(Path(name).name, Path(name))
 
 
-def _read_json(path: Path) -> Iterator[Page]:
-    data = read_json(path)
-    for url, topic, meta in zip(data["urls"], data["dmoz_categories"], data["meta"], strict=True):
-        text = " ".join(w for f in ("title", "description", "keyphrases") for w in meta.get(f, ()))
-        if topic[0] in _NUMBERS:
-            yield url, text, _NUMBERS[topic[0]]
-
-
 def _read_table(path: Path) -> Iterator[Page]:
-    for row in read_located(path, PAGES)[0].to_pylist():
-        yield "", row["text"], _NUMBERS[re.sub("/.*", "", row["category"].lower())]
+    from ltr.core.tables import read_located
+
+    table, origin = read_located(path, PAGES)
+    columns = [
+        table[column.name].fill_null("").to_pylist()
+        if column.name in table.column_names
+        else [""] * len(table)
+        for column in PAGES.columns
+    ]
+    for row, (text, category, title, page_id) in enumerate(zip(*columns, strict=True)):
+        topic = top_level(category)
+        if topic in LABELS:
+            yield Page(f"{title} {text}".strip(), LABELS[topic], page_id)
+        elif topic not in LEFT_OUT:
+            remedy = did_you_mean(topic, map(str.lower, CLASSES))
+            raise origin.error(row, f"'{category[:60]}' is not a DMOZ class; {remedy}")

@@ -3,23 +3,24 @@
 This is section 3.2 of Deveaud et al. (2015), equations 4 to 9.
 """
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import Field
 
+from ltr.candidates.taxonomy import specific_categories
 from ltr.core.arrays import Floats, Ints
-from ltr.core.cache import cached_arrays, fingerprint
 from ltr.core.files import StrPath
-from ltr.core.settings import Settings
-from ltr.interests.classifiers import PageClassifier
-from ltr.interests.corpus import CLASSES, find_corpus
-from ltr.interests.retrieval import Index, build_index
+from ltr.interests.bags import as_texts
+from ltr.interests.corpus import find_corpus
+from ltr.interests.dmoz import CLASSES
+from ltr.interests.library import Library
 from ltr.interests.search import IndexSearch
+from ltr.interests.settings import PAPER, InterestSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,44 +28,32 @@ if TYPE_CHECKING:
 __all__ = ["CLASSES", "PAPER", "Classified", "InterestModel", "InterestSettings", "interestingness"]
 
 SOURCES = ("name", "details", "prior")
-
-
-class InterestSettings(Settings):
-    """How a like or a venue becomes a distribution over the DMOZ classes."""
-
-    corpus: str = "auto"
-    """dmoz-pages, bundled, or a file of pages; auto is dmoz-pages if fetched, else bundled."""
-    retrieval: Literal["bm25", "dph", "lm"] = "bm25"
-    """The weighting model: bm25, dph, or lm (Hiemstra's language model)."""
-    documents: int = Field(10, ge=1, le=1000)
-    """How many of the top documents are averaged."""
-    classifier: Literal["calibrated", "naive-bayes", "random-forest", "decision-tree"] = (
-        "calibrated"
-    )
-    """calibrated, naive-bayes, random-forest or decision-tree."""
-    seed: int = Field(0, ge=0, lt=2**32)
-    """Seeds the classifier."""
-
-
-PAPER = {"retrieval": "lm", "documents": 40, "classifier": "decision-tree"}
-"""The paper's own choice: `settings.but(**PAPER)`."""
+"""What a distribution rests on: the title or name, the categories and description, or nothing."""
 
 
 @dataclass(frozen=True)
 class Classified:
-    """A distribution over CLASSES in each row, and which of SOURCES gave it."""
+    """A distribution over CLASSES in each row, and the position in SOURCES of what gave it."""
 
     distributions: Floats
     sources: Ints
 
     def coverage(self) -> dict[str, float]:
         """The share of rows that came from each of SOURCES."""
-        counts = np.bincount(self.sources, minlength=len(SOURCES))
-        return dict(zip(SOURCES, (counts / max(len(self.sources), 1)).tolist(), strict=True))
+        return coverage(self.sources)
+
+
+def coverage(sources: Ints) -> dict[str, float]:
+    """The share of these positions in SOURCES that is each one's."""
+    counts = np.bincount(sources, minlength=len(SOURCES))
+    return dict(zip(SOURCES, (counts / max(len(sources), 1)).tolist(), strict=True))
 
 
 class InterestModel:
-    """Looks up titles and venues in a corpus whose pages are classified once."""
+    """Looks up titles and venues in a corpus whose pages are classified once.
+
+    A PyTerrier `retriever` takes the place of the corpus's own index.
+    """
 
     def __init__(
         self,
@@ -72,36 +61,45 @@ class InterestModel:
         data_dir: StrPath | None = None,
         retriever: Any = None,
     ) -> None:
-        self.settings = s = settings or InterestSettings()
-        corpus = find_corpus(s.corpus, data_dir)
-        self.corpus_name = corpus.name
+        settings = settings or InterestSettings()
+        self._library, self._retriever = Library(find_corpus(settings.corpus, data_dir)), retriever
+        self.corpus_name = self._library.corpus.name
+        self._configure(settings)
 
-        def classify() -> dict[str, Floats]:
-            pages = corpus.pages
-            classifier = PageClassifier(s.classifier, pages.texts, pages.labels, s.seed)
-            return {"posteriors": classifier.classify(pages.texts)}
+    def but(self, **changes: Any) -> Self:
+        """A model of the same corpus with other settings, which shares the work already done."""
+        other = copy.copy(self)
+        other._configure(self.settings.but(**changes, corpus=self.settings.corpus))
+        return other
 
-        key = fingerprint("pages", corpus.digest, s.classifier, s.seed)
-        posteriors = cached_arrays(key, classify)["posteriors"]
-        index = cached_arrays(
-            fingerprint("index", corpus.digest), lambda: build_index(corpus.pages.texts)
-        )
-        self.prior: Floats = (posteriors.sum(axis=0) + 1) / (len(posteriors) + len(CLASSES))
-        self._search = IndexSearch(Index(index, s.retrieval), posteriors, s.documents)
+    def _configure(self, settings: InterestSettings) -> None:
+        self.settings = settings
+        posteriors = self._library.posteriors(settings)
+        # P(c), with one more page in each class: equation 6 divides by it.
+        totals = posteriors.sum(axis=0, dtype=float) + 1
+        self.prior: Floats = totals / totals.sum()
+        self._search: Callable[[pa.Array, pa.Array | None], Floats]
+        if self._retriever is None:
+            index = self._library.index(settings.retrieval)
+            self._search = IndexSearch(index, posteriors, settings.documents)
+        else:
+            from ltr.interests.retrievers import RetrieverSearch
+
+            self._search = RetrieverSearch(self._retriever, self._library, settings)
 
     def titles(self, titles: Sequence[str]) -> Classified:
         """P(c|e) for each title; the prior for one that matches no page."""
-        found = self._search(_texts(titles))
+        found = self._search(as_texts(titles), None)
         return self._with_prior(found, np.zeros(len(found), np.int8))
 
     def venues(self, venues: "pd.DataFrame") -> Classified:
         """P(c|v) from the name and city, else the categories and description, else the prior."""
-        venues = venues.reindex(columns=["name", "city", "categories", "description"])
-        found = self._search(_texts(venues["name"]), _texts(venues["city"]))
+        fields = venues.reindex(columns=["name", "city", "categories", "description"])
+        names, cities, categories, descriptions = (as_texts(fields[name]) for name in fields)
+        found = self._search(names, cities)
         unmatched = ~found.any(axis=1)
-        rest = venues[unmatched]
-        parts = _texts(rest["categories"]), _texts(rest["description"])
-        found[unmatched] = self._search(pc.binary_join_element_wise(*parts, " "))
+        details = _specific(categories.filter(unmatched)), descriptions.filter(unmatched)
+        found[unmatched] = self._search(pc.binary_join_element_wise(*details, " "), None)
         return self._with_prior(found, unmatched.astype(np.int8))
 
     def _with_prior(self, found: Floats, sources: Ints) -> Classified:
@@ -111,11 +109,15 @@ class InterestModel:
 
 
 def interestingness(person: Floats, venue: Floats, prior: Floats) -> Floats:
-    """Equation 9, summed over a person's likes by equation 4. The prior scores 1 for anyone."""
+    """Equation 9 summed over a person's likes (equation 4), for distributions or rows of them.
+
+    A venue about which nothing is known scores 1 for everyone.
+    """
     return np.asarray(np.sum(person / prior * venue, axis=-1))
 
 
-def _texts(values: Any) -> pa.Array:
-    array = pa.array(values, from_pandas=True)
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    return array.cast(pa.string()).fill_null("")
+def _specific(categories: pa.Array) -> pa.Array:
+    """Each cell without its generic categories: `point_of_interest` is not about interest rates."""
+    cells = categories.dictionary_encode()
+    texts = [" ".join(specific_categories(cell)) for cell in cells.dictionary.to_pylist()]
+    return as_texts(texts).take(cells.indices)

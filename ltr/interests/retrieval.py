@@ -6,31 +6,29 @@ the document. So the weights are computed once, and a batch of queries is one ma
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats
 from ltr.core.cache import Arrays
-from ltr.core.text import terms
+from ltr.interests.bags import count_terms
 
-Texts = Sequence[str] | pa.Array
-
+_BATCH_TEXTS = 20_000
 _BATCH_POSTINGS = 1 << 18  # small enough to be sorted within the processor's cache
 _SCORE_BITS = 31  # of a positive float32
 
 
 @dataclass(frozen=True)
 class Postings:
-    """One value for each occurrence of a term in a document, and two for the collection."""
+    """What a weighting model knows about each term in each document."""
 
     tf: Floats
     length: Floats
     df: Floats
+    """How many documents hold the term."""
     cf: Floats
+    """How often the term occurs in the collection."""
     documents: int
     tokens: float
 
@@ -57,27 +55,16 @@ def hiemstra(p: Postings, weight: float = 0.15) -> Floats:
 WEIGHTINGS: dict[str, Callable[[Postings], Floats]] = {"bm25": bm25, "dph": dph, "lm": hiemstra}
 
 
-def count_terms(texts: Texts, vocabulary: dict[str, int], *, grow: bool = False) -> csr_array:
-    """Texts by terms. A term that the vocabulary lacks is added to it, or else left out."""
-    # Python analyses each distinct run of non-blank characters once; Arrow does the rest.
-    split = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
-    pieces = split.flatten().dictionary_encode()
-    analysed = [terms(piece) for piece in pieces.dictionary.to_pylist()]
-    if grow:
-        for term in chain.from_iterable(analysed):
-            vocabulary.setdefault(term, len(vocabulary))
-    known = [[vocabulary[term] for term in piece if term in vocabulary] for piece in analysed]
-    columns = np.fromiter(chain.from_iterable(known), np.int32)
-    piece_terms = _ones(columns, np.cumsum([0, *map(len, known)]), len(vocabulary))
-    counts = _ones(pieces.indices.to_numpy(), split.offsets.to_numpy(), len(known)) @ piece_terms
-    counts.sort_indices()  # so that a score is summed in one order, whatever else is in the batch
-    return counts
-
-
-def build_index(texts: Texts) -> Arrays:
+def build_index(texts: Sequence[str]) -> Arrays:
     """The vocabulary and the term frequencies, as arrays that the cache can hold."""
     vocabulary: dict[str, int] = {}
-    counts = count_terms(texts, vocabulary, grow=True).T.tocsr()
+    parts = [
+        count_terms(texts[start : start + _BATCH_TEXTS], vocabulary, grow=True)
+        for start in range(0, len(texts), _BATCH_TEXTS)
+    ]
+    for part in parts:
+        part.resize(part.shape[0], len(vocabulary))
+    counts = vstack(parts).T.tocsr()
     return {
         "vocabulary": np.frombuffer(" ".join(vocabulary).encode(), np.uint8),
         "tf": counts.data,
@@ -94,15 +81,15 @@ class Index:
         words = arrays["vocabulary"].tobytes().decode().split()
         self.vocabulary = dict(zip(words, range(len(words)), strict=True))
         layout, shape = (arrays["documents"], arrays["starts"]), tuple(arrays["shape"].tolist())
-        counts = csr_array((arrays["tf"].astype(float), *layout), shape)
+        counts = csr_array((arrays["tf"], *layout), shape)
         self._df = np.diff(counts.indptr)
         postings = Postings(
             tf=counts.data,
             length=counts.sum(axis=0)[counts.indices],
-            df=np.repeat(self._df, self._df),
+            df=np.repeat(self._df.astype(np.float32), self._df),
             cf=np.repeat(counts.sum(axis=1), self._df),
             documents=shape[1],
-            tokens=counts.data.sum(),
+            tokens=float(counts.data.sum(dtype=float)),
         )
         # DPH can fall below zero, but a page with the term must still beat one without it.
         weights = np.maximum(WEIGHTINGS[weighting](postings), 1e-9).astype(np.float32)
@@ -142,7 +129,3 @@ def _cut(scores: csr_array, depth: int, document_bits: int) -> csr_array:
     best = keys[np.arange(starts[-1]) + np.repeat(scores.indptr[:-1] - starts[:-1], kept)]
     values = (highest - (best >> document_bits & highest)).astype(np.int32).view(np.float32)
     return csr_array((values, best & ((1 << document_bits) - 1), starts), scores.shape)
-
-
-def _ones(columns: Ints, starts: Ints, width: int) -> csr_array:
-    return csr_array((np.ones(len(columns), np.float32), columns, starts), (len(starts) - 1, width))

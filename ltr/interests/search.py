@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from ltr.core.arrays import Floats, Ints
-from ltr.core.ordering import hash_pairs
-from ltr.interests.retrieval import Index, count_terms
+from ltr.core.arrays import Floats
+from ltr.interests.bags import count_terms, distinct_bags
+from ltr.interests.retrieval import Index
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class IndexSearch:
         if cities is None:
             return self._average(queries)
         places = count_terms(cities, self.index.vocabulary)
-        firsts, place_of = _distinct(places)
+        firsts, place_of = distinct_bags(places)
         groups = np.split(np.argsort(place_of), np.cumsum(np.bincount(place_of)))
-        result = np.zeros((len(names), self.posteriors.shape[1]))
+        result = np.zeros((len(names), self.posteriors.shape[1]), np.float32)
         for first, rows in zip(firsts, groups, strict=False):
             place, local = places[first : first + 1], queries[rows]
             # "Boston Pizza" in Boston must not match a page through the word Boston.
@@ -37,19 +37,9 @@ class IndexSearch:
         return result
 
     def _average(self, queries: csr_array, boost: Floats | None = None) -> Floats:
-        firsts, query_of = _distinct(queries)
-        means = np.zeros((len(firsts), self.posteriors.shape[1]))
+        firsts, query_of = distinct_bags(queries)
+        means = np.zeros((len(firsts), self.posteriors.shape[1]), np.float32)
         for rows, top in self.index.top(queries[firsts], self.depth, boost):
-            top.data[:] = 1
+            top.data[:] = 1  # equation 8 gives each retrieved document the same say
             means[rows] = (top @ self.posteriors) / np.maximum(np.diff(top.indptr), 1)[:, None]
         return means[query_of]
-
-
-def _distinct(counts: csr_array) -> tuple[Ints, Ints]:
-    """The first row with each distinct bag of terms, and the number of each row's bag."""
-    hashes = hash_pairs(counts.indices.astype(np.uint64) << np.uint64(32), counts.data.view("u4"))
-    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
-    _, firsts, inverse = np.unique(
-        np.diff(running[counts.indptr]), return_index=True, return_inverse=True
-    )
-    return firsts, inverse
