@@ -27,14 +27,16 @@ _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:St|Mt|Dr|Mr|Ms|Ft|Jr|No|Co)\.)(?<!\b(?:Ave|Mrs|Inc)\.)"
     r"[ \t]+(?![a-z])|[\r\n]+"
 )
+_HAS_STOP = re.compile(r"""[.!?:;,…。！？]["'’”)]?$""")
 _FEELING = re.compile(
     r"""
-    (?<!War\ )\bI(?:['’](?:m|ve|d|ll)\b|\ (?=[a-z]|[A-Z]{3}))   # but not World War I, or I-95
-    | \b(?:[Mm]y|me)\b | !! | [:;]-?[()D](?!\w)
-    | (?i:\b(?:
-        i['’](?:m|ve) | we\ (?:had|went|were|came|got|ordered|enjoyed) | loved? | hated?
-        | a-?maz-?ing | awesome | awful | terrible | horrible | disappoint\w+ | overrated | rude
-        | worst | yum+y? | omg | wow | meh | lol | so\ good | the\ best\ ever | highly\ recommend
+    (?<!War\ )\bI\ (?!(?:in|of|and|to|on|at)\b)   # but not World War I, or Elizabeth I of England
+    | !! | [:;]-?[()D](?!\w)
+    | (?:^|(?<![-\w])(?![A-Z][a-z]))               # nor the Love River, or a much-loved bakery
+    (?i:(?:
+        i['’](?:m|ve|d|ll) | my | me | we\ (?:had|went|were|came|got|ordered|enjoyed)
+        | loved? | hated? | a-?maz-?ing | awesome | awful | terrible | horrible | disappoint\w+
+        | overrated | rude | worst | yum+y? | omg | wow | meh | lol | so\ good | highly\ recommend
     )\b)
     """,
     re.VERBOSE,
@@ -99,7 +101,7 @@ def _describing(text: str) -> str:
     plain = _MARKUP.sub(" ", html.unescape(text[:_MOST_READ]))
     sentences = dict.fromkeys(map(_one_line, _SENTENCE_END.split(plain)))
     return " ".join(
-        f"{sentence}." if sentence[-1].isalnum() else sentence
+        _with_stop(sentence)
         for sentence in sentences
         if any(map(str.isalpha, sentence)) and not _FEELING.search(sentence)
     )
@@ -128,8 +130,12 @@ def _from_facts(name: str, categories: str, city: str, rating: float, reviews: f
     where = f"{',' if name and not kinds else ''} in {city}" if any(map(str.isalpha, city)) else ""
     count = f"{reviews:,.0f} review{'s' * (reviews != 1)}" if reviews else ""
     stars = f"Rated {round(rating, 2):g} out of 5" if rating else ""
-    standing = " in ".join(filter(None, (stars, count)))
-    return f"{what}{where}".removesuffix(".") + (f". {standing}." if standing else ".")
+    sentences = what + where, " in ".join(filter(None, (stars, count)))
+    return " ".join(map(_with_stop, filter(None, sentences)))
+
+
+def _with_stop(sentence: str) -> str:
+    return sentence if _HAS_STOP.search(sentence) else f"{sentence}."
 
 
 @lru_cache(maxsize=1 << 16)
