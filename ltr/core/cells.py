@@ -28,15 +28,16 @@ def parse_cells(cells: pa.Array, kind: Kind) -> pa.Array:
     """Convert a column's distinct cells. A blank is missing; `NA` is text in an id or a name."""
     cells = pc.utf8_trim_whitespace(cells)
     if kind in ("id", "text"):
-        # Undo the apostrophe that keeps a spreadsheet from reading a cell as a formula.
-        return _without(pc.replace_substring_regex(cells, "^'([-=+@])", r"\1"), "^$")
-    cells = _without(cells, _UNKNOWN)
+        if pc.any(pc.starts_with(cells, "'")).as_py():
+            # Undo the apostrophe that keeps a spreadsheet from reading a cell as a formula.
+            cells = pc.replace_substring_regex(cells, "^'([-=+@])", r"\1")
+        return _without(cells, pc.equal(cells, ""))
+    cells = _without(cells, pc.match_substring_regex(cells, _UNKNOWN, ignore_case=True))
     return _times(cells) if kind == "time" else _numbers(cells, whole=kind == "count")
 
 
-def _without(cells: pa.Array, pattern: str) -> pa.Array:
-    unknown = pc.match_substring_regex(cells, pattern, ignore_case=True)
-    return pc.if_else(unknown, pa.nulls(len(cells), cells.type), cells)
+def _without(cells: pa.Array, unknown: pa.Array) -> pa.Array:
+    return pc.if_else(unknown, None, cells) if pc.any(unknown).as_py() else cells
 
 
 def _first(mask: pa.Array) -> int | None:

@@ -37,7 +37,7 @@ class Origin:
 def conform(raw: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.Table, Origin]:
     """Check and convert `raw`. Empty rows go; columns that the schema lacks pass through."""
     columns = _identify(raw.column_names, schema, origin)
-    table = pa.table({c.name: _convert(raw.column(i), c, origin) for i, c in columns.items()})
+    table = pa.table({c.name: _column(raw, i, c, schema, origin) for i, c in columns.items()})
     if all(values.null_count for values in table.columns):
         filled = pc.indices_nonzero(reduce(pc.or_, map(pc.is_valid, table.columns)))
         table, origin = table.take(filled), origin.keeping(filled)
@@ -65,6 +65,22 @@ def _identify(headers: list[str], schema: Schema, origin: Origin) -> dict[int, C
     }
 
 
+def _column(
+    raw: pa.Table, position: int, column: Column, schema: Schema, origin: Origin
+) -> pa.ChunkedArray:
+    values = raw.column(position)
+    if (
+        column not in schema.columns
+        and column.kind == "text"
+        and pa.types.is_primitive(values.type)
+    ):
+        return values  # a frame's or a Parquet file's own numbers and times stay what they are
+    values = _convert(values, column, origin)
+    if column.kind == "time" and not values.type.tz and "utc" in raw.field(position).name.lower():
+        return values.cast(pa.timestamp("us", "UTC"))
+    return values
+
+
 def _convert(values: pa.ChunkedArray, column: Column, origin: Origin) -> pa.ChunkedArray:
     kind = values.type
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
@@ -87,6 +103,8 @@ def _convert(values: pa.ChunkedArray, column: Column, origin: Origin) -> pa.Chun
 
 def _parse(values: pa.ChunkedArray, column: Column, origin: Origin) -> pa.ChunkedArray:
     if not pa.types.is_dictionary(values.type):
+        if column.kind in ("id", "text"):
+            return parse_cells(values.cast(pa.string()), column.kind)
         values = values.cast(pa.string()).dictionary_encode()
     encoded = values.combine_chunks()
     try:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, iter_text
+from ltr.core.files import StrPath, read_utf8
 from ltr.core.schema import Schema
 
 _SEPARATORS = ",\t;| "
@@ -22,10 +22,7 @@ class DelimitedFile:
 
     def __init__(self, path: StrPath, schema: Schema) -> None:
         self.path = path
-        buffer = io.BytesIO()
-        for block in iter_text(path):
-            buffer.write(block.encode())
-        self._data = buffer.getvalue()
+        self._data = read_utf8(path)
         top = self._data[: 1 << 20].splitlines(keepends=True)[:_HEADER_LINES]
         self.header_line, self._separator, self._headers = self._find_header(top, schema)
         self._start = sum(map(len, top[: self.header_line]))

@@ -54,6 +54,13 @@ def read_text(path: StrPath, limit: int = MAX_TEXT_BYTES) -> str:
     return "".join(iter_text(path, limit))
 
 
+def read_utf8(path: StrPath, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """All of `iter_text` as UTF-8, which Arrow's parsers take."""
+    buffer = io.BytesIO()
+    buffer.writelines(block.encode() for block in iter_text(path, limit))
+    return buffer.getvalue()
+
+
 def iter_lines(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank, streamed."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from itertools import chain
@@ -47,14 +48,19 @@ def read_located(path: StrPath, schema: Schema) -> tuple[pa.Table, Origin]:
 
 def as_table(data: Any, schema: Schema) -> pa.Table:
     """A checked table from a path, a pandas frame, an Arrow table or a list of records."""
-    if isinstance(data, str) or hasattr(data, "__fspath__"):
-        return read_table(data, schema)
+    return as_located(data, schema)[0]
+
+
+def as_located(data: Any, schema: Schema) -> tuple[pa.Table, Origin]:
+    """`as_table`, and its origin."""
+    if isinstance(data, str | os.PathLike):
+        return read_located(data, schema)
     origin = Origin(f"the {schema.name} table")
     try:
         table = from_records(data) if isinstance(data, list) else _to_arrow(data)
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise InputError(f"give each column one type: {error}", origin.path) from None
-    return conform(table, schema, origin)[0]
+    return conform(table, schema, origin)
 
 
 def from_records(records: list[dict[str, Any]]) -> pa.Table:

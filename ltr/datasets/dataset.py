@@ -33,6 +33,8 @@ class Dataset:
     appropriateness: pd.DataFrame | None = None
     """`category, facet, value, score`: how well a category suits, say, the `group` `family`."""
     timezone: str | None = None
+    track: str | None = None
+    """The TREC year, `2013` to `2016`, whose formats the requests came in."""
     time_ordered: bool = False
     """The requests are moments in the check-in history, so folds must follow time."""
     generated: bool = False

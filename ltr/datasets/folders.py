@@ -1,0 +1,117 @@
+"""A dataset as a folder: of tables, of the track's own files, or of LETOR files."""
+
+import json
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath, write_text
+from ltr.core.jsonfiles import read_json
+from ltr.core.schema import VENUES
+from ltr.core.tables import TABLE_FORMATS, as_table, write_table
+from ltr.datasets.assembly import TABLES, make_dataset
+from ltr.datasets.catalogue import data_file
+from ltr.datasets.dataset import Dataset
+from ltr.datasets.listing import Listing
+from ltr.datasets.trec_batch import REQUEST_FILES, read_appropriateness, read_batch
+from ltr.datasets.trec_profiles import PROFILE_FILES, read_profiles
+from ltr.qrels.files import write_qrels
+
+log = logging.getLogger(__name__)
+
+_FORMAT_VERSION = 1
+_FACTS = {"timezone": str, "track": str, "time_ordered": bool, "generated": bool, "notes": list}
+_EXTENSION = rf"\.({'|'.join(TABLE_FORMATS)}|ndjson|txt)"
+_NAMES = {"checkins": "check[-_ ]?ins", "qrels": r"qrels(-batch)?|realEval2015"}
+_SCORES = "contextual_features.csv"
+
+
+def read_folder(
+    folder: Path,
+    data_dir: StrPath | None = None,
+    *,
+    timezone: str | None = None,
+    qrels: Any = None,
+    spare: Path | None = None,
+) -> Dataset:
+    """Read a folder. Its own tables add to any track files; `spare` may describe their venues."""
+    listing, borrowed = Listing(folder), Listing(spare) if spare else None
+    facts = _read_facts(listing)
+    own = _own_tables(listing, with_qrels=qrels is None)
+    tables: dict[str, Any] = {}
+    if listing.peek(REQUEST_FILES) and "requests" not in own:
+        facts["track"], tables = read_batch(listing, borrowed)
+        if scores := data_file("context-appropriateness", _SCORES, data_dir):
+            tables["appropriateness"] = read_appropriateness(scores)
+            listing.used.append(scores)
+    elif listing.peek(PROFILE_FILES) and "ratings" not in own:
+        facts["track"], tables = read_profiles(listing)
+    if "venues" in tables and "venues" in own:
+        own["venues"] = _overlay(own["venues"], tables["venues"])
+    tables |= own
+    if not tables:
+        raise InputError(
+            "holds no dataset; expected tables such as venues.csv and ratings.csv, the track's "
+            "own files, or LETOR files",
+            folder,
+        )
+    tables["qrels"] = tables.get("qrels") if qrels is None else qrels
+    timezone, notes = timezone or facts.get("timezone"), facts.get("notes", ())
+    dataset = make_dataset(folder.resolve().name, timezone=timezone, notes=notes, **tables)
+    files = [*listing.used, *(borrowed.used if borrowed else ()), *dataset.files]
+    return replace(
+        dataset,
+        **{key: facts[key] for key in ("track", "time_ordered", "generated") if key in facts},
+        files=tuple(dict.fromkeys(files)),
+        official_runs={path.stem: path for path in listing.peek(".*", within="official-runs")},
+    )
+
+
+def _own_tables(listing: Listing, with_qrels: bool) -> dict[str, Any]:
+    tables = {}
+    for table in TABLES if with_qrels else (name for name in TABLES if name != "qrels"):
+        name = f"({_NAMES.get(table, table)})"
+        # A workbook is found only so that it is refused, and not passed over in silence.
+        if path := listing.one(name + _EXTENSION) or listing.one(name + r"(\.xlsx?|\.ods)?"):
+            tables[table] = path
+    return tables
+
+
+def _overlay(own: Path, track: Any) -> pd.DataFrame:
+    """The track's venues and the user's, whose word holds where both have one."""
+    first, second = (as_table(t, VENUES).to_pandas().set_index("venue_id") for t in (own, track))
+    return first.combine_first(second).reset_index()
+
+
+def _read_facts(listing: Listing) -> dict[str, Any]:
+    """What `write_dataset` knows beyond the tables."""
+    if not (path := listing.one(r"dataset\.json")):
+        return {}
+    facts = read_json(path)
+    if not isinstance(facts, dict) or facts.get("format_version") != _FORMAT_VERSION:
+        message = f"expected format_version {_FORMAT_VERSION}; update ltr, or remove the file"
+        raise InputError(message, path)
+    facts = {key: facts[key] for key in _FACTS if facts.get(key) is not None}
+    for key, value in facts.items():
+        if not isinstance(value, _FACTS[key]):
+            raise InputError(f"{key} must be a {_FACTS[key].__name__}, not {value!r}", path)
+    return facts
+
+
+def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Path:
+    """Save a dataset as a new folder of tables, which `load_dataset` reads back."""
+    folder = Path(folder)
+    for table in TABLES:
+        if (frame := getattr(dataset, table)) is None or not len(frame):
+            continue
+        if table == "qrels":
+            write_qrels(folder / "qrels.txt", frame)
+        else:
+            write_table(folder / f"{table}.{format}", frame)
+    facts = {"format_version": _FORMAT_VERSION} | {key: getattr(dataset, key) for key in _FACTS}
+    write_text(folder / "dataset.json", json.dumps(facts, indent=2) + "\n")
+    return folder
