@@ -6,10 +6,10 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import webencodings
 
@@ -61,18 +61,26 @@ def read_utf8(path: StrPath, limit: int = MAX_TEXT_BYTES) -> bytes:
     return buffer.getvalue()
 
 
+def iter_line_blocks(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
+    """Blocks of whole lines with `\\n` between them, and the number of each block's first line."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    number, waiting = 1, []
+    for text in iter_text(path, limit):
+        lines, newline, rest = newlines.decode(text).rpartition("\n")
+        if newline:
+            yield number, "".join([*waiting, lines])
+            number, waiting = number + lines.count("\n") + 1, []
+        waiting.append(rest)
+    if any(waiting):
+        yield number, "".join(waiting)
+
+
 def iter_lines(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank, streamed."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    number, rest = 0, ""
-    for block in iter_text(path, limit):
-        *lines, rest = (rest + newlines.decode(block)).split("\n")
-        for line in lines:
-            number += 1
+    for first, block in iter_line_blocks(path, limit):
+        for number, line in enumerate(block.split("\n"), first):
             if line.strip():
                 yield number, line
-    if rest.strip():
-        yield number + 1, rest
 
 
 def _check_size(size: int, limit: int, path: StrPath) -> None:
@@ -103,6 +111,13 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         if error.errno is None:  # not the disk's doing: requests' errors are OSErrors too
             raise
         raise InputError(f"cannot be written: {error.strerror}", path) from None
+
+
+def compressed(stream: BinaryIO, path: StrPath) -> AbstractContextManager[Any]:
+    """`stream`, through gzip if `path` ends in `.gz`. The same content gives the same bytes."""
+    if str(path).lower().endswith(".gz"):
+        return gzip.GzipFile("", "wb", 6, stream, mtime=0)
+    return nullcontext(stream)
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -1,6 +1,5 @@
 """The one place where tables are read and written."""
 
-import gzip
 import json
 import os
 from collections.abc import Callable, Iterable
@@ -15,7 +14,7 @@ import pyarrow.csv
 from ltr.core.conform import Origin, conform
 from ltr.core.delimited import DelimitedFile
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, atomic_write, format_of
+from ltr.core.files import StrPath, atomic_write, compressed, format_of
 from ltr.core.jsonfiles import iter_json_lines
 from ltr.core.schema import Schema
 
@@ -107,9 +106,7 @@ def write_chunks(path: StrPath, chunks: Iterable[Any]) -> None:
     if kind not in TABLE_FORMATS:
         raise InputError(f"name the file with one of .{', .'.join(TABLE_FORMATS)}", path)
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(atomic_write(path))
-        if str(path).lower().endswith(".gz"):
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+        stream = stack.enter_context(compressed(stack.enter_context(atomic_write(path)), path))
         write = None
         for table in map(_to_arrow, chunks):
             table = table.replace_schema_metadata()

@@ -1,9 +1,9 @@
 """A dataset as a folder: of tables, of the track's own files, or of LETOR files."""
 
 import json
-import logging
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -16,17 +16,17 @@ from ltr.core.tables import TABLE_FORMATS, as_table, write_table
 from ltr.datasets.assembly import TABLES, make_dataset
 from ltr.datasets.catalogue import data_file
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.letor import is_letor, read_parts
 from ltr.datasets.listing import Listing
 from ltr.datasets.trec_batch import REQUEST_FILES, read_appropriateness, read_batch
 from ltr.datasets.trec_profiles import PROFILE_FILES, read_profiles
 from ltr.qrels.files import write_qrels
 
-log = logging.getLogger(__name__)
-
 _FORMAT_VERSION = 1
 _FACTS = {"timezone": str, "track": str, "time_ordered": bool, "generated": bool, "notes": list}
 _EXTENSION = rf"\.({'|'.join(TABLE_FORMATS)}|ndjson|txt)"
 _NAMES = {"checkins": "check[-_ ]?ins", "qrels": r"qrels(-batch)?|realEval2015"}
+_LETOR_FILES = r"(?!readme).*\.(txt|letor|svm|svmlight|libsvm|dat|train|test)"
 _SCORES = "contextual_features.csv"
 
 
@@ -53,12 +53,8 @@ def read_folder(
     if "venues" in tables and "venues" in own:
         own["venues"] = _overlay(own["venues"], tables["venues"])
     tables |= own
-    if not tables:
-        raise InputError(
-            "holds no dataset; expected tables such as venues.csv and ratings.csv, the track's "
-            "own files, or LETOR files",
-            folder,
-        )
+    if not set(tables) - {"qrels"}:
+        return _read_letor_folder(listing, own.get("qrels", qrels))
     tables["qrels"] = tables.get("qrels") if qrels is None else qrels
     timezone, notes = timezone or facts.get("timezone"), facts.get("notes", ())
     dataset = make_dataset(folder.resolve().name, timezone=timezone, notes=notes, **tables)
@@ -79,6 +75,35 @@ def _own_tables(listing: Listing, with_qrels: bool) -> dict[str, Any]:
         if path := listing.one(name + _EXTENSION) or listing.one(name + r"(\.xlsx?|\.ods)?"):
             tables[table] = path
     return tables
+
+
+def _read_letor_folder(listing: Listing, qrels: Any) -> Dataset:
+    """LETOR's five parts or five folds keep their folds. Any other files are pooled."""
+    # Fold 1 tests on S5, fold 2 on S1, and so on.
+    parts = [path for n in (5, 1, 2, 3, 4) for path in listing.peek(rf"S{n}\.txt")]
+    folds = [path for n in range(1, 6) for path in listing.peek(r"test\.txt", f"Fold{n}")]
+    official = next((paths for paths in (parts, folds) if len(paths) == 5), None)
+    paths = official or list(filter(is_letor, listing.peek(_LETOR_FILES)))
+    if not paths:
+        raise InputError(
+            "holds no dataset; expected tables such as venues.csv and ratings.csv, the track's "
+            "own files, or LETOR files",
+            listing.folder,
+        )
+    features, part = read_parts(paths)
+    labels = features[["query_id", "doc_id"]].assign(relevance=features.pop("relevance"))
+    requests = labels[["query_id"]].assign(user_id=labels["query_id"])
+    requests = (requests.assign(fold=part) if official else requests).drop_duplicates()
+    pooled = [f"The queries of {', '.join(path.name for path in paths)} are pooled."]
+    dataset = make_dataset(
+        listing.folder.resolve().name,
+        notes=pooled if len(paths) > 1 and not official else [],
+        venues=[] if qrels is None else pd.DataFrame({"venue_id": labels["doc_id"], "name": None}),
+        requests=requests,
+        qrels=labels if qrels is None else qrels,
+    )
+    # The features are checked and sorted already, and too large to copy.
+    return replace(dataset, features=features, files=(*paths, *dataset.files))
 
 
 def _overlay(own: Path, track: Any) -> pd.DataFrame:
@@ -105,13 +130,25 @@ def _read_facts(listing: Listing) -> dict[str, Any]:
 def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Path:
     """Save a dataset as a new folder of tables, which `load_dataset` reads back."""
     folder = Path(folder)
-    for table in TABLES:
-        if (frame := getattr(dataset, table)) is None or not len(frame):
-            continue
-        if table == "qrels":
-            write_qrels(folder / "qrels.txt", frame)
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError("exists already; name a new or empty folder", folder)
+    target = folder.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Half of the tables would pass for a dataset, so the folder appears only when it is whole.
+    with TemporaryDirectory(".part", f".{target.name}.", target.parent) as scratch:
+        draft = Path(scratch) / target.name
+        for table in TABLES:
+            if (frame := getattr(dataset, table)) is None or not len(frame):
+                continue
+            if table == "qrels":
+                write_qrels(draft / "qrels.txt", frame)
+            else:
+                write_table(draft / f"{table}.{format}", frame)
+        facts = {"format_version": _FORMAT_VERSION} | {key: getattr(dataset, key) for key in _FACTS}
+        write_text(draft / "dataset.json", json.dumps(facts, indent=2) + "\n")
+        if target.exists():  # it may be a shell's working folder, so it stays
+            for path in draft.iterdir():
+                path.replace(target / path.name)
         else:
-            write_table(folder / f"{table}.{format}", frame)
-    facts = {"format_version": _FORMAT_VERSION} | {key: getattr(dataset, key) for key in _FACTS}
-    write_text(folder / "dataset.json", json.dumps(facts, indent=2) + "\n")
+            draft.replace(target)
     return folder

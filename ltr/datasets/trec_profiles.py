@@ -1,7 +1,6 @@
 """The 2013 and 2014 tracks: contexts, examples and profiles. Each profile × context is a request."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -116,20 +115,18 @@ def _listed_venues(paths: list[Path], contexts: pd.DataFrame) -> tuple[pd.DataFr
 
 
 def _read_list(path: Path) -> tuple[dict[str, dict[str, Any]], dict[str, float]]:
-    """A list's distinct venues by their Yelp name, and its most common place."""
+    """A list's distinct venues by their Yelp name, and their median place."""
     try:
         rows = parse_json(path.read_text("mac_roman"), path)["Venues"]
         distinct = {row["yelp url"].rpartition("/")[2]: row for row in rows}
-        places = Counter((row["Lat"], row["long"]) for row in distinct.values())
+        places = pd.DataFrame([(r["Lat"], r["long"]) for r in rows], None, ["lat", "lon"], float)
         venues = {
             key: {"name": row["name"], "url": _address(row["url"]) or row["yelp url"]}
             for key, row in distinct.items()
         }
     except (AttributeError, KeyError, TypeError):
         raise InputError("expected Venues with name, url, yelp url, Lat and long", path) from None
-    return venues, dict(
-        zip(("lat", "lon"), max(places, key=places.__getitem__, default=()), strict=False)
-    )
+    return venues, places.median().to_dict()
 
 
 def _address(link: str | None) -> str | None:

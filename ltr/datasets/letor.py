@@ -1,0 +1,145 @@
+"""LETOR and SVMlight files, the common format of learning-to-rank tools."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath, atomic_write, compressed, iter_line_blocks, iter_lines
+from ltr.core.jsonfiles import parse_json
+from ltr.core.parallel import parallel_map
+from ltr.datasets.letor_lines import parse_block
+from ltr.qrels.files import read_qrels
+
+MAX_CELLS = 2_000_000_000
+
+_KEYS = ["query_id", "doc_id"]
+_NAMES_LINE = "# ltr features, version 1: "  # our own files name their features in a JSON list
+_WRITTEN_CELLS = 1 << 20
+
+
+def is_letor(path: Path) -> bool:
+    """Whether a file's first line of data has the form."""
+    first = next((line for _, line in iter_lines(path) if not line.lstrip().startswith("#")), "")
+    return bool(re.match(r"\s*\S+\s+qid:", first))
+
+
+def read_letor(*paths: StrPath) -> pd.DataFrame:
+    """`query_id, doc_id, relevance` and a float32 column for each feature, sorted by id.
+
+    A feature that a line leaves out is 0. A line that names no document gets the id `Q-N`, where N
+    is its place among its query's lines.
+    """
+    return read_parts(paths)[0]
+
+
+def read_parts(paths: Sequence[StrPath]) -> tuple[pd.DataFrame, pd.Series]:
+    """`read_letor`, and for each of its rows the position in `paths` of the row's file."""
+    blocks, count, width = [], 0, 0
+    for block in parallel_map(parse_block, _pieces(paths), "Reading LETOR files"):
+        blocks.append(block)
+        count, width = count + len(block.rows), max(width, block.values.shape[1])
+        if count * width > MAX_CELLS:
+            raise InputError(f"is over the limit of {MAX_CELLS:,} rows × features", block.path)
+    if not count:
+        raise InputError("has no data; expected LETOR lines", paths[0] if paths else None)
+    sizes = [len(block.rows) for block in blocks]
+    rows = _identify(pa.concat_tables(block.rows for block in blocks))
+    order = pc.sort_indices(rows, [(key, "ascending") for key in _KEYS]).to_numpy()
+    rows = rows.take(order).to_pandas()
+    part = np.repeat([paths.index(block.path) for block in blocks], sizes)[order]
+    for row in np.flatnonzero((rows[_KEYS] == rows[_KEYS].shift()).all(axis=1))[:1]:
+        query, doc, _, line = rows.iloc[row]
+        message = f"query {query} has the document '{doc}' twice; give each line its own docid"
+        raise InputError(message, paths[part[row]], line)
+    first = 0 if any(block.from_zero for block in blocks) else 1
+    # Each block is freed as it is copied into place, so the values are in memory only once.
+    values = np.zeros((count, width - first), np.float32)
+    for places in reversed(np.split(np.argsort(order), np.cumsum(sizes)[:-1])):
+        block = blocks.pop()
+        values[places, : block.values.shape[1] - first] = block.values[:, first:]
+    frame = pd.DataFrame(values, columns=_names(paths, range(first, width)), copy=False)
+    for position, name in enumerate([*_KEYS, "relevance"]):
+        frame.insert(position, name, rows[name])
+    return frame, pd.Series(part)
+
+
+def _pieces(paths: Sequence[StrPath]) -> Iterator[tuple[StrPath, int, bytes]]:
+    for path in paths:
+        for line, text in iter_line_blocks(path):
+            yield path, line, text.encode()
+
+
+def _identify(rows: pa.Table) -> pa.Table:
+    if not rows["doc_id"].null_count:
+        return rows
+    queries = rows["query_id"].to_pandas()
+    places = pa.array(queries.groupby(queries).cumcount() + 1).cast(pa.string())
+    # Padded, so that sorting by id moves few rows.
+    made = pc.binary_join_element_wise(rows["query_id"], pc.utf8_lpad(places, 4, "0"), "-")
+    return rows.set_column(1, "doc_id", pc.coalesce(rows["doc_id"], made))
+
+
+def _names(paths: Sequence[StrPath], numbers: range) -> list[str]:
+    """The names that the files give their features, or else f1, f2, …."""
+    tops = [next(iter_lines(path), (0, ""))[1] for path in paths]
+    named = [top.removeprefix(_NAMES_LINE) for top in tops if top.startswith(_NAMES_LINE)]
+    if not named:
+        return [f"f{number}" for number in numbers]
+    names = parse_json(named[0], paths[0])
+    if len(set(named)) > 1 or not isinstance(names, list) or len(names) != len(numbers):
+        message = f"the first line of each file must name the same {len(numbers)} features"
+        raise InputError(message, paths[0], 1)
+    return [str(name) for name in names]
+
+
+def write_letor(
+    path: StrPath, features: pd.DataFrame | Iterable[pd.DataFrame], qrels: Any = None
+) -> None:
+    """Write a feature table, or its chunks of whole queries, for RankLib, SVMrank and the like.
+
+    Labels come from `qrels`, or else from a `relevance` column; an unjudged pair is 0. Those tools
+    need numbers as query ids, so queries are numbered, and the comment keeps both real ids.
+    """
+    judged = None if qrels is None else read_qrels(qrels).to_pandas().set_index(_KEYS)["relevance"]
+    numbers: dict[str, int] = {}
+    names: list[str] = []
+    with atomic_write(path) as file, compressed(file, path) as stream:
+        for chunk in [features] if isinstance(features, pd.DataFrame) else features:
+            if not numbers and len(chunk):
+                names = [name for name in chunk if name not in (*_KEYS, "relevance")]
+                stream.write(f"{_NAMES_LINE}{json.dumps(names)}\n".encode())
+            chunk = chunk.astype(dict.fromkeys(_KEYS, str))
+            if judged is not None:
+                chunk["relevance"] = judged.reindex(pd.MultiIndex.from_frame(chunk[_KEYS])).array
+            codes, queries = pd.factorize(chunk["query_id"])
+            known = np.array([numbers.setdefault(query, len(numbers) + 1) for query in queries])
+            order, step = np.argsort(codes, kind="stable"), _WRITTEN_CELLS // (len(names) + 1) + 1
+            pieces = (order[start : start + step] for start in range(0, len(order), step))
+            jobs = ((chunk.iloc[rows], known[codes[rows]], names) for rows in pieces)
+            stream.writelines(parallel_map(_format, jobs))
+
+
+def _format(job: tuple[pd.DataFrame, Any, list[str]]) -> bytes:
+    rows, numbers, names = job
+
+    def text(values: Any) -> pa.Array:
+        return pa.array(np.asarray(values), from_pandas=True).cast(pa.string())
+
+    query, doc = text(rows["query_id"]), text(rows["doc_id"])
+    for ids in (query, doc):
+        for spaced in ids.filter(pc.match_substring_regex(ids, r"\s"))[:1]:
+            raise InputError(f"the id '{spaced}' has a space, which a LETOR file cannot hold")
+    labels = rows["relevance"].fillna(0) if "relevance" in rows else np.zeros(len(rows))
+    parts = [text(labels), " qid:", text(numbers)]
+    for number, name in enumerate(names, 1):
+        parts += [f" {number}:", text(rows[name].to_numpy(np.float32)).fill_null("NaN")]
+    lines = pc.binary_join_element_wise(*parts, " # docid = ", doc, " query = ", query, "\n", "")
+    return "".join(lines.to_pylist()).encode()
