@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ltr.core.arrays import Floats, Ints
-from ltr.core.errors import InputError
+from ltr.datasets.times import infer_timezone
 from ltr.forecast.clock import DAY, WEEK, wall_hours
 from ltr.forecast.history import History
 from ltr.forecast.models import PER_VENUE, predict
@@ -40,11 +40,7 @@ class Popularity:
     ) -> None:
         self.settings = settings = settings or ForecastSettings()
         self.any_time = max(hours, WEEK)
-        if timezone is None and str(history["time"].dt.tz) == "UTC":
-            raise InputError(
-                "the times are in UTC; give the venues' zone, as --timezone Asia/Tokyo"
-            )
-        self._zone = timezone or (history["time"].dt.tz and str(history["time"].dt.tz))
+        self._zone = timezone or infer_timezone([history["time"]], venues)
         if until is not None:
             # The hour in which `until` falls is not over, and its count would tell of the future.
             history = history[wall_hours(history["time"], self._zone) < self._hour(until)]

@@ -1,6 +1,6 @@
 """Hourly attendance of many venues, in which an unobserved hour differs from an empty one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -31,6 +31,14 @@ class Series:
     @property
     def hours(self) -> Ints:
         return np.arange(self.start, self.end)
+
+    def between(self, start: int, end: int) -> "Series":
+        """The part that lies from the hour `start` to just before `end`."""
+        if start <= self.start and end >= self.end:
+            return self
+        part = slice(max(start - self.start, 0), end - self.start)
+        counts, observed = self.counts[:, part], self.observed[:, part]
+        return replace(self, start=self.start + part.start, counts=counts, observed=observed)
 
     def dense(self, rows: Ints) -> Floats:
         """Some venues' counts, with NaN in the hours that were not observed."""

@@ -1,0 +1,74 @@
+"""Forecast each venue's attendance for the hours after the last record."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath
+from ltr.forecast.clock import DAY, hour_starts, wall_hours
+from ltr.forecast.models import PER_VENUE, predict
+from ltr.forecast.reading import read_history
+from ltr.forecast.settings import MODELS, ForecastSettings
+
+log = logging.getLogger(__name__)
+
+MAX_HORIZON = 366 * DAY
+MAX_ROWS = 200_000_000
+
+
+def forecast_attendance(
+    source: Any,
+    horizon: int = DAY,
+    *,
+    venues: Any = None,
+    timezone: str | None = None,
+    data_dir: StrPath | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """`venue_id, time, forecast, model` for the `horizon` hours after the last one given.
+
+    `source` is attendance or check-ins, as a path or a frame, or a dataset. `settings` are those
+    of `ForecastSettings`. The `model` column names the model that really made each forecast.
+
+    >>> times = pd.date_range("2024-05-01", periods=3, freq="h")
+    >>> counts = pd.DataFrame({"venue_id": "zoo", "time": times, "count": [0, 4, 8]})
+    >>> forecast_attendance(counts, 2, model="mean")["forecast"].tolist()
+    [4.0, 4.0]
+    """
+    chosen = ForecastSettings().but(**settings)
+    if not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"the horizon must be from 1 to {MAX_HORIZON:,} hours, not {horizon}")
+    history = read_history(
+        source, venues, timezone=timezone, absent=chosen.absent_hours, data_dir=data_dir
+    )
+    ids = history.venues["venue_id"]
+    if len(ids) * horizon > MAX_ROWS:
+        raise InputError(f"that is over the limit of {MAX_ROWS:,} forecasts; shorten the horizon")
+    series = history.series(chosen.days * DAY)
+    if unobserved := 1 - series.observed.mean(axis=1)[series.sensor].mean():
+        log.info(
+            "%.1f%% of the training hours were not observed; they are left out.", 100 * unobserved
+        )
+    if chosen.model in PER_VENUE:
+        log.info("Fitting %s to each of %s venues; a run can be resumed.", chosen.model, len(ids))
+    times = hour_starts(series.end, horizon, history.zone)
+    leads = wall_hours(times, history.zone) - series.end
+    values, made_by = predict(series, chosen.model, int(leads.max()) + 1, chosen.seed)
+    if others := np.count_nonzero(made_by != MODELS.index(chosen.model)):
+        log.warning(
+            "%s could not be fitted to %s of %s venues; the model column names what stood in.",
+            *(chosen.model, others, len(ids)),
+        )
+    return pd.DataFrame(
+        {
+            "venue_id": pd.Categorical.from_codes(np.repeat(np.arange(len(ids)), horizon), ids),
+            "time": times.take(np.tile(np.arange(horizon), len(ids))),
+            "forecast": values[:, leads].astype(float).round(6).ravel(),
+            "model": pd.Categorical.from_codes(
+                np.repeat(made_by, horizon), MODELS
+            ).remove_unused_categories(),
+        }
+    )

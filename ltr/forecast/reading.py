@@ -1,0 +1,122 @@
+"""Read the records that a user wants forecast: a file, a frame or a dataset."""
+
+import logging
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath
+from ltr.core.schema import ATTENDANCE, CHECKINS, VENUES, Schema
+from ltr.core.tables import TABLE_FORMATS, as_table
+from ltr.datasets.catalogue import catalogue
+from ltr.datasets.dataset import Dataset
+from ltr.datasets.listing import Listing
+from ltr.datasets.times import check_timezone, infer_timezone
+from ltr.forecast.clock import DAY, hour_starts
+from ltr.forecast.history import History
+
+log = logging.getLogger(__name__)
+
+_RECORDS = Schema(
+    "attendance or check-ins",
+    tuple(
+        column if column.name in ("venue_id", "time") else replace(column, required=False)
+        for column in {c.name: c for c in (*CHECKINS.columns, *ATTENDANCE.columns)}.values()
+    ),
+)
+_STRAY_GAP = 365 * DAY
+_STRAY_SHARE = 0.001
+
+
+def read_history(
+    source: Any,
+    venues: Any = None,
+    *,
+    timezone: str | None = None,
+    absent: str = "auto",
+    data_dir: StrPath | None = None,
+) -> History:
+    """The history of the venues that have records. A dataset gives attendance before check-ins.
+
+    Without `venues`, a venues table beside the file is used if there is one.
+    """
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path and not path.is_file() and (path.is_dir() or str(source) in catalogue()):
+        from ltr.datasets.loading import load_dataset
+
+        source = load_dataset(source, data_dir, timezone=timezone)
+    if isinstance(source, Dataset):
+        records = source.checkins if source.attendance is None else source.attendance
+        venues = source.venues if venues is None else as_table(venues, VENUES).to_pandas()
+    else:
+        records = _read_records(source, path)
+        if venues is None and path:
+            venues = Listing(path.parent).one(rf"venues\.({'|'.join(TABLE_FORMATS)})")
+        venues = None if venues is None else as_table(venues, VENUES).to_pandas()
+    try:
+        if records is None or not len(records):
+            raise InputError("has no attendance and no check-ins to forecast from")
+        venues = _describe(records, venues)
+        zone = check_timezone(timezone) if timezone else infer_timezone([records["time"]], venues)
+        history = History(records, venues, zone, absent)
+        _check(history)
+    except InputError as error:
+        raise InputError(error.cause, path) from None
+    if records["time"].dt.tz is None:
+        log.info("The times have no offset, so they are read as the venues' local time.")
+    elif not timezone:
+        log.info("The venues' time zone is %s; --timezone chooses another.", zone)
+    if history.is_counter and history.absent != absent:
+        log.info("No count is 0, so hours without a row are read as empty (see --absent-hours).")
+    return history
+
+
+def _read_records(source: Any, path: Path | None) -> pd.DataFrame:
+    table = as_table(source, _RECORDS)
+    names = table.column_names
+    # Under another name, a column of counts would make each row pass for one check-in.
+    if len(names) > 2 and not {"count", "user_id"} & set(names):
+        found = ", ".join(names)[:200]
+        raise InputError(
+            f"attendance needs a column named count, and check-ins user_id; found: {found}", path
+        )
+    used = [c.name for c in _RECORDS.columns if c.name in names]
+    records = table.select(used).to_pandas(categories=["venue_id"])
+    del table
+    pa.default_memory_pool().release_unused()
+    return records
+
+
+def _describe(records: pd.DataFrame, venues: pd.DataFrame | None) -> pd.DataFrame:
+    """The venues that have records, in the order of their ids, with what is known of them."""
+    ids = pd.Index(sorted(records["venue_id"].unique()), name="venue_id")
+    if venues is None:
+        return ids.to_frame(index=False)
+    if len(unknown := ids.difference(venues["venue_id"])):
+        log.warning(
+            "The venues table lacks %s of the %s venues, such as '%s'; they have no category.",
+            *(f"{len(unknown):,}", f"{len(ids):,}", unknown[0]),
+        )
+    return venues.set_index("venue_id").reindex(ids).reset_index()
+
+
+def _check(history: History) -> None:
+    """Refuse records from which an hourly forecast would be nonsense."""
+    if np.isnan(history.count).all():
+        raise InputError("every count is blank")
+    hours = np.sort(pd.unique(history.hour))
+    if len(hours) > 2 and not (np.diff(hours) % DAY).any():
+        raise InputError("the times are whole days apart; a forecast needs the hour of each record")
+    for gap in np.flatnonzero(np.diff(hours) > _STRAY_GAP):
+        if np.mean(history.hour > hours[gap]) < _STRAY_SHARE:
+            stray = hour_starts(hours[gap + 1], 1, None)[0]
+            raise InputError(
+                f"the time {stray:%Y-%m-%d %H:%M} is over a year after nearly all the others, and "
+                "the forecast would start from it; correct or remove that row"
+            )
