@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.candidates.taxonomy import specific_categories
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.files import StrPath
 from ltr.interests.bags import as_texts
 from ltr.interests.corpus import find_corpus
@@ -97,7 +97,7 @@ class InterestModel:
         fields = venues.reindex(columns=["name", "city", "categories", "description"])
         names, cities, categories, descriptions = (as_texts(fields[name]) for name in fields)
         found = self._search(names, cities)
-        unmatched = ~found.any(axis=1)
+        unmatched: Bools = ~np.asarray(found.any(axis=1))
         details = _specific(categories.filter(unmatched)), descriptions.filter(unmatched)
         found[unmatched] = self._search(pc.binary_join_element_wise(*details, " "), None)
         return self._with_prior(found, unmatched.astype(np.int8))

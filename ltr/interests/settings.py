@@ -1,6 +1,6 @@
 """The settings of the interest model."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -17,15 +17,20 @@ class InterestSettings(Settings):
     """dmoz-pages, bundled, or a file of pages; auto is dmoz-pages if fetched, else bundled."""
     retrieval: Retrieval = "bm25"
     """The weighting model: bm25, dph, or lm (Hiemstra's language model)."""
-    documents: int = Field(10, ge=1, le=1000)
+    documents: int = Field(default=10, ge=1, le=1000)
     """How many of the top documents are averaged."""
     classifier: Classifier = "calibrated"
     """calibrated, naive-bayes, random-forest or decision-tree."""
-    training_pages: int = Field(20_000, ge=100, le=500_000)
+    training_pages: int = Field(default=20_000, ge=100, le=500_000)
     """The classifier learns from a random sample of at most this many labelled pages."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds the classifier."""
 
 
-PAPER = {"retrieval": "lm", "documents": 40, "classifier": "decision-tree", "training_pages": 5000}
+PAPER: dict[str, Any] = {
+    "retrieval": "lm",
+    "documents": 40,
+    "classifier": "decision-tree",
+    "training_pages": 5000,
+}
 """The paper's own choice: `settings.but(**PAPER)`."""

@@ -10,7 +10,12 @@ from functools import lru_cache
 
 import pandas as pd
 
-from ltr.candidates.taxonomy import category_label, specific_categories
+from ltr.candidates.taxonomy import (
+    broad_classes,
+    category_label,
+    category_paths,
+    specific_categories,
+)
 from ltr.core.text import terms
 
 LIMIT = 512
@@ -25,7 +30,7 @@ _MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>")
 # A stop after an initial or a short title ("J. Paul Getty", "St. Mark's") ends no sentence.
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:St|Mt|Dr|Mr|Ms|Ft|Jr|No|Co)\.)(?<!\b(?:Ave|Mrs|Inc)\.)"
-    r"[ \t]+(?![a-z])|[\r\n]+"
+    r"[ \t]+(?![a-z])|[\r\n]+|(?<=[a-z]{3}[.!?])(?=I\b|[A-Z][a-z]+ )"  # or a forgotten space
 )
 _HAS_STOP = re.compile(r"""[.!?:;,…。！？]["'’”)]?$""")
 _FEELING = re.compile(
@@ -34,7 +39,8 @@ _FEELING = re.compile(
     | !! | [:;]-?[()D](?!\w)
     | (?:^|(?<![-\w])(?![A-Z][a-z]))               # nor the Love River, or a much-loved bakery
     (?i:(?:
-        i['’](?:m|ve|d|ll) | my | me | we\ (?:had|went|were|came|got|ordered|enjoyed)
+        i['’](?:m|ve|d|ll) | my | me | (?:can['’]?t|cannot)\ wait
+        | we\ (?:also\ )?(?:had|went|were|came|got|ordered|enjoyed)
         | loved? | hated? | a-?maz-?ing | awesome | awful | terrible | horrible | disappoint\w+
         | overrated | rude | worst | yum+y? | omg | wow | meh | lol | so\ good | highly\ recommend
     )\b)
@@ -140,4 +146,9 @@ def _with_stop(sentence: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def _kinds(categories: str) -> str:
-    return ", ".join(map(category_label, specific_categories(categories)[:_MOST_CATEGORIES]))
+    """A few categories: those that say what kind of place this is to a visitor, if any do."""
+    specific = specific_categories(categories)
+    listed = dict.fromkeys(key for path in category_paths(categories) for key in path)
+    keys = [key for key in listed if key in specific]  # sources list the main category first
+    telling = list(filter(broad_classes, keys)) or keys
+    return ", ".join(map(category_label, telling[:_MOST_CATEGORIES]))

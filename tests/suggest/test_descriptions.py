@@ -28,7 +28,7 @@ def test_a_description_of_the_place_is_kept_whole(text):
 
 def test_feelings_give_way_to_sentences_that_describe():
     text = (
-        "A-Maz-Ing! I have been twice. The museum holds 300 clocks. My kids loved it :)\nFree entry"
+        "A-Maz-Ing! I have been twice. The museum holds 300 clocks.My kids loved it :)\nFree entry"
     )
     assert describe(name="X", description=text) == "The museum holds 300 clocks. Free entry."
 
