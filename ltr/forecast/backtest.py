@@ -57,9 +57,10 @@ def backtest(
     lengths = sorted(set(training_days))
     if not (names and lengths) or any(n is not None and n < 1 for n in (days, sample)):
         raise InputError("a backtest needs at least one model, training period, day and venue-day")
+    checked = ForecastSettings().but(absent_hours=absent_hours, seed=seed)
     for name in names:
         for length in lengths:
-            ForecastSettings(model=name, training_days=length, absent_hours=absent_hours, seed=seed)
+            checked.but(model=name, training_days=length)
     history = read_history(
         source, venues, timezone=timezone, absent=absent_hours, data_dir=data_dir
     )
@@ -87,7 +88,7 @@ def _draw_trials(
     if days and days < len(starts):
         starts = np.sort(rng.choice(starts, days, replace=False))
     parts = [whole.between(start, start + DAY) for start in starts]
-    scored = np.array([part.observed.any(axis=1)[part.sensor] for part in parts])
+    scored = np.array([part.observed[part.sensor].any(axis=1) for part in parts])
     if sample and sample < scored.sum():
         drawn = rng.choice(np.flatnonzero(scored), sample, replace=False)
         scored = np.isin(np.arange(scored.size), drawn).reshape(scored.shape)
@@ -112,7 +113,7 @@ def _forecastable_days(series: Series, lengths: list[int]) -> Ints:
             f"a backtest needs an observed day after {lengths[-1]} training days, and the records "
             f"span {len(series.hours) // DAY} days; give more records, or fewer --training-days"
         )
-    return starts
+    return np.asarray(starts)
 
 
 def _run(

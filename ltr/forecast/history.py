@@ -68,6 +68,7 @@ class History:
             counts.data /= np.maximum(happens, 1)[counts.indices]
         else:
             _scale_to_whole_hours(counts, cells, ~blank)
+        sensor: Ints
         if self.is_counter:
             observed, sensor = self._counted(counts, cells, blank), np.arange(shape[0])
         else:

@@ -88,7 +88,7 @@ def _fit(model: str, horizon: int, seed: int, counts: Floats) -> Arrays:
     if seen.sum() >= _FEWEST_HOURS:
         # The libraries need a series without gaps. A gap takes the mean at its hour of the day.
         usual = repeat_period(baselines.period_means(counts[None], DAY), len(counts))[0]
-        filled = np.where(seen, counts, np.nan_to_num(usual, nan=np.nanmean(counts)))
+        filled = np.where(seen, counts, np.nan_to_num(usual, nan=float(np.nanmean(counts))))
         with (
             suppress(ValueError, ArithmeticError, IndexError),
             warnings.catch_warnings(action="ignore"),

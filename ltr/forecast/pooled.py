@@ -13,6 +13,7 @@ The term noise / n is the variation between days, so a busy one does not copy a 
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ltr.core.arrays import Floats, Ints
@@ -142,9 +143,18 @@ def _ordinary_days(series: Series) -> Floats:
     capacity = np.bincount(series.sensor, series.means(), len(series.observed))
     watched = np.einsum("s,sh->h", capacity, series.observed)
     activity = series.counts.sum(axis=0) / np.where(watched > 0, watched, np.nan)
-    weeks = np.ma.masked_invalid(by_period(activity[None], WEEK, np.nan)[0])
-    usual = np.ma.median(weeks, axis=0) + 0 * weeks
-    misfit = abs(weeks - usual).reshape(-1, DAY).sum(axis=1) / usual.reshape(-1, DAY).sum(axis=1)
-    typical = max(np.median(misfit.compressed()) if misfit.count() else 0, 0.05)
-    weights = 1 / (1 + (misfit.filled(0) / (_ODD_DAY * typical)) ** 2)
+    weeks = pd.DataFrame(by_period(activity[None], WEEK, np.nan)[0])
+    days, usual = (w.to_numpy().reshape(-1, DAY) for w in (weeks, 0 * weeks + weeks.median()))
+    # A change that lasts most of a week is a new level, and not a run of odd days.
+    level = _share(days, usual).rolling(7, center=True, min_periods=1).median()
+    usual = usual * level.to_numpy()[:, None]
+    misfit = _share(abs(days - usual), usual)
+    typical = np.fmax(misfit.quantile(0.5), 0.05)
+    weights = 1 / (1 + (misfit.fillna(0).to_numpy(np.float32) / (_ODD_DAY * typical)) ** 2)
     return np.repeat(weights, DAY)[-len(activity) :].astype(np.float32)
+
+
+def _share(part: Floats, whole: Floats) -> pd.Series:
+    """The ratio of each day's sums, or NaN for a day on which nothing is expected."""
+    totals = np.nansum(whole, axis=1)
+    return pd.Series(np.nansum(part, axis=1) / np.where(totals > 0, totals, np.nan))

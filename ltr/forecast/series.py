@@ -1,11 +1,14 @@
 """Hourly attendance of many venues, in which an unobserved hour differs from an empty one."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from ltr.core.arrays import Bools, Floats, Ints
+
+_Hours = TypeVar("_Hours", Floats, Bools)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Series:
     @property
     def end(self) -> int:
         """The first hour after the series, where forecasts begin."""
-        return self.start + self.observed.shape[1]
+        return self.start + int(self.observed.shape[1])
 
     @property
     def hours(self) -> Ints:
@@ -52,16 +55,16 @@ class Series:
 
 def membership(groups: Ints) -> sparse.csr_array:
     """The matrix whose product with a table of venues sums its rows by group."""
-    members = np.arange(len(groups))
-    return sparse.csr_array((np.ones(len(groups), np.float32), (groups, members)))
+    cells, shape = (groups, np.arange(len(groups))), (groups.max(initial=-1) + 1, len(groups))
+    return sparse.csr_array((np.ones(len(groups), np.float32), cells), shape)
 
 
-def by_period(values: Floats | Bools, period: int, fill: float) -> Floats:
+def by_period(values: _Hours, period: int, fill: float) -> _Hours:
     """Rows of hours cut into days or weeks that end where the rows do, padded at the start."""
-    padded = np.pad(values, [(0, 0), (-values.shape[1] % period, 0)], constant_values=fill)
+    padded: _Hours = np.pad(values, [(0, 0), (-values.shape[1] % period, 0)], constant_values=fill)
     return padded.reshape(len(values), padded.shape[1] // period, period)
 
 
-def repeat_period(cycle: Floats, hours: int) -> Floats:
+def repeat_period(cycle: _Hours, hours: int) -> _Hours:
     """The inverse of `by_period`: one day or week laid over that many past hours."""
     return cycle[:, np.arange(-hours, 0) % cycle.shape[1]]

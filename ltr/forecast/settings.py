@@ -18,13 +18,13 @@ class ForecastSettings(Settings):
 
     model: str = "pooled"
     """pooled, mean, naive, seasonal-naive, weekday-mean, arima, smoothing or neural."""
-    training_days: int | None = Field(None, ge=1, le=MAX_TRAINING_DAYS)
+    training_days: int | None = Field(default=None, ge=1, le=MAX_TRAINING_DAYS)
     """How many days a model learns from. Unset, 182 for pooled and 21 for the others."""
-    look_ahead_hours: float = Field(1.0, ge=0, le=168)
+    look_ahead_hours: float = Field(default=1.0, ge=0, le=168)
     """Popularity is forecast for this long after the request: the paper's ε."""
     absent_hours: Literal["auto", "missing", "zero"] = "auto"
     """What an hour without a row means in an attendance table. auto tells from the table."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Seeds the neural model, and the days that a backtest draws."""
 
     @field_validator("model")
