@@ -41,7 +41,9 @@ def read_likes(source: Any) -> pd.DataFrame:
 
 
 def _of_one_person(titles: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({"user_id": YOU, "title": list(filter(None, map(str.strip, titles)))})
+    # JSON and command lines can both hold half of a surrogate pair, which is not text.
+    whole = (title.encode(errors="ignore").decode().strip() for title in titles)
+    return pd.DataFrame({"user_id": YOU, "title": list(filter(None, whole))})
 
 
 def _has_header(path: StrPath) -> bool:
@@ -77,5 +79,5 @@ def _repair(name: str) -> str:
     """Facebook writes each byte of UTF-8 as a character of its own: `CafÃ©` for `Café`."""
     try:
         return name.encode("latin-1").decode()
-    except UnicodeError:  # it was written properly, bar any half of a surrogate pair
-        return name.encode(errors="ignore").decode()
+    except UnicodeError:  # it was written properly
+        return name

@@ -2,13 +2,14 @@
 
 import logging
 import time
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 from urllib.parse import urljoin, urlsplit
 
 import numpy as np
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, UnusualUsageWarning
 from protego import Protego
 
 from ltr.core.cache import Arrays, cached_arrays, fingerprint
@@ -28,7 +29,9 @@ def read_homepages(urls: Iterable[str]) -> dict[str, tuple[str, str]]:
     sites = defaultdict(list)
     for url in sorted(set(filter(str.strip, urls))):
         sites[_complete(url).split("/")[2].lower()].append(url)
-    with workers(_SITES_AT_ONCE):  # threads that wait need no core each
+    # Threads that wait need no core each. The warnings are about odd pages, which are not ours.
+    with workers(_SITES_AT_ONCE), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnusualUsageWarning)
         visits = parallel_map(_read_site, list(sites.values()), "home pages")
         results = {url: result for visit in visits for url, result in visit.items()}
     pages = {url: page for url, page in results.items() if isinstance(page, tuple)}

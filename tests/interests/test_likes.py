@@ -36,6 +36,7 @@ def test_every_form_gives_the_same_likes(tmp_path, name, text):
 
 def test_lists_and_frames():
     assert read_likes(TITLES[::-1])["title"].tolist() == TITLES
+    assert read_likes(["Jazz \ud83c"])["title"].tolist() == ["Jazz"]
     frame = pd.DataFrame({"user_id": [2, 1, 2], "title": ["b", "a", "b"], "when": [1, 2, 3]})
     assert read_likes(frame).to_numpy().tolist() == [["1", "a"], ["2", "b"]]
 

@@ -99,6 +99,8 @@ def test_a_failure_is_counted_and_never_cached(web, caplog):
     [
         (200, {"Content-Type": "text/html; charset=cp1252"}, PAGE.decode().encode("cp1252")),
         b'<meta charset="latin-1">' + PAGE.decode().encode("latin-1"),
+        (200, {"Content-Type": "text/html; charset=no-such"}, PAGE),
+        b'<?xml version="1.0" encoding="utf-8"?>' + PAGE,
         PAGE.replace(b'name="Description"', b'property="og:description"'),
         (200, {"Content-Encoding": "gzip"}, gzip.compress(PAGE)),
     ],
@@ -170,6 +172,12 @@ def test_bad_replies_are_passed_over(web, caplog, reply, cause):
     web.pages["cafe.example/"] = reply
     assert read_homepages([HOME]) == {}
     assert cause in caplog.text
+
+
+@pytest.mark.parametrize("body", [b"", b"http://cafe.example/menu", bytes(range(256))])
+def test_a_page_without_metadata_says_nothing(web, body):
+    web.pages["cafe.example/"] = body
+    assert read_homepages([HOME]) == {HOME: ("", "")}
 
 
 def test_addresses_that_are_not_addresses(web):
