@@ -1,0 +1,78 @@
+"""`ltr evaluate`: score runs and submissions, and compare them."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ltr.cli.common import Data, Json, Seed, print_json, print_sheets
+from ltr.core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_QRELS = "The judgments: a file, or the folder of the four 2013 or 2014 files."
+_RUNS = "TREC runs or submissions, plain or gzipped, or folders of them."
+_MEASURE = "As P@5, nDCG@10 or AP, or as P_5, ndcg_cut_10 or map. By default P@5, nDCG@5 and RR."
+_REQUESTS = "A dataset, a folder or a file of requests: intervals and tests then go by person."
+_FIELD = "Count how often each run is above the median of these runs: a folder, or each file."
+_BY = "Group by person, context or a column of the requests; age:30,50 cuts one into bands."
+_OUT = "Also save the tables, as .md, .csv, .tex or .txt."
+
+
+def evaluate(
+    qrels: Annotated[Path, Argument(metavar="QRELS", help=_QRELS)],
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help=_RUNS)],
+    measures: Annotated[list[str] | None, Option("--measure", "-m", help=_MEASURE)] = None,
+    threshold: Annotated[
+        float | None, Option("--threshold", "-l", help="The lowest relevant grade; 1 by default.")
+    ] = None,
+    per_query: Annotated[
+        bool, Option("--per-query", "-q", help="Give each query's values.")
+    ] = False,
+    baseline: Annotated[
+        str | None, Option("--baseline", metavar="RUN", help="Test the others against this run.")
+    ] = None,
+    test: Annotated[str, Option(help="t, wilcoxon, randomisation or bootstrap.")] = "t",
+    correction: Annotated[str, Option(help="holm, bonferroni, fdr or none.")] = "holm",
+    requests: Annotated[str | None, Option("--requests", "--dataset", help=_REQUESTS)] = None,
+    field: Annotated[list[Path] | None, Option("--median-of", help=_FIELD)] = None,
+    by: Annotated[list[str] | None, Option(metavar="COLUMN", help=_BY)] = None,
+    out: Annotated[Path | None, Option("--out", help=_OUT)] = None,
+    seed: Seed = None,
+    data: Data = None,
+    as_json: Json = False,
+) -> None:
+    """Score runs as trec_eval does, with intervals and significance tests."""
+    from ltr.evaluation.review import review
+
+    if as_json and (field or by) and not out:
+        raise InputError("--json holds no groups or medians; save those with --out FILE.csv")
+    frame = None
+    if requests:
+        from ltr.suggest.validation import requests_of
+
+        frame = requests_of(requests, data)
+    result = review(
+        qrels,
+        runs,
+        measures,
+        threshold=threshold,
+        requests=frame,
+        per_query=per_query,
+        baseline=baseline,
+        field=field or (),
+        by=by or (),
+        test=test,
+        correction=correction,
+        seed=seed or 0,
+    )
+    if out:
+        inputs = [qrels, *runs, *(field or ()), *filter(None, [baseline, requests])]
+        log.info("Saved %s", ", ".join(map(str, result.save(out, inputs))))
+    if as_json:
+        for note in result.evaluation.caveats():
+            log.warning("%s", note)
+        print_json(result.to_dict())
+    else:
+        print_sheets(*result.sheets())

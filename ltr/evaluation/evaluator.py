@@ -1,0 +1,179 @@
+"""Score runs with ir-measures, on input that is checked, ordered and cut to what matters.
+
+ir-measures never sees real ids or scores. Queries and judged documents go by their numbers,
+other documents by their ranks, and scores fall with the rank. So each of its providers sees one
+order, trec_eval's, however it would break ties, and no id need become a Python string.
+"""
+
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import ir_measures
+import numpy as np
+import pyarrow.compute as pc
+
+from ltr.core.arrays import Floats, Ints
+from ltr.core.errors import InputError
+from ltr.evaluation.measures import DEFAULT_MEASURES, Measure, parse_measures
+from ltr.qrels.files import load_qrels
+from ltr.runs.columns import encoded, take, texts, to_numpy
+from ltr.runs.files import load_run
+from ltr.runs.pairs import Pairs
+from ltr.runs.problems import quoted
+from ltr.runs.sources import Source, is_path
+
+_QUERIES_AT_ONCE = 256
+
+
+class Evaluator:
+    """Judgments and measures, prepared once to score any number of runs.
+
+    `query_ids` are the judged queries, sorted. One that a run lacks scores 0.
+    """
+
+    def __init__(
+        self,
+        qrels: Source,
+        measures: str | Iterable[Any] = DEFAULT_MEASURES,
+        *,
+        threshold: float | None = None,
+    ) -> None:
+        self.measures = parse_measures(measures, threshold)
+        judged = load_qrels(qrels)
+        self.query_ids: list[str] = sorted(judged.query_ids.to_pylist(), key=natural)
+        self._query_ids = texts(self.query_ids)
+        self._docs, docs = encoded(judged.docs)
+        keys = self._keys_of(self.positions(judged)[judged.queries], docs)
+        by_key = np.argsort(keys)
+        self._keys, self.grades = keys[by_key], judged.values[by_key]
+        queries = self._keys // len(self._docs)
+        names = np.array(list(map(str, range(len(keys)))), object)
+        self._groups = [
+            _Group(members, labels, queries, names)
+            for members, labels in _grouped(self.measures, self.grades)
+        ]
+
+    def positions(self, run: Pairs) -> Ints:
+        """Where each of the run's queries is in `query_ids`; -1 if it is not judged."""
+        return to_numpy(pc.index_in(run.query_ids, value_set=self._query_ids))
+
+    def score(self, run: Source, name: Any = None) -> dict[str, Floats]:
+        """Each measure's value for each of `query_ids`. `name` is for error messages."""
+        name = name or (run if is_path(run) else "the run table")
+        pairs = load_run(run)
+        positions = self.positions(pairs)
+        if (positions < 0).all():
+            raise InputError(
+                f"shares no query with the qrels: its ids are like {_sample(pairs.query_ids)}, "
+                f"and theirs like {_sample(self._query_ids)}; use the same ids in both",
+                name,
+            )
+        cutoffs = [measure.cutoff or 0 for measure in self.measures]
+        rows, ranks = pairs.ranking(max(cutoffs) if all(cutoffs) else None)
+        queries = positions[pairs.queries[rows]]
+        if (positions < 0).any():
+            rows, ranks, queries = (column[queries >= 0] for column in (rows, ranks, queries))
+        judgments = self._judgments(queries, pairs.docs, rows)
+        scores: dict[str, Floats] = {}
+        for group in self._groups:
+            scores |= group.score(queries, ranks, judgments)
+        return {measure.name: scores[measure.name] for measure in self.measures}
+
+    def _keys_of(self, queries: Ints, docs: Ints) -> Ints:
+        return queries.astype(np.int64) * len(self._docs) + docs
+
+    def _judgments(self, queries: Ints, docs: Any, rows: Ints) -> Ints:
+        """The number of each row's judgment; -1 if it has none."""
+        codes = to_numpy(pc.index_in(take(docs, rows), value_set=self._docs))
+        known = np.flatnonzero(codes >= 0)
+        keys = self._keys_of(queries[known], codes[known])
+        found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        judgments = np.full(len(rows), -1, np.int32)
+        judgments[known] = np.where(self._keys[found] == keys, found, -1)
+        return judgments
+
+
+def natural(query_id: str) -> tuple[Any, ...]:
+    """A sort key that puts 9 before 10."""
+    return (not query_id.isdigit(), len(query_id) * query_id.isdigit(), query_id)
+
+
+def _sample(ids: Any) -> str:
+    return ", ".join(map(quoted, ids[:3].to_pylist()))
+
+
+def _grouped(measures: Sequence[Measure], grades: Floats) -> Iterable[tuple[list[Measure], Ints]]:
+    """The measures that can share a call.
+
+    In one call, ir-measures may give a measure another's gains or `judged_only`, by hash order.
+    """
+    groups: dict[Any, tuple[list[Measure], Ints]] = {}
+    for measure in measures:
+        labels = measure.labels(grades)
+        shares = ir_measures.pytrec_eval.supports(measure.plain) and not measure.ignores_the_run
+        kind = bool(measure.plain.params.get("judged_only")) if shares else measure.name
+        groups.setdefault((kind, labels.tobytes()), ([], labels))[0].append(measure)
+    return groups.values()
+
+
+class _Group:
+    """Measures on the same labels, with an evaluator for each batch of queries, to bound memory."""
+
+    def __init__(self, measures: list[Measure], labels: Ints, queries: Ints, names: Any) -> None:
+        self._measures, self._labels, self._names = measures, labels, names
+        self._count = int(queries[-1]) + 1
+        edges = np.searchsorted(queries, np.arange(self._count + 1)).tolist()
+        docs, grades = names.tolist(), labels.tolist()
+        batches: dict[int, dict[str, dict[str, int]]] = defaultdict(dict)
+        for query, (start, stop) in enumerate(pairwise(edges)):
+            judged = dict(zip(docs[start:stop], grades[start:stop], strict=True))
+            if max(grades[start:stop]) < 0:
+                judged["none"] = 0  # trec_eval fails on a query that has only negative grades
+            batches[query // _QUERIES_AT_ONCE][str(query)] = judged
+        plain = [measure.plain for measure in measures]
+        self._evaluators = [ir_measures.evaluator(plain, qrels) for qrels in batches.values()]
+
+    def score(self, queries: Ints, ranks: Ints, judgments: Ints) -> dict[str, Floats]:
+        """The rows are in order of rank within each query."""
+        if self._measures[0].ignores_the_run:
+            queries = np.arange(self._count)
+            ranks, judgments = np.ones_like(queries), np.full(self._count, -1)
+        starts = np.flatnonzero(ranks == 1)
+        depths = self._depths(ranks, judgments, starts)
+        longest = int(depths.max())
+        fillers = np.array([f"~{rank:08}" for rank in range(longest)], object)
+        scores = np.arange(longest, 0, -1.0).tolist()
+        values = {measure.plain: np.zeros(self._count) for measure in self._measures}
+        batches = defaultdict(list)
+        for query, start, depth in np.c_[queries[starts], starts, depths].tolist():
+            batches[query // _QUERIES_AT_ONCE].append((query, judgments[start : start + depth]))
+        for batch, members in batches.items():
+            run = {}
+            for query, found in members:
+                docs = np.where(found < 0, fillers[: len(found)], self._names[found])
+                run[str(query)] = dict(zip(docs.tolist(), scores, strict=False))
+            for query_id, measure, value in self._compute(batch, run):
+                values[measure][int(query_id)] = value
+        return {measure.name: values[measure.plain] for measure in self._measures}
+
+    def _depths(self, ranks: Ints, judgments: Ints, starts: Ints) -> Ints:
+        """How many of each query's documents the measures can tell from none."""
+        sizes = np.diff(starts, append=len(ranks))
+        depths = np.full(len(starts), max(measure.cutoff or 1 for measure in self._measures))
+        if deep := [measure for measure in self._measures if not measure.cutoff]:
+            if not all(measure.ends_at_last_relevant for measure in deep):
+                return sizes
+            relevant = np.append(self._labels > 0, False)[judgments]
+            depths = np.maximum(depths, np.maximum.reduceat(ranks * relevant, starts))
+        return np.asarray(np.minimum(sizes, depths))
+
+    def _compute(self, batch: int, run: dict[str, dict[str, float]]) -> list[Any]:
+        try:
+            return list(self._evaluators[batch].iter_calc(run))
+        except (ArithmeticError, subprocess.CalledProcessError) as error:
+            names = ", ".join(measure.name for measure in self._measures)
+            cause = "grades above 4" if hasattr(error, "returncode") else "this run"
+            raise InputError(f"ir-measures cannot compute {names} on {cause}") from None

@@ -1,0 +1,77 @@
+"""Columns passed between Arrow and NumPy by their buffers.
+
+`pa.array`, `pa.scalar` and `to_numpy` import pandas if it is installed, which takes longer than
+scoring most runs.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ltr.core.arrays import Bools, Ints
+
+TEXT = pa.large_string()
+
+
+def to_arrow(numbers: NDArray[Any]) -> pa.Array:
+    """An Arrow view of integers or floats."""
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+def to_numpy(numbers: pa.Array | pa.ChunkedArray, missing: float = -1) -> NDArray[Any]:
+    """A read-only view of integers or floats, with `missing` in place of each null."""
+    numbers = whole(numbers)
+    if numbers.null_count:
+        numbers = numbers.fill_null(to_arrow(np.array([missing])).cast(numbers.type)[0])
+    return np.from_dlpack(numbers)
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column in one piece."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    if column.num_chunks == 0:
+        return pa.nulls(0, column.type)
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def encoded(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
+    """A column's distinct texts, and each row's place among them (-1 for a null)."""
+    if not pa.types.is_dictionary(column.type):
+        column = column.cast(TEXT).dictionary_encode()
+    column = whole(column)
+    return column.dictionary.cast(TEXT), to_numpy(column.indices)
+
+
+def cut(data: bytes, offsets: Ints) -> pa.Array:
+    """The texts that lie between consecutive offsets of UTF-8 bytes, without a copy."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int64, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
+
+
+def texts(values: Sequence[str]) -> pa.Array:
+    """Python strings as an Arrow column."""
+    pieces = [value.encode(errors="replace") for value in values]
+    return cut(b"".join(pieces), np.cumsum([0, *map(len, pieces)]))
+
+
+def take(column: pa.Array, rows: Ints) -> pa.Array:
+    """The values at these rows."""
+    return column.take(to_arrow(rows))
+
+
+def matches(column: pa.Array, pattern: str) -> Bools:
+    """Whether each text contains the regular expression."""
+    return to_numpy(pc.match_substring_regex(column, pattern).cast(pa.int8())).astype(bool)
+
+
+def bytes_of(column: pa.Array) -> NDArray[np.uint8]:
+    """The bytes of all the texts of a `TEXT` column, run together."""
+    _, offsets, data = column.buffers()
+    start, stop = np.frombuffer(offsets, np.int64)[[column.offset, column.offset + len(column)]]
+    return np.frombuffer(data or b"", np.uint8)[start:stop]

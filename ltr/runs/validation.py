@@ -1,0 +1,135 @@
+"""Check a run or a submission in full, and list every problem with its line."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath, iter_text
+from ltr.runs.columns import encoded, matches
+from ltr.runs.expected import Expected
+from ltr.runs.files import RUN_TABLE, load_run
+from ltr.runs.lines import RUN_LINE, read_fields
+from ltr.runs.pairs import Pairs
+from ltr.runs.problems import Problem, Problems, quoted, some
+from ltr.runs.sources import sniff
+from ltr.runs.submission_csv import check_csv_file
+from ltr.runs.submission_json import check_records, read_records
+from ltr.runs.submissions import FORMATS
+
+_KINDS = {
+    "csv submission": "2013/2014 submission",
+    "json submission": "2015/2016 submission",
+    "lines": "TREC run",
+}
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The verdict on a file. `problems` holds the first 100,000 of `problem_count`, by line."""
+
+    path: str
+    kind: str
+    requests: int
+    suggestions: int
+    problems: tuple[Problem, ...]
+    problem_count: int
+    notes: tuple[str, ...]
+    """What is allowed but worth knowing, and what was not checked."""
+
+    @property
+    def valid(self) -> bool:
+        return not self.problem_count
+
+    def to_dict(self) -> dict[str, Any]:
+        problems = [problem._asdict() for problem in self.problems]
+        return {"valid": self.valid, **vars(self), "problems": problems}
+
+    def __str__(self) -> str:
+        lines = [str(InputError(message, self.path, line)) for line, message in self.problems]
+        if unlisted := self.problem_count - len(self.problems):
+            lines.append(f"{self.path}: and {unlisted:,} more")
+        if self.valid:
+            size = f"{self.suggestions:,} suggestions for {self.requests:,} requests"
+            lines.append(f"{self.path}: a valid {self.kind} of {size}.")
+        return "\n".join([*lines, *self.notes]) + "\n"
+
+
+def validate_file(path: StrPath, expected: Expected | None = None) -> Validation:
+    """Check a file's form and, given `expected`, that it answers exactly those requests."""
+    if not Path(path).is_file():
+        raise InputError("is not a file; name a run or a submission on disk", path)
+    problems, kind, answers = Problems(path, collecting=True), "run", None
+    notes = [] if expected else ["No requests were given, so only the form was checked."]
+    try:
+        form, text = sniff(path, RUN_TABLE)
+        kind = _KINDS.get(form, kind)
+        year = expected and expected.track
+        if year and form.endswith("submission") and not form.startswith(FORMATS[year]):
+            problems.add(None, f"is a {kind}, but the requests are those of {year}")
+            expected = None
+        if form == "csv submission":
+            answers = check_csv_file(
+                path, re.split("[\r\n]", next(text), maxsplit=1)[0], expected, problems
+            )
+        elif form == "json submission":
+            answers = check_records(read_records(path, problems), expected, problems)
+        else:
+            answers = load_run(path, problems)
+            notes += _check_run(answers, expected, problems)
+            if form == "lines":
+                _check_ranks_and_tags(path, answers, problems)
+    except InputError as error:
+        problems.add(error.line, error.cause)
+    if answers is None:
+        notes.append("The rest cannot be checked until this is mended.")
+    elif not len(answers) and not problems.count:
+        problems.add(None, "has no suggestions")
+    sizes = (0, 0) if answers is None else (len(answers.query_ids), len(answers))
+    listed = sorted(problems.listed, key=lambda problem: problem.line or np.inf)
+    return Validation(str(path), kind, *sizes, tuple(listed), problems.count, tuple(notes))
+
+
+def _check_run(run: Pairs, expected: Expected | None, problems: Problems) -> Iterable[str]:
+    if expected:
+        expected.check(run, problems)
+        if short := [str(run.query_ids[run.queries[row]]) for row in expected.left_out(run)]:
+            yield f"Requests that lack some candidates, which only a run may do: {some(short)}."
+    if tied := run.tied_queries():
+        yield f"Requests with tied scores, which go by document id and not by rank: {some(tied)}."
+
+
+def _check_ranks_and_tags(path: StrPath, run: Pairs, problems: Problems) -> None:
+    """Evaluators ignore both fields, so a rank that contradicts the scores misleads the author."""
+    if not len(run):
+        return
+    _, fields = read_fields(iter_text(path), RUN_LINE, (3, 5), Problems(path, collecting=True))
+    (ranks, rank_of), (tags, tag_of) = map(encoded, fields)
+    problems.add_rows(
+        np.flatnonzero(tag_of != tag_of[0]),
+        run.line_of,
+        lambda row: f"the tag {quoted(tags[tag_of[row]])} is not {quoted(tags[0])}; use one",
+    )
+    whole = matches(ranks, r"^\d{1,15}(\.0+)?$")
+    problems.add_rows(
+        np.flatnonzero(~whole[rank_of]),
+        run.line_of,
+        lambda row: f"rank {quoted(ranks[rank_of[row]])} is not a whole number",
+    )
+    numbers = [float(r) if ok else np.nan for r, ok in zip(ranks.to_pylist(), whole, strict=True)]
+    stated = np.array(numbers)[rank_of]
+    rows = np.lexsort((stated, -run.values, run.queries))
+    same_query = run.queries[rows[1:]] == run.queries[rows[:-1]]
+    risen = same_query & (stated[rows[1:]] < stated[rows[:-1]]) & ~np.isnan(run.values[rows[1:]])
+    problems.add_rows(
+        np.sort(rows[1:][risen]),
+        run.line_of,
+        lambda row: (
+            f"{run.describe(row)} is ranked above a document with a higher score; "
+            "evaluators go by the score, so give the best document the highest"
+        ),
+    )
