@@ -1,5 +1,6 @@
 """The base of every part's settings: immutable, checked, and helpful about misspelt keys."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -45,4 +46,14 @@ class Settings(BaseModel):
     def but(self, **changes: Any) -> Self:
         """A checked copy with some settings changed. A change to None is no change."""
         given = {key: value for key, value in changes.items() if value is not None}
-        return type(self)(**{**dict(self), **given})
+        return type(self)(**{key: getattr(self, key) for key in self.model_fields_set} | given)
+
+    def merged(self, changes: Mapping[str, Any]) -> Self:
+        """`but`, in which a dict changes only the named keys of a nested table."""
+
+        def merge(key: str, change: Any) -> Any:
+            old = getattr(self, key, None)
+            nested = isinstance(old, Settings) and isinstance(change, Mapping)
+            return old.merged(change) if old and nested else change
+
+        return self.but(**{key: merge(key, change) for key, change in changes.items()})

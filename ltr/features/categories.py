@@ -1,0 +1,53 @@
+"""How a venue's categories compare with those of a person's examples: PITT section 4.4.2."""
+
+import numpy as np
+
+from ltr.core.arrays import Floats
+from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.features.vectors import mean_rows
+from ltr.features.world import Audience, World
+
+_PRIOR_RATINGS = 2
+
+
+class Categories(FeatureGroup):
+    """At both levels, the paper's match (+1 liked, else -1 disliked, else 0) and an affinity.
+
+    The affinity is the person's mean centred rating in a category, shrunk toward 0 and averaged
+    over the venue's categories.
+    """
+
+    name = "categories"
+    features = ("category_l2", "affinity_l2", "category_l1", "affinity_l1")
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        levels = {"l2": world.categories[0], "l1": world.classes[0]}
+        self._levels = {name: (has, mean_rows(has)) for name, has in levels.items()}
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        if world.dataset.ratings is None:
+            return "rated examples"
+        return None if world.categories[0].nnz else "venue categories"
+
+    def prepare(self, audience: Audience) -> Extract:
+        profiles = audience.profiles
+        tastes = {}
+        for level, (has, _) in self._levels.items():
+            liked, disliked, rated, total = (
+                profiles.matrix(values * 1.0) @ has
+                for values in (profiles.liked, profiles.disliked, 1, profiles.centred)
+            )
+            rated.data = 1 / (rated.data + _PRIOR_RATINGS)
+            tastes[level] = (liked, disliked, total.multiply(rated).tocsr())
+
+        def extract(pairs: Pairs) -> dict[str, Floats]:
+            values = {}
+            for level, (_, shares) in self._levels.items():
+                liked, disliked, affinity = pairs.dot(shares, *tastes[level])
+                values[f"category_{level}"] = np.where(liked > 0, 1, np.where(disliked > 0, -1, 0))
+                values[f"affinity_{level}"] = affinity
+            return values
+
+        return extract

@@ -1,0 +1,85 @@
+"""What people in general think of a venue, learned from profile ratings and from no judgment."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from ltr.core.arrays import Floats, Ints
+from ltr.core.text import terms, words
+from ltr.features.profiles import NEUTRAL, Profiles
+from ltr.features.vectors import OnDemand, count_tokens, inverse_frequencies, tf_idf
+
+# Both were chosen by predicting held-out profile ratings.
+RIDGE = 15.0
+PRIOR_RATINGS = 3
+"""One rating is this much noisier than venues differ from what their traits predict."""
+
+
+class Consensus:
+    """A ridge regression from a venue's traits, spelling and address to its mean centred rating.
+
+    `prior` is its prediction for any venue. `residual` is what the venue's own ratings add.
+    """
+
+    def __init__(self, crowd: Profiles, venues: pd.DataFrame, traits: sparse.csr_array) -> None:
+        counts = np.bincount(crowd.venue, minlength=len(venues))
+        rated = np.flatnonzero(counts)
+        self._traits = traits
+        self._spellings = [
+            _Tokens(venues["name"], _letter_groups, rated),
+            _Tokens(venues["url"], _address_parts, rated),
+        ]
+        self.prior = OnDemand((len(venues),), self._predict)
+        self.residual: Floats = np.zeros(len(venues))
+
+        means = np.bincount(crowd.venue, crowd.centred, len(venues))[rated] / counts[rated]
+        trust = counts[rated] / (counts[rated] + PRIOR_RATINGS)
+        root = np.sqrt(trust * (1 + PRIOR_RATINGS))
+        self._mean = float(trust @ means / trust.sum()) if len(rated) else 0.0
+        design = sparse.diags_array(root) @ self._design(rated)
+        fit = lsqr(design, root * (means - self._mean), np.sqrt(RIDGE), atol=1e-10, btol=1e-10)
+        # Rounded, as the last digits vary with the number of threads that sum a long vector.
+        self._weights = fit[0].round(7)
+        self.residual[rated] = trust * (means - self.prior[rated])
+
+    def surprises(self, profiles: Profiles) -> Floats:
+        """How far each rating lies from the consensus, beyond its person's usual distance."""
+        gaps = profiles.rating - self.prior[profiles.venue] - self.residual[profiles.venue]
+        return gaps - profiles.usual(gaps, NEUTRAL)
+
+    def _design(self, rows: Ints) -> sparse.csr_array:
+        return sparse.hstack([self._traits[rows], *(s(rows) for s in self._spellings)], "csr")
+
+    def _predict(self, rows: Ints) -> Floats:
+        return np.asarray(self._mean + self._design(rows) @ self._weights)
+
+
+class _Tokens:
+    """TF-IDF of a text column, over the tokens that the rated venues have."""
+
+    def __init__(self, cells: pd.Series, split: Callable[[str], list[str]], rated: Ints) -> None:
+        self._cells, self._split = cells, split
+        counts, self._vocabulary = count_tokens(cells.iloc[rated], split)
+        self._idf = inverse_frequencies(counts)
+
+    def __call__(self, rows: Ints) -> sparse.csr_array:
+        counts, _ = count_tokens(self._cells.iloc[rows], self._split, self._vocabulary)
+        return tf_idf(counts, self._idf)
+
+
+def _letter_groups(name: str) -> list[str]:
+    """Runs of three to five letters, which find `pizza` in `Pizzaland`."""
+    padded = [f" {word} " for word in words(name)]
+    return [w[i : i + n] for w in padded for n in (3, 4, 5) for i in range(len(w) - n + 1)]
+
+
+def _address_parts(url: str) -> list[str]:
+    """The site, its ending, and the path's depth and words: a home page or a directory entry?"""
+    host, _, path = url.lower().split("//")[-1].partition("/")
+    labels, depth = host.split("."), min(len(re.findall(r"[^/]+", path)), 3)
+    shape = [".".join(labels[-2:]), "." + labels[-1], f"/{depth}"] if host else []
+    return shape + [term for term in terms(re.sub(r"[\d_]", " ", path)) if len(term) > 2]

@@ -1,0 +1,67 @@
+"""The interface of a feature group, and the request × venue pairs that it is asked about."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ltr.core.arrays import Floats, Ints
+from ltr.features.world import Audience, World
+
+_PEOPLE_AT_ONCE = 32
+
+
+class Pairs:
+    """For each pair, its row in the requests, in the venues and in the audience's people."""
+
+    def __init__(self, request: Ints, venue: Ints, person: Ints) -> None:
+        self.request, self.venue, self.person = request, venue, person
+        blocks = pd.Series(person).groupby(person // _PEOPLE_AT_ONCE).indices.values()
+        self._blocks = [(r, *pd.factorize(venue[r]), *pd.factorize(person[r])) for r in blocks]
+
+    def dot(self, venues: sparse.csr_array, *people: sparse.csr_array) -> Floats:
+        """Each pair's product of its venue's row and its person's row in each matrix of `people`.
+
+        A few people and their venues are multiplied as one block, so that a venue that is a
+        candidate in many requests is read once.
+        """
+        products = np.empty((len(people), len(self.venue)))
+        for rows, venue_at, venue_rows, person_at, person_rows in self._blocks:
+            block = venues[venue_rows]
+            for product, vectors in zip(products, people, strict=True):
+                product[rows] = (block @ vectors[person_rows].T.toarray())[venue_at, person_at]
+        return products
+
+
+Extract = Callable[[Pairs], Mapping[str, ArrayLike]]
+
+
+class FeatureGroup(ABC):
+    """Features that belong together, and that an ablation removes together.
+
+    Work is done once at each level: on the venues in `__init__`, on the people in `prepare`, and
+    on the pairs in the function that `prepare` returns. An unknown value is NaN.
+    """
+
+    name: ClassVar[str]
+    features: ClassVar[tuple[str, ...]]
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        """The input that this group needs and the dataset does not have, if any."""
+        return None
+
+    @abstractmethod
+    def prepare(self, audience: Audience) -> Extract:
+        """A function that gives a value of each feature for each pair."""
+
+    def note(self) -> str | None:
+        """What a reader of the results must know about this group."""
+        return None

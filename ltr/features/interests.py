@@ -1,0 +1,77 @@
+"""How well a venue fits a person's DMOZ interests: the venue-centric paper's equations 4-9."""
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Floats, Ints
+from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.features.timeline import Tally
+from ltr.features.vectors import OnDemand
+from ltr.features.world import Audience, World
+from ltr.interests.model import InterestModel, interestingness
+
+_LEAST = 1e-6
+
+
+class Interests(FeatureGroup):
+    """ln P(v|u), up to a constant: 0 for a venue or a person of whom nothing is known."""
+
+    name = "interests"
+    features = ("interestingness",)
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self.model = InterestModel(world.settings.interests, world.data_dir, world.retriever)
+        self.venues = OnDemand(
+            (len(world.venues), len(self.model.prior)),
+            lambda rows: self.model.venues(world.venues.iloc[rows]).distributions,
+        )
+        line = world.timeline
+        self._visits = Tally(line.person, np.arange(len(line.person)), len(line.person))
+        visited = self.venues[line.venue[self._visits.events]]
+        # Summed person by person, so that no rounding depends on someone else's later visits.
+        owners = line.person[self._visits.events]
+        self._running = pd.DataFrame(visited).groupby(owners).cumsum().to_numpy()
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        data = world.dataset
+        known = any(table is not None for table in (data.likes, data.ratings, data.checkins))
+        return None if known else "likes, rated examples or check-ins"
+
+    def of_requests(self, audience: Audience) -> Floats:
+        """Each request's P(c|u): from likes, else liked examples, else earlier visits."""
+        interests = np.tile(self.model.prior, (len(audience.requests), 1))
+        line = self.world.timeline
+        person = line.people.get_indexer(audience.requests["user_id"])
+        starts, stops = self._visits.spans(person, line.count_before(audience.seconds))
+        been = stops > starts
+        interests[been] = self._running[stops[been] - 1] / (stops - starts)[been, None]
+
+        def overrule(owners: Ints, distributions: Floats) -> None:
+            means = pd.DataFrame(distributions).groupby(owners).mean()
+            rows = means.index.get_indexer(audience.person)
+            interests[rows >= 0] = means.to_numpy()[rows[rows >= 0]]
+
+        profiles = audience.profiles
+        overrule(profiles.person[profiles.liked], self.venues[profiles.venue[profiles.liked]])
+        if audience.likes is not None:
+            likes = audience.likes[audience.likes["user_id"].isin(audience.people)]
+            likes = likes.drop_duplicates(["user_id", "title"]).sort_values("title")
+            classified = self.model.titles(likes["title"].tolist())
+            overrule(audience.people.get_indexer(likes["user_id"]), classified.distributions)
+        return interests
+
+    def prepare(self, audience: Audience) -> Extract:
+        interests = self.of_requests(audience)
+
+        def extract(pairs: Pairs) -> dict[str, Floats]:
+            fit = interestingness(
+                interests.take(pairs.request, 0), self.venues[pairs.venue], self.model.prior
+            )
+            return {"interestingness": np.log(np.maximum(fit, _LEAST))}
+
+        return extract
+
+    def note(self) -> str:
+        return f"DMOZ interests use the corpus {self.model.corpus_name}."

@@ -1,0 +1,74 @@
+"""How busy a venue is about to be: the venue-centric paper's P(v|t'), equation 3."""
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Floats
+from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.features.timeline import cut_offs, seconds
+from ltr.features.world import Audience, World
+from ltr.forecast.popularity import Popularity as Forecast
+
+_HOURS = 15 * 24  # a week of requests, the longest look-ahead, and a day for the time zone
+_LEAST = 1e-9
+
+
+class Popularity(FeatureGroup):
+    """ln P(v|t'), ln P(v|T), and ln(1 + ŷ) of the forecast visitors, from the past alone."""
+
+    name = "popularity"
+    features = ("popularity", "usual_popularity", "forecast_visitors")
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        data = world.dataset
+        self._history: pd.DataFrame = data.checkins if data.attendance is None else data.attendance
+        self._seconds = seconds(self._history["time"])
+        self._start, self._end = self._seconds.min(), self._seconds.max()
+        self._forecasts: dict[float, Forecast | None] = {}
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        known = [t for t in (world.dataset.attendance, world.dataset.checkins) if t is not None]
+        return None if any(map(len, known)) else "attendance or check-ins"
+
+    def forecasts(self, audience: Audience) -> list[Forecast | None]:
+        """The forecast that each request may see. There is none before the history has begun."""
+        untils = cut_offs(audience.seconds, self._end)
+        for until in set(untils) - set(self._forecasts):
+            self._forecasts[until] = self._fit(until) if until > self._start + 3600 else None
+        return [self._forecasts[until] for until in untils]
+
+    def _fit(self, until: float) -> Forecast:
+        time = None
+        if np.isfinite(until):
+            time = pd.Timestamp(until, unit="s", tz=self._history["time"].dt.tz)
+        world = self.world
+        return Forecast(
+            self._history[self._seconds < until],
+            world.venues,
+            world.settings.forecast,
+            timezone=world.dataset.timezone,
+            until=time,
+            hours=_HOURS,
+        )
+
+    def prepare(self, audience: Audience) -> Extract:
+        which, forecasts = pd.factorize(pd.Series(self.forecasts(audience), dtype=object))
+        slots = np.zeros(len(which), np.int64)
+        for number, forecast in enumerate(forecasts):
+            slots[which == number] = forecast.slots(audience.requests["time"][which == number])
+
+        def extract(pairs: Pairs) -> dict[str, Floats]:
+            values = np.full((3, len(pairs.venue)), np.nan)
+            of_pair = which[pairs.request]
+            for number, rows in pd.Series(of_pair).groupby(of_pair).indices.items():
+                if number >= 0:
+                    forecast, venue = forecasts[number], pairs.venue[rows]
+                    slot = slots[pairs.request[rows]]
+                    values[0, rows] = forecast.probability(venue, slot)
+                    values[1, rows] = forecast.background[venue]
+                    values[2, rows] = forecast.expected(venue, slot) + 1
+            return dict(zip(self.features, np.log(np.maximum(values, _LEAST)), strict=True))
+
+        return extract

@@ -1,0 +1,49 @@
+"""People's rated examples as arrays, with the liked and disliked sets of PITT section 4.3.3."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ltr.core.arrays import Floats, Ints
+
+POSITIVE, NEUTRAL, NEGATIVE = 3, 2, 1
+
+
+class Profiles:
+    """One entry for each example that one of `people` rated, ordered by person and venue."""
+
+    def __init__(self, ratings: pd.DataFrame | None, people: pd.Index, venues: pd.Index) -> None:
+        columns = ["user_id", "venue_id", "rating", "website_rating"]
+        table = (pd.DataFrame() if ratings is None else ratings).reindex(columns=columns)
+        person, venue = people.get_indexer(table["user_id"]), venues.get_indexer(table["venue_id"])
+        given = table[["rating", "website_rating"]].to_numpy(float, na_value=np.nan)
+        rows = np.flatnonzero((person >= 0) & ~np.isnan(given).all(axis=1))
+        rows = rows[np.lexsort((venue[rows], person[rows]))]
+        given = given[rows]
+        positive, negative = (given >= POSITIVE).any(axis=1), (given <= NEGATIVE).any(axis=1)
+
+        self.shape = (len(people), len(venues))
+        self.person: Ints = person[rows]
+        self.venue: Ints = venue[rows]
+        self.liked = positive & ~negative
+        self.disliked = negative & ~positive
+        self.rating: Floats = np.nanmean(given, axis=1)
+        self.centred = self.rating - self.usual(self.rating, NEUTRAL)
+        """Each rating less its person's usual one, as some people like everything."""
+
+    def __len__(self) -> int:
+        return len(self.person)
+
+    def matrix(self, values: Floats | float) -> sparse.csr_array:
+        """People × venues, holding one value for each entry."""
+        data = np.broadcast_to(np.asarray(values, float), len(self))
+        return sparse.csr_array((data, (self.person, self.venue)), shape=self.shape)
+
+    def usual(self, values: Floats, neutral: float) -> Floats:
+        """For each entry, its person's mean value, with one imagined `neutral` among the values.
+
+        Without that one, a profile of only favourites would centre to nothing.
+        """
+        totals = np.bincount(self.person, values, self.shape[0]) + neutral
+        counts = np.bincount(self.person, minlength=self.shape[0]) + 1
+        return np.asarray(totals / counts)[self.person]

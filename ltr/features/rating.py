@@ -1,0 +1,27 @@
+"""A venue's standing on review sites: PITT section 4.4.3."""
+
+import numpy as np
+
+from ltr.features.group import Extract, FeatureGroup
+from ltr.features.world import Audience, World
+
+
+class Rating(FeatureGroup):
+    """Stars, ln(1 + reviews), and whether each is known: obscure venues tend to have neither."""
+
+    name = "rating"
+    features = ("rating", "log_reviews", "has_rating", "has_reviews")
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        stars, reviews = world.number("rating"), np.log1p(world.number("review_count"))
+        columns = (stars, reviews, ~np.isnan(stars), reviews > 0)
+        self._columns = dict(zip(self.features, columns, strict=True))
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        known = world.knows("rating") or world.knows("review_count")
+        return None if known else "venue ratings or review counts"
+
+    def prepare(self, audience: Audience) -> Extract:
+        return lambda pairs: {name: column[pairs.venue] for name, column in self._columns.items()}

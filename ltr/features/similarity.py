@@ -1,0 +1,29 @@
+"""Vector space similarity to a person's liked and disliked examples: PITT equation 1."""
+
+from ltr.core.arrays import Floats
+from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.features.vectors import mean_rows
+from ltr.features.world import Audience, World
+
+
+class Similarity(FeatureGroup):
+    """Mean TF-IDF cosine with the liked set, with the disliked set, and their difference."""
+
+    name = "similarity"
+    features = ("similarity_liked", "similarity_disliked", "similarity")
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        return "rated examples" if world.dataset.ratings is None else None
+
+    def prepare(self, audience: Audience) -> Extract:
+        text, profiles = self.world.text, audience.profiles
+        # The mean of the cosines is the product with the mean vector. An empty set's is zero.
+        sets = (profiles.liked, profiles.disliked)
+        centroids = [mean_rows(profiles.matrix(chosen * 1.0)) @ text for chosen in sets]
+
+        def extract(pairs: Pairs) -> dict[str, Floats]:
+            liked, disliked = pairs.dot(text, *centroids)
+            return dict(zip(self.features, (liked, disliked, liked - disliked), strict=True))
+
+        return extract

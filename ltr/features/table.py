@@ -1,0 +1,101 @@
+"""Feature values for request × venue pairs, as the arrays that rankers work on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ltr.core.arrays import Bools, Floats, Hashes, Ints
+from ltr.core.errors import InputError
+from ltr.core.ordering import hash_ids, hash_pairs
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """A row for each pair, ordered by request. `query` and `doc` index the two lists of ids."""
+
+    query_ids: pd.Index
+    doc_ids: pd.Index
+    query: Ints
+    doc: Ints
+    names: tuple[str, ...]
+    values: NDArray[np.float32]
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, query_ids: pd.Index | None = None) -> "FeatureTable":
+        """From `query_id`, `doc_id` and feature columns, in any order of rows."""
+        if query_ids is None:
+            query_ids = pd.Index(np.asarray(frame["query_id"].unique())).sort_values()
+        query = query_ids.get_indexer(frame["query_id"])
+        doc, doc_ids = pd.factorize(frame["doc_id"].astype(str), sort=True)
+        rows = np.lexsort((doc, query))
+        names = tuple(name for name in frame if name not in ("query_id", "doc_id"))
+        values = np.empty((len(rows), len(names)), np.float32, order="F")
+        for column, name in enumerate(names):
+            with np.errstate(over="ignore"):
+                values[:, column] = frame[name].to_numpy(np.float32, na_value=np.nan)[rows]
+            if np.isinf(values[:, column]).any():
+                raise InputError(f"the feature {name} has values beyond ±3e38; rescale it")
+        return cls(query_ids, doc_ids, query[rows], doc[rows], names, values)
+
+    @classmethod
+    def joined(cls, chunks: Iterable["FeatureTable"]) -> "FeatureTable":
+        """Consecutive chunks of one table, put together."""
+        parts = list(chunks)
+        if not sum(map(len, parts)):
+            raise InputError("no request has a candidate; are the venues near the requests?")
+        fields = ("query", "doc", "values")
+        return replace(parts[0], **{f: np.concatenate([vars(p)[f] for p in parts]) for f in fields})
+
+    def __len__(self) -> int:
+        return len(self.query)
+
+    def ids(self, rows: Ints | slice = slice(None)) -> dict[str, pd.Categorical]:
+        """The `query_id` and `doc_id` columns."""
+        return {
+            "query_id": pd.Categorical.from_codes(self.query[rows], self.query_ids, validate=False),
+            "doc_id": pd.Categorical.from_codes(self.doc[rows], self.doc_ids, validate=False),
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        ids = {"query_id": self.query_ids[self.query], "doc_id": self.doc_ids[self.doc]}
+        return pd.DataFrame(ids | dict(zip(self.names, self.values.T, strict=True)))
+
+    def take(self, rows: Ints | Bools) -> "FeatureTable":
+        return replace(self, query=self.query[rows], doc=self.doc[rows], values=self.values[rows])
+
+    def select(self, names: Sequence[str]) -> "FeatureTable":
+        """These features, in this order. Columns always go by name."""
+        if tuple(names) == self.names:
+            return self
+        if lacking := [name for name in names if name not in self.names]:
+            raise InputError(f"this data lacks the features {', '.join(lacking)}")
+        columns = [self.names.index(name) for name in names]
+        return replace(self, names=tuple(names), values=self.values[:, columns])
+
+    def column(self, name: str) -> Floats:
+        return self.select([name]).values[:, 0]
+
+    def sizes(self) -> Ints:
+        """The number of rows of each request that has any."""
+        return np.diff(np.flatnonzero(np.diff(self.query, prepend=-1)), append=len(self))
+
+    def request_means(self, values: Floats) -> Floats:
+        """For each row, the mean of the known `values` in its request; 0 if none is known."""
+        sizes, known = self.sizes(), ~np.isnan(values)
+        starts = np.cumsum(sizes) - sizes
+        totals = np.add.reduceat(np.where(known, values, 0), starts, dtype=float)
+        counts = np.add.reduceat(known, starts, dtype=float)
+        return np.repeat(totals / np.maximum(counts, 1), sizes, axis=0)
+
+    def hashes(self, seed: int, rows: Ints | slice = slice(None)) -> Hashes:
+        """A seeded hash of each row's ids, which tells nothing of its label."""
+
+        def hashed(ids: pd.Index, codes: Ints) -> Hashes:
+            at, distinct = pd.factorize(codes)
+            return np.asarray(hash_ids(ids[distinct].tolist(), seed)[at])
+
+        queries = hashed(self.query_ids, self.query[rows])
+        return hash_pairs(queries, hashed(self.doc_ids, self.doc[rows]))

@@ -1,0 +1,77 @@
+"""Check-ins in time order, read so that a request sees only what came strictly before it."""
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Floats, Ints
+
+HOUR, DAY, WEEK = 3600, 86_400, 604_800
+MOVE_SECONDS = 3 * HOUR
+_FIRST_MONDAY = 4 * DAY
+
+
+def seconds(times: pd.Series) -> Floats:
+    """Seconds since 1970. An unknown time is infinite: such a request comes after all the past."""
+    stamps = pd.to_datetime(times, utc=True)
+    return np.asarray((stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().fillna(np.inf))
+
+
+def cut_offs(moments: Floats, history_end: float) -> Floats:
+    """The time up to which a model may be fitted for each request.
+
+    That is the start of its week, so that one fit serves many requests; or infinity, for a request
+    that comes after the whole history.
+    """
+    inside = moments <= history_end
+    weeks = (np.where(inside, moments, 0) - _FIRST_MONDAY) // WEEK
+    return np.where(inside, weeks * WEEK + _FIRST_MONDAY, np.inf)
+
+
+class Timeline:
+    """Arrays with an entry for each check-in."""
+
+    def __init__(self, checkins: pd.DataFrame | None, venues: pd.Index) -> None:
+        keys = ["time", "user_id", "venue_id"]
+        table = pd.DataFrame(columns=keys) if checkins is None else checkins[keys]
+        table = table.drop_duplicates().sort_values(keys)
+        self.person, self.people = pd.factorize(table["user_id"], sort=True)
+        self.venue: Ints = venues.get_indexer(table["venue_id"])
+        self.times: pd.Series = pd.to_datetime(table["time"])
+        self.seconds = seconds(self.times)
+        self.end = float(self.seconds.max(initial=-np.inf))
+
+        earlier = pd.Series(np.arange(len(table))).groupby(self.person).shift(fill_value=-1)
+        before = earlier.to_numpy()
+        moved = (before >= 0) & (self.seconds - self.seconds[before] < MOVE_SECONDS)
+        self.moves: Ints = np.flatnonzero(moved & (self.venue != self.venue[before]))
+        """The check-ins that came under three hours after the same person's at another venue."""
+        self.origins: Ints = self.venue[before[self.moves]]
+
+    def count_before(self, moments: Floats) -> Ints:
+        """How many check-ins came strictly before each moment."""
+        return np.searchsorted(self.seconds, moments)
+
+
+class Tally:
+    """Check-ins filed under keys, to be counted as they stood at any point of the timeline."""
+
+    def __init__(self, keys: Ints, events: Ints, length: int) -> None:
+        codes, distinct = pd.factorize(keys)
+        self._keys, self._span = pd.Index(distinct), length + 1
+        self._filed = np.sort(codes * self._span + events)
+        self._starts = np.searchsorted(self._filed, np.arange(len(distinct)) * self._span)
+        self.events: Ints = self._filed % self._span
+        """The check-ins, by key and then by time."""
+
+    def spans(self, keys: Ints, points: Ints) -> tuple[Ints, Ints]:
+        """Where in `events` each key's check-ins before its point start and stop."""
+        codes = self._keys.get_indexer(keys)
+        found = np.flatnonzero(codes >= 0)
+        starts, stops = np.zeros((2, len(keys)), np.int64)
+        starts[found] = self._starts[codes[found]]
+        stops[found] = np.searchsorted(self._filed, codes[found] * self._span + points[found])
+        return starts, stops
+
+    def count(self, keys: Ints, points: Ints) -> Ints:
+        starts, stops = self.spans(keys, points)
+        return stops - starts

@@ -1,0 +1,75 @@
+"""Venues as sparse vectors, and values that are worked out only for the venues asked about."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ltr.core.arrays import Floats, Ints
+
+
+def count_tokens(
+    cells: pd.Series | pd.Index,
+    tokens: Callable[[str], Iterable[str]],
+    vocabulary: pd.Index | None = None,
+) -> tuple[sparse.csr_array, pd.Index]:
+    """A cells × tokens matrix of counts, and its sorted tokens. A repeated cell is split once."""
+    codes, distinct = pd.factorize(pd.Series(cells, dtype=object).fillna(""))
+    lists = [list(tokens(cell)) for cell in distinct]
+    flat = pd.Series([token for found in lists for token in found], dtype=object)
+    if vocabulary is None:
+        columns, vocabulary = pd.factorize(flat, sort=True)
+    else:
+        columns = vocabulary.get_indexer(pd.Index(flat, dtype=object))
+    rows = np.repeat(np.arange(len(lists)), [len(found) for found in lists])[columns >= 0]
+    entries = np.ones(len(rows)), (rows, columns[columns >= 0])
+    return sparse.csr_array(entries, shape=(len(lists), len(vocabulary)))[codes], vocabulary
+
+
+def inverse_frequencies(counts: sparse.csr_array) -> Floats:
+    """1 + ln((1 + N) / (1 + df)) of each token."""
+    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+    return np.asarray(1 + np.log((1 + counts.shape[0]) / (1 + frequencies)))
+
+
+def tf_idf(counts: sparse.csr_array, idf: Floats) -> sparse.csr_array:
+    """Unit-length rows of (1 + ln tf) · idf."""
+    weights = counts.copy()
+    weights.data = (1 + np.log(counts.data)) * idf[counts.indices]
+    return unit_rows(weights)
+
+
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row at length 1. An empty row stays empty."""
+    return _divide_rows(matrix, np.sqrt(matrix.multiply(matrix).sum(axis=1)))
+
+
+def mean_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row summing to 1, so that a product with it is a mean. An empty row stays empty."""
+    return _divide_rows(matrix, matrix.sum(axis=1))
+
+
+def _divide_rows(matrix: sparse.csr_array, by: Floats) -> sparse.csr_array:
+    scaled = sparse.csr_array(matrix, dtype=float, copy=True)
+    scaled.data /= np.repeat(np.where(by > 0, by, 1), np.diff(scaled.indptr))
+    return scaled
+
+
+class OnDemand:
+    """An array with a row for each venue, of which a row is computed when it is first read.
+
+    Requests touch a small part of a large collection. Two threads may both compute a row, and
+    then store the same values.
+    """
+
+    def __init__(self, shape: tuple[int, ...], compute: Callable[[Ints], Floats]) -> None:
+        self._values, self._known = np.zeros(shape), np.zeros(shape[0], bool)
+        self._compute = compute
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        new = np.unique(rows[~self._known[rows]])
+        if len(new):
+            self._values[new] = self._compute(new)
+            self._known[new] = True
+        return self._values[rows]

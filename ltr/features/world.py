@@ -1,0 +1,129 @@
+"""What feature groups read: the venues with their past, and the people who ask for suggestions."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ltr.candidates.taxonomy import broad_classes, specific_categories
+from ltr.core.arrays import Floats
+from ltr.core.files import StrPath
+from ltr.core.geo import unit_vectors
+from ltr.core.text import terms
+from ltr.datasets.dataset import Dataset
+from ltr.features.consensus import Consensus
+from ltr.features.profiles import Profiles
+from ltr.features.settings import FeatureSettings
+from ltr.features.timeline import Timeline, seconds
+from ltr.features.vectors import count_tokens, inverse_frequencies, tf_idf, unit_rows
+
+
+class World:
+    """A collection, with the work on it that several groups share. It holds no judgments."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: FeatureSettings,
+        data_dir: StrPath | None = None,
+        retriever: Any = None,
+    ) -> None:
+        venues = dataset.venues
+        if not settings.venue_numbers:
+            numbers = venues.select_dtypes("number").columns.difference(["lat", "lon"])
+            venues = venues.assign(**dict.fromkeys(numbers, np.nan))
+        self.dataset = replace(dataset, venues=venues, qrels=None, official_runs={})
+        self.venues: pd.DataFrame = venues
+        self.venue_ids = pd.Index(venues["venue_id"])
+        self.settings, self.data_dir, self.retriever = settings, data_dir, retriever
+
+    def knows(self, column: str) -> bool:
+        """Whether any venue has a value in this column."""
+        return column in self.venues and bool(self.venues[column].notna().any())
+
+    def number(self, column: str) -> Floats:
+        """A numeric column of the venues, NaN where unknown."""
+        values = pd.to_numeric(self.venues.reindex(columns=[column])[column], errors="coerce")
+        return np.asarray(values.to_numpy(float, na_value=np.nan))
+
+    @cached_property
+    def places(self) -> Floats:
+        return unit_vectors(self.number("lat"), self.number("lon"))
+
+    @cached_property
+    def text(self) -> sparse.csr_array:
+        """The vector space model: TF-IDF of name, description, specific categories and tags."""
+        cells = self.venues[["name", "description", "categories"]].astype(object).fillna("")
+        spelt = {cell: " ".join(specific_categories(cell)) for cell in cells["categories"].unique()}
+        parts = [cells["description"], cells["categories"].map(spelt), self._tags()]
+        counts, _ = count_tokens(cells["name"].str.cat(parts, " "), terms)
+        return tf_idf(counts, inverse_frequencies(counts))
+
+    def _tags(self) -> pd.Series:
+        """Where candidates have tags, an example has those that its raters gave it."""
+        tags, ratings = self.venues["tags"].astype(object), self.dataset.ratings
+        if self.knows("tags") and ratings is not None:
+            given = ratings.dropna(subset="tags").groupby("venue_id")["tags"]
+            merged = given.agg(lambda cells: " ".join(sorted(set("|".join(cells).split("|")))))
+            tags = tags.fillna(self.venues["venue_id"].map(merged))
+        return tags.fillna("")
+
+    @cached_property
+    def categories(self) -> tuple[sparse.csr_array, pd.Index]:
+        """Venues × level-2 categories, and those categories."""
+        return count_tokens(self.venues["categories"], specific_categories)
+
+    @cached_property
+    def classes(self) -> tuple[sparse.csr_array, pd.Index]:
+        """Venues × level-1 classes, and those classes."""
+        matrix, keys = self.categories
+        membership, classes = count_tokens(keys, broad_classes)
+        return (matrix @ membership > 0).astype(float), classes
+
+    @cached_property
+    def traits(self) -> sparse.csr_array:
+        """Words, categories and standing in one vector, for regressions on profile ratings."""
+        stars, reviews = self.number("rating"), np.log1p(self.number("review_count"))
+        columns = [stars, reviews, self.number("certificate"), np.isnan(stars), np.isnan(reviews)]
+        numbers = pd.DataFrame(np.column_stack(columns))
+        standing = sparse.csr_array(((numbers - numbers.mean()) / numbers.std()).fillna(0))
+        categories, classes = unit_rows(self.categories[0]), unit_rows(self.classes[0])
+        # The weights were chosen by predicting held-out profile ratings.
+        return sparse.hstack([self.text, 0.7 * categories, 0.5 * classes, 0.2 * standing], "csr")
+
+    @cached_property
+    def consensus(self) -> Consensus:
+        return Consensus(self.crowd, self.venues, self.traits)
+
+    @cached_property
+    def raters(self) -> pd.Index:
+        ratings = self.dataset.ratings
+        return pd.Index([] if ratings is None else ratings["user_id"].unique()).sort_values()
+
+    @cached_property
+    def crowd(self) -> Profiles:
+        """Everyone's rated examples."""
+        return Profiles(self.dataset.ratings, self.raters, self.venue_ids)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.dataset.checkins, self.venue_ids)
+
+
+class Audience:
+    """Requests, and the profiles and likes of the people who make them."""
+
+    def __init__(self, world: World, dataset: Dataset) -> None:
+        self.requests: pd.DataFrame = dataset.requests
+        self.person, self.people = pd.factorize(dataset.requests["user_id"], sort=True)
+        self.profiles = Profiles(dataset.ratings, self.people, world.venue_ids)
+        self.likes = dataset.likes
+        self.seconds = seconds(dataset.requests["time"])
+        self.places = unit_vectors(dataset.requests["lat"], dataset.requests["lon"])
+
+    def column(self, name: str) -> pd.Series:
+        """A text column of the requests, empty where unknown."""
+        return self.requests.reindex(columns=[name])[name].astype(object).fillna("")

@@ -1,0 +1,65 @@
+"""The mean of several rankers' scores, each on the scale that it had in training."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ltr.core.arrays import Floats
+from ltr.features.table import FeatureTable
+from ltr.rankers.formulas import FormulaRanker, RandomRanker
+from ltr.rankers.lambdamart import LambdaMartRanker
+from ltr.rankers.linear import LinearRanker
+from ltr.rankers.ranker import Ranker
+
+_SCALE_ROWS = 50_000
+
+
+class EnsembleRanker(Ranker):
+    """Σ weight · member's score."""
+
+    kind = "ensemble"
+
+    def __init__(self, members: Sequence[Ranker], weights: Sequence[float]) -> None:
+        self.members = list(zip(members, map(float, weights), strict=True))
+        self.features = tuple(dict.fromkeys(name for m in members for name in m.features))
+
+    def score(self, table: FeatureTable) -> Floats:
+        return sum((w * member.score(table) for member, w in self.members), np.zeros(len(table)))
+
+    def contributions(self, table: FeatureTable) -> Floats:
+        parts = np.zeros((len(table), len(self.features)))
+        for member, weight in self.members:
+            columns = [self.features.index(name) for name in member.features]
+            parts[:, columns] += weight * member.contributions(table)
+        return parts
+
+    def state(self) -> dict[str, Any]:
+        members, weights = zip(*self.members, strict=True)
+        return {"members": list(map(dump_ranker, members)), "weights": weights}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(list(map(restore_ranker, state["members"])), state["weights"])
+
+
+def fit_ensemble(members: Sequence[Ranker], table: FeatureTable) -> EnsembleRanker:
+    """Give each member an equal say: divide by the spread of its scores within requests."""
+    sample = table.take(table.query <= table.query[:_SCALE_ROWS][-1])
+    scores = [member.score(sample) for member in members]
+    spreads = [np.float32(np.std(s - sample.request_means(s))) for s in scores]
+    return EnsembleRanker(members, [float(1 / (s * len(members))) if s else 0 for s in spreads])
+
+
+_KINDS = (FormulaRanker, RandomRanker, LinearRanker, LambdaMartRanker, EnsembleRanker)
+
+
+def dump_ranker(ranker: Ranker) -> dict[str, Any]:
+    """Any ranker as JSON values."""
+    return {"kind": ranker.kind, **ranker.state()}
+
+
+def restore_ranker(state: dict[str, Any]) -> Ranker:
+    """The reverse of `dump_ranker`."""
+    kind = {kind.kind: kind for kind in _KINDS}[state["kind"]]
+    return kind.restore({key: value for key, value in state.items() if key != "kind"})

@@ -1,0 +1,119 @@
+"""Features with their judgments: what a ranker learns from, and how that is split into folds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Bools, Floats
+from ltr.core.errors import InputError
+from ltr.core.ordering import hash_ids
+from ltr.evaluation.scoring import Evaluator
+from ltr.features.table import FeatureTable
+from ltr.features.timeline import MOVE_SECONDS, seconds
+from ltr.rankers.ranker import as_run
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Masks over the requests."""
+
+    train: Bools
+    test: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """`requests` has a row for each of the table's `query_ids`; `active` marks those in use."""
+
+    table: FeatureTable
+    relevance: Floats
+    """Of each row. An unjudged candidate is 0, as in evaluation."""
+    requests: pd.DataFrame
+    qrels: pd.DataFrame
+    active: Bools
+    time_ordered: bool = False
+
+    @classmethod
+    def of(
+        cls, table: FeatureTable, requests: pd.DataFrame, qrels: pd.DataFrame, time_ordered: bool
+    ) -> "Judged":
+        query = table.query_ids.get_indexer(qrels["query_id"])
+        doc = table.doc_ids.get_indexer(qrels["doc_id"])
+        known = (query >= 0) & (doc >= 0)
+        width = len(table.doc_ids)
+        labels = pd.Series(qrels["relevance"].to_numpy(float)[known], (query * width + doc)[known])
+        relevance = labels.reindex(table.query.astype(np.int64) * width + table.doc, fill_value=0)
+        active = np.isin(np.arange(len(table.query_ids)), query)
+        return cls(table, relevance.to_numpy(), requests, qrels, active, time_ordered)
+
+    def take(self, requests: Bools) -> "Judged":
+        """Only these requests, if they are judged. The judgments of all others are gone."""
+        active = self.active & requests
+        rows = active[self.table.query]
+        qrels = self.qrels[self.qrels["query_id"].isin(self.table.query_ids[active])]
+        table, relevance = self.table.take(rows), self.relevance[rows]
+        return replace(self, table=table, relevance=relevance, qrels=qrels, active=active)
+
+    def select(self, names: Sequence[str]) -> "Judged":
+        return replace(self, table=self.table.select(names))
+
+    def informative(self) -> "Judged":
+        """Without the requests whose candidates all have one grade, which teach no order."""
+        differs = self.relevance != self.relevance[np.searchsorted(*[self.table.query] * 2)]
+        if not differs.any():
+            raise InputError(
+                "nothing can be learned: within each training request, every candidate has the "
+                "same grade; judge both good and bad suggestions, or widen the candidates"
+            )
+        return self.take(np.isin(np.arange(len(self.active)), self.table.query[differs]))
+
+    @cached_property
+    def people(self) -> dict[str, str]:
+        """The person of each request."""
+        return dict(zip(self.table.query_ids, self.requests["user_id"], strict=True))
+
+    def measurer(self, measure: str, seed: int) -> Callable[[Floats], Floats]:
+        """A function from the rows' scores to a measure for each judged request, in id order."""
+        evaluator = Evaluator(self.qrels, [measure])
+
+        def measured(scores: Floats) -> Floats:
+            (values,) = evaluator.score(as_run(self.table, scores, seed)).values()
+            return values
+
+        return measured
+
+    def folds(self, count: int, seed: int) -> list[Fold]:
+        """By time if the requests are moments of a history, else by person."""
+        if self.time_ordered:
+            return self._forward(count)
+        person, ids = pd.factorize(self.requests["user_id"])
+        judged = np.bincount(person, self.active) > 0
+        if judged.sum() < 2:
+            raise InputError("cross-validation needs the judgments of two people or more")
+        count = min(count, int(judged.sum()))
+        part = np.empty(len(ids), int)
+        part[np.lexsort((hash_ids(ids, seed), ~judged))] = np.arange(len(ids)) % count
+        return [Fold(part[person] != k, part[person] == k) for k in range(count)]
+
+    def official_folds(self) -> list[Fold]:
+        """LETOR's: of the five parts, the one before the test part is kept for validation."""
+        part = self.requests["fold"].to_numpy(int)
+        count = part.max() + 1
+        return [Fold(~np.isin(part, (k, (k - 1) % count)), part == k) for k in range(count)]
+
+    def _forward(self, count: int) -> list[Fold]:
+        """Train on the past and test on the next stretch. The first is never tested."""
+        moments = seconds(self.requests["time"])
+        quantiles = np.arange(1, count + 1) / (count + 1)
+        starts = np.unique(np.quantile(moments[self.active], quantiles, method="higher"))
+        # A request's answer comes up to three hours after it, and must lie in the past too.
+        folds = [
+            Fold(moments < start - MOVE_SECONDS, (moments >= start) & (moments < stop))
+            for start, stop in zip(starts, [*starts[1:], np.inf], strict=True)
+        ]
+        if usable := [fold for fold in folds if (fold.train & self.active).any()]:
+            return usable
+        raise InputError("the check-ins span too little time to train on the past of a request")

@@ -1,0 +1,119 @@
+"""LambdaMART, by LightGBM."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ltr.core.arrays import Floats
+from ltr.core.cache import Arrays, cached_arrays, fingerprint
+from ltr.core.errors import InputError, choose
+from ltr.core.ordering import ranks
+from ltr.features.table import FeatureTable
+from ltr.qrels.scales import gain_levels
+from ltr.rankers.judged import Judged
+from ltr.rankers.ranker import ConstantModelError, Ranker
+from ltr.rankers.settings import LambdaMartSettings
+
+MAX_ROWS_IN_REQUEST = 10_000
+"""LightGBM's limit. A longer list keeps its best grades and a seeded sample of the rest."""
+
+
+class LambdaMartRanker(Ranker):
+    """Boosted trees, kept as LightGBM's own text. Its columns are `features`, in order."""
+
+    kind = "lambdamart"
+
+    def __init__(self, features: Sequence[str], trees: str) -> None:
+        import lightgbm
+
+        self.features, self.trees = tuple(features), trees
+        try:
+            self.booster = lightgbm.Booster(model_str=trees)
+        except lightgbm.basic.LightGBMError as error:
+            raise ValueError(str(error)) from None
+
+    def score(self, table: FeatureTable) -> Floats:
+        return self._predict(table)
+
+    def contributions(self, table: FeatureTable) -> Floats:
+        """SHAP values."""
+        return self._predict(table, pred_contrib=True)[:, :-1]
+
+    def gains(self) -> Floats:
+        """How much the splits on each feature improved the objective."""
+        return np.asarray(self.booster.feature_importance("gain"), float)
+
+    def state(self) -> dict[str, Any]:
+        return {"features": self.features, "trees": self.trees}
+
+    def _predict(self, table: FeatureTable, **how: Any) -> Floats:
+        values = table.select(self.features).values
+        return np.asarray(self.booster.predict(values, num_threads=1, **how))
+
+
+def parameters(requests: int, rows: int, settings: LambdaMartSettings) -> dict[str, Any]:
+    """LightGBM's parameters for this much training data.
+
+    A few hundred requests support only small, randomised trees. More earn larger trees.
+    """
+    plenty = requests >= 1000
+    return {
+        "objective": "lambdarank",
+        "num_iterations": settings.trees or (150 if plenty else 200),
+        "num_leaves": settings.leaves or int(np.clip(np.sqrt(requests) / 2, 7, 63)),
+        "learning_rate": settings.learning_rate or (0.06 if plenty else 0.03),
+        "extra_trees": True,
+        "min_data_in_leaf": int(np.clip(rows // 20, 1, 20)),
+        "min_data_in_bin": 1 if rows < 1000 else 3,
+        "max_bin": 63,
+        # One thread each: folds run side by side, and the trees are the same on any machine.
+        "num_threads": 1,
+        "deterministic": True,
+        "force_row_wise": True,
+        "verbosity": -1,
+    } | settings.lightgbm
+
+
+def fit_lambdamart(data: Judged, settings: LambdaMartSettings, seed: int) -> LambdaMartRanker:
+    """Fit to the gains that nDCG uses in evaluation. The same fit is never made twice."""
+    import lightgbm
+
+    data = _shuffled_and_cut(data.informative(), seed)
+    table = data.table
+    levels, gains = gain_levels(data.relevance)
+    sizes = table.sizes()
+    chosen = {"seed": seed, "label_gain": gains} | parameters(len(sizes), len(table), settings)
+    if directions := [settings.monotone.get(name, 0) for name in table.names if settings.monotone]:
+        chosen["monotone_constraints"] = directions
+
+    def train() -> Arrays:
+        try:
+            booster = lightgbm.train(chosen, lightgbm.Dataset(table.values, levels, group=sizes))
+        except lightgbm.basic.LightGBMError as error:
+            raise InputError(f"LightGBM cannot train: {str(error).strip()}") from None
+        if not booster.feature_importance().any():
+            raise ConstantModelError
+        return {"trees": np.frombuffer(booster.model_to_string().encode(), np.uint8)}
+
+    stored = cached_arrays(fingerprint("lambdamart", chosen, table.values, levels, sizes), train)
+    return LambdaMartRanker(table.names, stored["trees"].tobytes().decode())
+
+
+def check_monotone(settings: LambdaMartSettings, names: Sequence[str]) -> None:
+    """Refuse a constraint on a feature that does not exist."""
+    for name in settings.monotone:
+        choose(dict.fromkeys(names), name, "feature in lambdamart.monotone:")
+
+
+def _shuffled_and_cut(data: Judged, seed: int) -> Judged:
+    """Rows in hashed order, since LightGBM breaks the ties of its first trees by position."""
+    table = data.table
+    hashes = table.hashes(seed)
+    rows = np.arange(len(table))
+    if table.sizes().max() > MAX_ROWS_IN_REQUEST:
+        rows = np.lexsort((hashes, -data.relevance, table.query))
+        rows = rows[ranks(table.query[rows]) <= MAX_ROWS_IN_REQUEST]
+    rows = rows[np.argsort((table.query[rows].astype(np.uint64) << 32) | (hashes[rows] >> 32))]
+    return replace(data, table=table.take(rows), relevance=data.relevance[rows])

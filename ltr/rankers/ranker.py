@@ -1,0 +1,59 @@
+"""The interface of a ranker, and the one way in which scores become a run."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Floats, Ints
+from ltr.core.errors import InputError
+from ltr.core.ordering import distinct_scores, order, ranks
+from ltr.features.table import FeatureTable
+
+DEPTH = 1000
+
+
+class ConstantModelError(InputError):
+    """Training gave a model that scores all candidates alike."""
+
+    def __init__(self, message: str = "no feature tells the training candidates apart") -> None:
+        super().__init__(message)
+
+
+class Ranker(ABC):
+    """A fitted scoring function. It reads its `features` by name, and never sees a judgment."""
+
+    kind: ClassVar[str]
+    features: tuple[str, ...]
+
+    @abstractmethod
+    def score(self, table: FeatureTable) -> Floats:
+        """A score for each row. NaN means that the venue is not to be suggested."""
+
+    def contributions(self, table: FeatureTable) -> Floats:
+        """Rows × `features`: each feature's part of the score. The rest is a constant."""
+        raise InputError("this system's scores cannot be broken down by feature")
+
+    def state(self) -> dict[str, Any]:
+        """All that `restore` needs, as JSON values."""
+        raise InputError("a scikit-learn ranker cannot be saved; name it with --system instead")
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
+
+
+def ranked_rows(table: FeatureTable, scores: Floats, seed: int, depth: int = DEPTH) -> Ints:
+    """The rows of each request's best `depth` venues, best first. A seeded hash breaks ties."""
+    kept = np.flatnonzero(~np.isnan(scores))
+    rows = kept[order(table.query[kept], scores[kept], lambda tied: table.hashes(seed, kept[tied]))]
+    return rows[ranks(table.query[rows]) <= depth]
+
+
+def as_run(table: FeatureTable, scores: Floats, seed: int, depth: int = DEPTH) -> pd.DataFrame:
+    """`query_id, doc_id, rank, score`, with scores that any evaluator puts in this order."""
+    rows = ranked_rows(table, scores, seed, depth)
+    queries = table.query[rows]
+    columns = {"rank": ranks(queries), "score": distinct_scores(queries, scores[rows])}
+    return pd.DataFrame(table.ids(rows) | columns)

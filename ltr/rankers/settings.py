@@ -1,0 +1,40 @@
+"""What can be set about the learned rankers."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ltr.core.settings import Settings
+
+
+class LinearSettings(Settings):
+    """Ridge regression on standardised features."""
+
+    strength: float = Field(150.0, ge=0)
+    """The ridge penalty, as a number of requests' worth of evidence that a weight is 0."""
+
+
+class LambdaMartSettings(Settings):
+    """LightGBM's LambdaMART. What is unset follows the number of training requests."""
+
+    trees: int | None = Field(None, ge=1, le=100_000)
+    """The number of trees."""
+    leaves: int | None = Field(None, ge=2, le=4096)
+    """Leaves in each tree."""
+    learning_rate: float | None = Field(None, gt=0, le=1)
+    """Each tree's share in the score."""
+    monotone: dict[str, Literal[-1, 1]] = Field(default_factory=dict)
+    """Features with which the score may only rise (1) or fall (-1)."""
+    lightgbm: dict[str, Any] = Field(default_factory=dict)
+    """Further LightGBM parameters."""
+
+
+class RankerSettings(Settings):
+    """The learners, your own rankers, and a search over their settings."""
+
+    linear: LinearSettings = Field(default_factory=LinearSettings)
+    lambdamart: LambdaMartSettings = Field(default_factory=LambdaMartSettings)
+    plugins: dict[str, str] = Field(default_factory=dict)
+    """Your own systems: name = "file.py:function", which returns a scikit-learn estimator."""
+    search: dict[str, dict[str, list[Any]]] = Field(default_factory=dict)
+    """Values to try inside the training folds, as lambdamart = { leaves = [7, 31] }."""

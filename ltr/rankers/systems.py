@@ -1,0 +1,136 @@
+"""The named systems: what each needs, and how its ranker is made."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ltr.core.errors import InputError, choose
+from ltr.rankers.ensemble import fit_ensemble
+from ltr.rankers.estimator import fit_estimator
+from ltr.rankers.formulas import FormulaRanker, RandomRanker
+from ltr.rankers.judged import Judged
+from ltr.rankers.lambdamart import fit_lambdamart
+from ltr.rankers.linear import fit_least_squares, fit_linear
+from ltr.rankers.ranker import Ranker
+from ltr.rankers.search import best_choice
+from ltr.rankers.settings import RankerSettings
+
+Choice = Mapping[str, Any]
+"""Values for some of a learner's settings."""
+
+# Jiang and He (2013), equation 2.
+PITT_WEIGHTS = {
+    "similarity": -8.660,
+    "category_l1": 0.351,
+    "category_l2": 0.013,
+    "rating": -0.086,
+    "distance_km": 0.0,
+}
+PROFILE_WEIGHTS = dict.fromkeys(("crowd_prior", "crowd_residual", "taste", "similar_people"), 1.0)
+
+
+@dataclass(frozen=True)
+class System:
+    """A system has either fixed `weights`, or `learn`, or neither and is a random order."""
+
+    about: str
+    needs: tuple[str, ...] = ()
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """Of these features, it uses those that the data has."""
+    learn: Callable[[Judged, "Trainer", Choice], Ranker] | None = None
+    within_km: float | None = None
+
+
+def _pitt(data: Judged, trainer: "Trainer", choice: Choice) -> Ranker:
+    return fit_least_squares(data.select([n for n in PITT_WEIGHTS if n in data.table.names]))
+
+
+def _linear(data: Judged, trainer: "Trainer", choice: Choice) -> Ranker:
+    return fit_linear(data, trainer.settings.linear.but(**choice))
+
+
+def _lambdamart(data: Judged, trainer: "Trainer", choice: Choice) -> Ranker:
+    return fit_lambdamart(data, trainer.settings.lambdamart.but(**choice), trainer.seed)
+
+
+def _ensemble(data: Judged, trainer: "Trainer", choice: Choice) -> Ranker:
+    return fit_ensemble([trainer.fit(name, data) for name in ENSEMBLE_MEMBERS], data.table)
+
+
+def _product(*features: str) -> dict[str, float]:
+    """The venue-centric features are logarithms, so their sum ranks as the paper's product."""
+    return dict.fromkeys(features, 1.0)
+
+
+ENSEMBLE_MEMBERS = ("linear", "lambdamart")
+_FULL = ("proximity", "popularity", "interestingness")
+SYSTEMS = {
+    "random": System("a seeded random order"),
+    "distance": System("nearest first", ("distance_km",), {"distance_km": -1.0}),
+    "nearby": System("within 500 m, in random order", ("distance_km",), within_km=0.5),
+    "popularity": System("P(v|l) · P(v|t')", _FULL[:2], _product(*_FULL[:2])),
+    "interestingness": System("P(v|u)", _FULL[2:], _product(*_FULL[2:])),
+    "full": System("P(v|u) · P(v|l) · P(v|t')", _FULL, _product(*_FULL)),
+    "pitt-published": System("PITT's printed weights", ("similarity",), PITT_WEIGHTS),
+    "pitt": System("least squares on PITT's five features", ("similarity",), learn=_pitt),
+    "profile-only": System("the rating that profiles predict", ("taste",), PROFILE_WEIGHTS),
+    "linear": System("standardised ridge regression", learn=_linear),
+    "lambdamart": System("boosted trees", learn=_lambdamart),
+    "ensemble": System("the mean of linear and lambdamart", learn=_ensemble),
+}
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Makes the ranker of any system, under one set of settings and one seed."""
+
+    settings: RankerSettings = field(default_factory=RankerSettings)
+    seed: int = 0
+    measure: str = "nDCG@10"
+    """What a search over settings maximises."""
+
+    def systems(self) -> dict[str, System]:
+        """Ours and the user's."""
+        own = {name: _plugin(reference) for name, reference in self.settings.plugins.items()}
+        if taken := set(own) & set(SYSTEMS):
+            raise InputError(f"the system name '{taken.pop()}' is taken; choose another")
+        for name in self.settings.search:
+            choose(dict.fromkeys([*ENSEMBLE_MEMBERS, *own]), name, "system to search:")
+        return SYSTEMS | own
+
+    def system(self, name: str) -> System:
+        return choose(self.systems(), name, "system")
+
+    def lacking(self, name: str, features: Sequence[str]) -> list[str]:
+        """The features that a system needs and that are not among these."""
+        return [need for need in self.system(name).needs if need not in features]
+
+    def fixed(self, name: str, features: Sequence[str]) -> Ranker:
+        """The ranker of a system that learns nothing."""
+        system = self._usable(name, features)
+        if system.weights:
+            return FormulaRanker({f: w for f, w in system.weights.items() if f in features})
+        return RandomRanker(self.seed, system.within_km)
+
+    def fit(self, name: str, data: Judged) -> Ranker:
+        """A system's ranker. All that it learns, the choice of settings too, comes from `data`."""
+        learn = self._usable(name, data.table.names).learn
+        if learn is None:
+            return self.fixed(name, data.table.names)
+        grid = self.settings.search.get(name, {})
+        choice = best_choice(
+            grid, data, lambda values, part: learn(part, self, values), self.measure, self.seed
+        )
+        return learn(data, self, choice)
+
+    def _usable(self, name: str, features: Sequence[str]) -> System:
+        if lacking := self.lacking(name, features):
+            raise InputError(f"the system {name} needs {' and '.join(lacking)}, which this lacks")
+        return self.system(name)
+
+
+def _plugin(reference: str) -> System:
+    def learn(data: Judged, trainer: Trainer, choice: Choice) -> Ranker:
+        return fit_estimator(data, reference, choice, trainer.seed)
+
+    return System(reference, learn=learn)

@@ -1,0 +1,65 @@
+"""Out-of-fold scores: each request is scored by a ranker that never saw its person's judgments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+
+import numpy as np
+
+from ltr.core.arrays import Floats
+from ltr.core.parallel import parallel_map
+from ltr.features.table import FeatureTable
+from ltr.rankers.judged import Fold, Judged
+from ltr.rankers.ranker import ConstantModelError, Ranker
+
+Learn = Callable[[Judged], Ranker]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One learner's rankers, a fold each, and their scores for the rows of the tested requests."""
+
+    scores: Floats
+    rankers: Sequence[Ranker | None]
+    """None where the model would be constant. That fold's scores are all 0."""
+
+
+class CrossValidation:
+    """Folds of judged data. `tested` is the part that they score."""
+
+    def __init__(self, data: Judged, folds: Sequence[Fold]) -> None:
+        self.data, self.folds = data, folds
+        tested = np.logical_or.reduce([fold.test for fold in folds])
+        self.tested = data if tested.all() else data.take(tested)
+        self.rows = [np.flatnonzero(fold.test[self.tested.table.query]) for fold in folds]
+        """Each fold's rows of `tested`."""
+
+    def training(self, fold: int) -> Judged:
+        return self.data.take(self.folds[fold].train)
+
+    def held_out(self, fold: int) -> FeatureTable:
+        return self.tested.table.take(self.rows[fold])
+
+    def run(self, learners: Sequence[Learn], label: str = "Folds") -> Iterator[Outcome]:
+        """An outcome for each learner. All their folds share the workers."""
+        return self.run_by_fold([[learn] * len(self.folds) for learn in learners], label)
+
+    def run_by_fold(self, learners: Sequence[Sequence[Learn]], label: str) -> Iterator[Outcome]:
+        """`run` for learners that differ from fold to fold."""
+
+        def cell(at: tuple[int, int]) -> tuple[Ranker | None, Floats | float]:
+            learner, fold = at
+            try:
+                ranker = learners[learner][fold](self.training(fold))
+            except ConstantModelError:
+                return None, 0.0
+            return ranker, ranker.score(self.held_out(fold)) if len(self.rows[fold]) else 0.0
+
+        cells = list(product(range(len(learners)), range(len(self.folds))))
+        results = parallel_map(cell, cells, label)
+        for _ in learners:
+            rankers, parts = zip(*islice(results, len(self.folds)), strict=True)
+            scores = np.empty(len(self.tested.table))
+            for rows, part in zip(self.rows, parts, strict=True):
+                scores[rows] = part
+            yield Outcome(scores, rankers)

@@ -1,0 +1,66 @@
+"""An experiment's settings, as its TOML file holds them."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import Field, field_validator
+
+from ltr.candidates.settings import CandidateSettings
+from ltr.core.settings import Settings
+from ltr.features.settings import FeatureSettings
+from ltr.interests.settings import PAPER
+from ltr.rankers.ranker import DEPTH
+from ltr.rankers.settings import RankerSettings
+
+
+class ExperimentSettings(Settings):
+    """Everything that decides an experiment's results."""
+
+    format: Literal[1] = 1
+    """The version of this file's format."""
+    dataset: str = ""
+    """A known dataset's name, or a folder of your own tables. Paths start from this file."""
+    data: str | None = None
+    """The folder that holds the known datasets. Unset, $LTR_DATA or else the download cache."""
+    qrels: str | None = None
+    """A judgments file, in place of the dataset's own."""
+    name: str | None = None
+    """Names the output files. Unset, the dataset's name."""
+    timezone: str | None = None
+    """The venues' time zone, as "America/New_York". Unset, it follows their coordinates."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the folds, the learners, held-out judgments and ties."""
+    systems: tuple[str, ...] = ()
+    """The systems to run. None named means all that the data allows."""
+    measures: tuple[str, ...] = ()
+    """ir-measures' names; tests and searches use the first. None named means the data's usual."""
+    folds: int = Field(5, ge=2, le=100)
+    """Folds of the cross-validation: by person, by time for check-ins, or LETOR's own."""
+    depth: int = Field(DEPTH, ge=1)
+    """The most venues that a run lists for a request."""
+    max_requests: int = Field(4000, ge=1)
+    """The size of the sample of requests, where they are derived from check-ins."""
+    breakdowns: tuple[str, ...] = ()
+    """Columns of the requests by which to split the results. None named means all that suit."""
+    preset: Literal["default", "paper"] = "default"
+    """"paper" takes the venue-centric paper's parts: language model, decision tree and ARIMA."""
+    candidates: CandidateSettings = Field(default_factory=CandidateSettings)
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    rankers: RankerSettings = Field(default_factory=RankerSettings)
+
+    @field_validator("name")
+    @classmethod
+    def _plain(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"\w[\w .-]*", name):
+            raise ValueError("use only letters, digits, spaces, dots and dashes")
+        return name
+
+    def resolved(self) -> Self:
+        """With the preset passed down to the parts."""
+        features = self.features
+        if self.preset == "paper":
+            features = features.but(
+                forecast=features.forecast.but(model="arima", training_days=21),
+                interests=features.interests.but(**PAPER),
+            )
+        return self.but(features=features)

@@ -1,0 +1,59 @@
+"""Parts of an experiment's results: by context, and for discovery (venue-centric Tables 5-7)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Bools
+from ltr.core.errors import choose
+from ltr.core.sheet import Sheet
+from ltr.evaluation.scoring import Evaluation
+from ltr.features.history import History
+from ltr.features.world import Audience
+from ltr.rankers.judged import Judged
+from ltr.studies.study import Study
+
+MAX_VALUES = 12
+"""A column with more values is split only on request."""
+_NO_CONTEXT = ("query_id", "user_id", "lat", "lon", "time", "venue_id", "fold", "age")
+
+
+def breakdowns(scored: Evaluation, requests: pd.DataFrame, columns: Sequence[str]) -> list[Sheet]:
+    """For each column, a table of each system's means over the requests with each value."""
+    requests = requests[requests["query_id"].isin(scored.query_ids)]
+    for column in columns:
+        choose(dict.fromkeys(requests), column, "request column")
+    suitable = [
+        c for c in requests if c not in _NO_CONTEXT and 1 < requests[c].nunique() <= MAX_VALUES
+    ]
+    return [_breakdown(scored, requests, column) for column in columns or suitable]
+
+
+def _breakdown(scored: Evaluation, requests: pd.DataFrame, column: str) -> Sheet:
+    rows: list[dict[str, Any]] = []
+    values = requests[column].astype(object).fillna("unknown").astype(str)
+    parts = {value: scored.subset(ids) for value, ids in requests["query_id"].groupby(values)}
+    for measure in scored.measures[:2]:
+        for value, part in parts.items():
+            row = {"measure": measure, f"{column} ": value, "requests": len(part.query_ids)}
+            rows.append(row | {system: part.mean(system, measure) for system in part.systems})
+    return Sheet(
+        f"By {column.replace('_', ' ')}", rows, formats=dict.fromkeys(scored.systems, ".3f")
+    )
+
+
+def discovery(study: Study, tested: Judged) -> tuple[pd.DataFrame, Bools] | None:
+    """The judgments whose venue the person had not yet visited, and such rows of the candidates."""
+    if not tested.time_ordered:
+        return None
+    world, table = study.extractor.world, tested.table
+    history = study.extractor.groups.get(History.name) or History(world)
+    assert isinstance(history, History)
+    audience = Audience(world, study.dataset)
+    asked = table.query_ids.get_indexer(tested.qrels["query_id"])
+    answers = table.doc_ids.get_indexer(tested.qrels["doc_id"])
+    new = history.visits(audience, asked, answers) == 0
+    unvisited = np.asarray(history.visits(audience, table.query, table.doc) == 0)
+    return (tested.qrels[new], unvisited) if new.any() else None
