@@ -50,7 +50,7 @@ class Collection:
         if not (context.point and len(self._tree_rows) == len(self.venues)):
             local = self._of_city(context)
             rows = np.r_[rows, local[~self._placed[local]] if context.point else local]
-        return self._by_distance(self._open(rows, context.time), context)
+        return self.by_distance(self.open_at(rows, context.time), context.point)
 
     def nearest(self, context: Context, count: int, radius_km: float, allowed: Bools) -> Ints:
         """The `count` nearest of the open, `allowed` venues."""
@@ -88,6 +88,11 @@ class Collection:
         return np.asarray(stars * np.log(2 + reviews.astype(float).fillna(0)))
 
     @cached_property
+    def described(self) -> Bools:
+        """The venues of which more is known than the id."""
+        return np.asarray(self.venues.drop(columns="venue_id").notna().any(axis=1))
+
+    @cached_property
     def vague(self) -> Bools:
         """The venues whose coordinates are only their city's."""
         codes = pd.factorize(self._points @ [1, np.e, np.pi])[0] + 1
@@ -101,7 +106,8 @@ class Collection:
         anywhere = not (context.point or context.city)
         return everything if anywhere or (unplaced and self._is_one_city) else everything[:0]
 
-    def _open(self, rows: Ints, time: datetime | None) -> Ints:
+    def open_at(self, rows: Ints, time: datetime | None) -> Ints:
+        """The rows that are not known to be shut."""
         if time is None or not self._hours[1]:
             return rows
         codes, rules = self._hours
@@ -109,8 +115,9 @@ class Collection:
         shut = np.array([code >= 0 and is_shut(rules[code], time) for code in present], bool)
         return rows[~shut[inverse]]
 
-    def _by_distance(self, rows: Ints, context: Context) -> Ints:
-        km = arc_km(self._points[rows], unit_vectors(*context.point or (np.nan, np.nan)))
+    def by_distance(self, rows: Ints, point: tuple[float, float] | None) -> Ints:
+        """The rows nearest first, with ties and unknown distances in a seeded order."""
+        km = arc_km(self._points[rows], unit_vectors(*point or (np.nan, np.nan)))
         ids = self.venues["venue_id"].array
 
         def lots(tied: Ints) -> Ints:

@@ -86,10 +86,17 @@ class CandidateGenerator:
         return generate
 
     def _allowed(self, dataset: Dataset) -> Bools:
-        policy = self.settings.selection
-        if policy is None:
-            return np.ones(len(dataset.venues), bool)
-        return select_venues(dataset.venues, known_visits(dataset), policy, self.settings.seed)
+        venues, policy = dataset.venues, self.settings.selection
+        allowed = self._collection.described.copy()
+        if not allowed.all():
+            # A bare id may be in the collection only because a judgment names it.
+            bare = np.flatnonzero(~allowed)
+            for table in (dataset.ratings, dataset.checkins, dataset.attendance):
+                if table is not None:
+                    allowed[bare] |= venues["venue_id"].iloc[bare].isin(table["venue_id"].unique())
+        if policy:
+            allowed &= select_venues(venues, known_visits(dataset), policy, self.settings.seed)
+        return allowed
 
     def _excluded(
         self, dataset: Dataset, people: list[int], examples: dict[int, Ints]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core.arrays import Ints
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath
+from ltr.core.tables import write_chunks
 from ltr.datasets.dataset import Dataset
 
 logger = logging.getLogger(__name__)
@@ -60,19 +64,35 @@ class CandidateLists:
         if size:
             yield _joined(held)
 
-    def frames(self) -> Iterator[pd.DataFrame]:
-        """The candidates table (`query_id, doc_id`) in pieces."""
-        return (self._frame(*chunk) for chunk in self.chunks())
-
     def frame(self) -> pd.DataFrame:
-        """The whole candidates table."""
-        none = np.zeros(0, int)
-        return pd.concat([self._frame(none, none), *self.frames()], ignore_index=True)
+        """The candidates table: `query_id, doc_id`."""
+        return pa.concat_tables(self._tables()).to_pandas()
 
-    def _frame(self, request_rows: Ints, venue_rows: Ints) -> pd.DataFrame:
-        query_ids = self.dataset.requests["query_id"].array[request_rows]
-        doc_ids = self.dataset.venues["venue_id"].array[venue_rows]
-        return pd.DataFrame({"query_id": query_ids, "doc_id": doc_ids})
+    def save(self, path: StrPath) -> None:
+        """Stream the candidates table to a file."""
+        if not self.pairs:
+            raise InputError(
+                f"no request of {self.dataset.name} has a venue in reach; add venues with "
+                "coordinates or a city, raise --radius-km, or pull some with --source"
+            )
+        write_chunks(path, self._tables())
+
+    def summary(self) -> dict[str, Any]:
+        """The lists' sizes and their recall."""
+        return {
+            "requests": len(self.sizes),
+            "candidates": self.pairs,
+            "fewest": int(self.sizes.min(initial=self.pairs)),
+            "most": int(self.sizes.max(initial=0)),
+            "recall": candidate_recall(self.dataset, self),
+        }
+
+    def _tables(self) -> Iterator[pa.Table]:
+        queries = _text(self.dataset.requests["query_id"])
+        docs = _text(self.dataset.venues["venue_id"])
+        none = np.zeros(0, int)
+        for requests, venues in self.chunks() if self.pairs else [(none, none)]:
+            yield pa.table({"query_id": queries.take(requests), "doc_id": docs.take(venues)})
 
 
 def _joined(held: dict[int, Ints]) -> tuple[Ints, Ints]:
@@ -90,11 +110,11 @@ def rows_by_key(keys: Ints, rows: Ints) -> dict[int, Ints]:
 
 def rows_of(ids: pd.Series, among: pd.Series) -> Ints:
     """The row of each id in a column of distinct ids, or -1."""
+    return np.asarray(pc.index_in(_text(ids), _text(among)).fill_null(-1))
 
-    def text(column: pd.Series) -> pa.Array:
-        return pa.array(column, from_pandas=True).cast(pa.large_string())
 
-    return np.asarray(pc.index_in(text(ids), text(among)).fill_null(-1))
+def _text(column: pd.Series) -> pa.Array:
+    return pa.array(column, from_pandas=True).cast(pa.large_string())
 
 
 def paired_rows(dataset: Dataset, pairs: pd.DataFrame) -> dict[int, Ints]:

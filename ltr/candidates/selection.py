@@ -12,20 +12,25 @@ from ltr.datasets.dataset import Dataset
 
 
 def known_visits(dataset: Dataset) -> Floats:
-    """Each venue's check-ins or attendance before the first request; else its review count."""
+    """`count_visits` before the first request, so that no request sees its future."""
     history = dataset.attendance if dataset.checkins is None else dataset.checkins
+    if history is not None and dataset.requests["time"].notna().any():
+        history = history[history["time"] < dataset.requests["time"].min()]
+    return count_visits(dataset.venues, history)
+
+
+def count_visits(venues: pd.DataFrame, history: pd.DataFrame | None) -> Floats:
+    """Each venue's check-ins or attendance; without a history, its review count."""
     if history is None:
-        if dataset.venues["review_count"].isna().all():
+        if len(venues) and venues["review_count"].isna().all():
             raise InputError(
                 "the selection policy needs check-ins, attendance or review counts, "
-                "and these venues have none; leave `selection` unset"
+                "and these venues have none; go without it"
             )
-        return np.asarray(dataset.venues["review_count"].fillna(0), float)
-    if dataset.requests["time"].notna().any():
-        history = history[history["time"] < dataset.requests["time"].min()]
+        return np.asarray(venues["review_count"].fillna(0), float)
     counts = history["count"] if "count" in history else pd.Series(1, history.index)
     totals = counts.groupby(history["venue_id"]).sum()
-    return np.asarray(totals.reindex(dataset.venues["venue_id"], fill_value=0), float)
+    return np.asarray(totals.reindex(venues["venue_id"], fill_value=0), float)
 
 
 def select_venues(

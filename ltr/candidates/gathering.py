@@ -1,0 +1,80 @@
+"""Run searches on several sources, hold them to their areas, and merge what they give."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ltr.candidates.merging import merge_venues
+from ltr.candidates.providers.base import Search, Source, areas_of, inside
+from ltr.candidates.taxonomy import broad_classes, category_paths, in_category
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    """Merged venues, with the sources that they came from."""
+
+    venues: pd.DataFrame
+    sources: Sequence[Source]
+    moved: dict[str, str]
+    """The ids that were merged into others."""
+    truncated: tuple[str, ...]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*dict.fromkeys(s.terms for s in self.sources if s.terms), *self.truncated]
+
+    def attendance(self) -> pd.DataFrame | None:
+        """The sources' visits to these venues, under the merged ids."""
+        ids = [*self.venues["venue_id"].tolist(), *self.moved]
+        tables = [table for s in self.sources if (table := s.attendance(ids)) is not None]
+        if not tables:
+            return None
+        visits = pd.concat(tables, ignore_index=True)
+        if not self.moved and len(tables) == 1:
+            return visits
+        visits["venue_id"] = visits["venue_id"].map(self.moved).fillna(visits["venue_id"])
+        return visits.groupby(["venue_id", "time"], as_index=False).sum()
+
+
+def gather(
+    sources: Sequence[Source], searches: Sequence[Search], categories: Sequence[str] = ()
+) -> Gathered:
+    """The venues in the searches' areas, of any of the `categories` if some are named."""
+    frames, truncated = [], []
+    for source in sources:
+        venues, reasons = source.search(searches)
+        # A service takes the radius as a hint, and a category as words to look for.
+        venues = venues[inside(areas_of(searches), venues["lat"], venues["lon"])]
+        if categories and source.reads_terms:
+            fits = map(_resembles, venues["categories"].fillna(""), venues["term"])
+            venues = venues[pd.Series(fits, venues.index, bool)]
+        elif categories:
+            venues = venues[of_any(venues["categories"], categories)]
+        venues = venues.drop(columns=["term"] if source.reads_terms else [], errors="ignore")
+        frames.append(venues.sort_values("venue_id", kind="stable").assign(source=source.name))
+        truncated += [
+            f"{source.name}: {count} of {len(searches)} searches are truncated, as {reason}."
+            for reason, count in Counter(reasons).items()
+        ]
+    for note in truncated:
+        logger.warning(note)
+    venues, moved = merge_venues(pd.concat(frames), {s.name for s in sources if s.repeats})
+    return Gathered(venues, sources, moved, tuple(truncated))
+
+
+def of_any(cells: pd.Series, categories: Sequence[str]) -> pd.Series:
+    """Which cells hold one of the categories."""
+    distinct = cells.dropna().unique().tolist()
+    return cells.isin([c for c in distinct if any(in_category(c, name) for name in categories)])
+
+
+def _resembles(cell: str, term: str) -> bool:
+    """Services name kinds in their own way, so only a venue of another class is a stray."""
+    wanted = set(broad_classes(term))
+    has = {name for path in category_paths(cell) for name in broad_classes(path[-1])}
+    return not (wanted and has) or bool(wanted & has) or in_category(cell, term)

@@ -1,0 +1,1 @@
+"""The venue sources, one to a file. `ltr.candidates.registry` lists them."""

@@ -1,0 +1,194 @@
+"""`ltr candidates`: a dataset's candidate lists, or the venues that a source has near a place."""
+
+import logging
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ltr.cli.common import DATASET_HELP, Data, Json, Seed, Timezone, print_json, print_sheets
+from ltr.core.errors import InputError
+from ltr.core.sheet import Sheet
+
+log = logging.getLogger(__name__)
+
+_SOURCE_HELP = (
+    "overpass, yelp, foursquare, or the path of an OSM extract, Overture or Foursquare Parquet, "
+    "the Yelp Open Dataset or a venues table. Repeat it to merge sources."
+)
+_SHOWN = ["name", "categories", "rating", "review_count", "distance_km", "venue_id"]
+_MOST_CSV_PAIRS = 2_000_000
+_TIME_FORMATS = ["%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"]
+
+
+def candidates(
+    dataset: Annotated[str | None, typer.Argument(metavar="[DATASET]", help=DATASET_HELP)] = None,
+    source: Annotated[list[str] | None, typer.Option(help=_SOURCE_HELP)] = None,
+    near: Annotated[str | None, typer.Option(metavar="LAT,LON", help="Where to look.")] = None,
+    city: Annotated[
+        str | None,
+        typer.Option(help="Where to look, by name. With a DATASET, where its examples are."),
+    ] = None,
+    radius_km: Annotated[float | None, typer.Option(help="20 by default.")] = None,
+    category: Annotated[
+        list[str] | None, typer.Option(help="A category or a broad class; may be repeated.")
+    ] = None,
+    per_category: Annotated[
+        int | None, typer.Option(help="Top venues of each category; 20 for a DATASET, else all.")
+    ] = None,
+    open_at: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=_TIME_FORMATS,
+            metavar="TIME",
+            help="Leave out what is shut at 2024-05-03T21:00.",
+        ),
+    ] = None,
+    select: Annotated[
+        bool, typer.Option("--select", help="Apply the venue-centric paper's selection policy.")
+    ] = False,
+    judged: Annotated[
+        bool,
+        typer.Option("--judged", help="Take the experiment's requests, not the dataset's own."),
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="The file for the candidates or, with no DATASET, venues.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="A new folder for a dataset that has the source's venues.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the calls to each service, and make none.")
+    ] = False,
+    cache_hours: Annotated[
+        float | None, typer.Option(help="Keep replies this long, if your terms allow it.")
+    ] = None,
+    data: Data = None,
+    seed: Seed = None,
+    timezone: Timezone = None,
+    as_json: Json = False,
+) -> None:
+    """Make each request's candidates or, without a DATASET, list the venues near a place."""
+    from ltr.candidates.registry import open_sources
+    from ltr.candidates.settings import CandidateSettings
+    from ltr.core.tables import write_table
+    from ltr.datasets.folders import write_dataset
+
+    _check_targets(out, save)
+    selection: dict[str, Any] | None = {} if select else None
+    if dataset is None:
+        from ltr.candidates.sources import count_calls, find_venues, load_city
+
+        if not (source or near or city):
+            raise InputError("give a DATASET, or a place such as --near 60.17,24.94")
+        _refuse("needs a DATASET", judged=judged)
+        sources = open_sources(source or "overpass", cache_hours)
+        query = (sources, near, radius_km, category or ())
+        if dry_run:
+            return _print_calls(count_calls(*query, city=city, per_category=per_category), as_json)
+        if save:
+            cuts = {"per_category": per_category, "open_at": open_at, "select": select, "out": out}
+            _refuse("does not go with --save, which keeps the whole area", **cuts)
+            loaded = load_city(*query, city=city, timezone=timezone)
+            facts = {"venues": len(loaded.venues), "folder": write_dataset(loaded, save)}
+            _note(*dict.fromkeys(source.terms for source in sources))
+            return _print_facts("Saved", facts, as_json)
+        settings = CandidateSettings().but(selection=selection, seed=seed)
+        venues = find_venues(
+            *query, city=city, per_category=per_category, open_at=open_at, settings=settings
+        )
+        _note(*dict.fromkeys(source.terms for source in sources))
+        if out:
+            write_table(out, venues.drop(columns="distance_km", errors="ignore"))
+        if as_json or not out:
+            return _print_venues(venues, as_json)
+        return _print_facts("Saved", {"venues": len(venues), "file": out}, as_json)
+
+    from ltr.candidates.generation import candidate_lists
+    from ltr.candidates.pulling import count_pull_calls, pull_venues
+    from ltr.studies.study import open_study
+
+    _refuse("does not go with a DATASET", near=near, category=category, open_at=open_at)
+    if source:
+        _refuse("does not go with --source", judged=judged)
+    else:
+        _refuse("needs --source", save=save, dry_run=dry_run, city=city, cache_hours=cache_hours)
+    study = open_study(dataset, data_dir=data, seed=seed, timezone=timezone)
+    settings = study.settings.candidates
+    settings = settings.but(
+        radius_km=radius_km, per_category=per_category, selection=settings.selection or selection
+    )
+    asked, facts = study.given, {}
+    if source:
+        sources = open_sources(source, cache_hours)
+        if dry_run:
+            calls = count_pull_calls(asked, sources, settings, examples_city=city)
+            return _print_calls(calls, as_json)
+        pulled = pull_venues(asked, sources, settings, examples_city=city)
+        asked, facts = pulled.dataset, {"matched": pulled.matched, "unmatched": pulled.unmatched}
+    elif judged or asked.requests.empty:
+        asked = study.dataset
+    _note(*asked.notes)
+    lists = candidate_lists(asked, settings)
+    suffix = "csv" if lists.pairs <= _MOST_CSV_PAIRS else "parquet"
+    out = out or Path("candidates", f"{study.name}.{suffix}")
+    if any(out.exists() and out.samefile(path) for path in asked.files):
+        raise InputError("is one of the dataset's own files; choose another --out", out)
+    lists.save(out)
+    facts |= {"folder": write_dataset(asked, save)} if save else {}
+    return _print_facts(
+        f"Candidates of {study.name}", lists.summary() | {"file": out} | facts, as_json
+    )
+
+
+def _check_targets(out: Path | None, save: Path | None) -> None:
+    """Refuse now what would be refused after the calls have been paid for."""
+    from ltr.core.files import format_of
+    from ltr.core.tables import TABLE_FORMATS
+
+    if out and format_of(out) not in TABLE_FORMATS:
+        raise InputError(f"name the file with one of .{', .'.join(TABLE_FORMATS)}", out)
+    if save and save.exists() and (save.is_file() or any(save.iterdir())):
+        raise InputError("exists already; name a new or empty folder", save)
+
+
+def _refuse(reason: str, **options: object) -> None:
+    for name, value in options.items():
+        if value:
+            raise InputError(f"--{name.replace('_', '-')} {reason}")
+
+
+def _note(*notes: str) -> None:
+    for note in filter(None, notes):
+        log.info(note)
+
+
+def _print_calls(calls: dict[str, int], as_json: bool) -> None:
+    if as_json:
+        return print_json(calls)
+    rows = [{"source": name, "calls at most": count} for name, count in calls.items()]
+    return print_sheets(Sheet("Dry run", rows, ["Replies in the cache need no call."]))
+
+
+def _print_facts(title: str, facts: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return print_json(facts)
+    row = {k: str(v) if isinstance(v, Path) else v for k, v in facts.items() if v is not None}
+    unmatched = row.pop("unmatched", None)
+    notes = (
+        [f"{len(unmatched)} examples were not found: {'; '.join(unmatched)}"] if unmatched else []
+    )
+    return print_sheets(Sheet(title, [row], notes))
+
+
+def _print_venues(venues: Any, as_json: bool) -> None:
+    shown = venues if as_json else venues.filter(_SHOWN).dropna(axis=1, how="all")
+    shown = shown.astype({"review_count": "Int64"} if "review_count" in shown else {})
+    rows = shown.astype(object).where(shown.notna(), None).to_dict("records")
+    if as_json:
+        return print_json(rows)
+    if not rows:
+        return print("No venues.")
+    formats = {"rating": ".1f", "distance_km": ".2f"}
+    return print_sheets(Sheet(f"{len(rows):,} venues", rows, formats=formats))
