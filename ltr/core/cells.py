@@ -3,8 +3,10 @@
 import re
 import warnings
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
+from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,8 +14,21 @@ from ltr.core.schema import Kind
 
 _UNKNOWN = r"^(|na|n/a|#n/a|nan|null|none|-|–|\?)$"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.0*)?$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_POINTED_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
+_SPELLINGS = (
+    ("−", "-"),
+    (r"(\d)[\pZ'’](\d{3})", r"\1\2"),
+    (r"^([-+]?\d{1,3})\.(\d{3},\d+)$", r"\1\2"),
+    (r"(?i)^true$", "1"),
+    (r"(?i)^false$", "0"),
+)
+_UNIX = r"^(\d{9,10}(\.\d+)?|\d{12,13})$"  # seconds or milliseconds
 _DAY_AND_MONTH = re.compile(r"^(\d{1,2})([./-])(\d{1,2})[./-]\d{2,4}\b")
+_CLOCK = (
+    r"(?i)(?P<before>[ T])(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))?(?:\pZ*(?P<half>[ap])\.?m\.?)?"
+)
 
 
 class CellError(Exception):
@@ -31,13 +46,29 @@ def parse_cells(cells: pa.Array, kind: Kind) -> pa.Array:
         if pc.any(pc.starts_with(cells, "'")).as_py():
             # Undo the apostrophe that keeps a spreadsheet from reading a cell as a formula.
             cells = pc.replace_substring_regex(cells, "^'([-=+@])", r"\1")
-        return _without(cells, pc.equal(cells, ""))
+        if kind == "text" and not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+            cells = _composed(cells)
+        return _without(cells, pc.invert(pc.binary_length(cells).cast(pa.bool_())))
     cells = _without(cells, pc.match_substring_regex(cells, _UNKNOWN, ignore_case=True))
     return _times(cells) if kind == "time" else _numbers(cells, whole=kind == "count")
 
 
+def _composed(cells: pa.Array) -> pa.Array:
+    """One spelling of accents and spaces, so that a city or a category equals itself."""
+    if pc.any(pc.match_substring_regex(cells, "[\u0300-\u036f\u00a0]")).as_py():
+        texts = (
+            text and normalize("NFC", text).replace("\u00a0", " ") for text in cells.to_pylist()
+        )
+        return pa.array(texts, pa.string())
+    return cells
+
+
 def _without(cells: pa.Array, unknown: pa.Array) -> pa.Array:
-    return pc.if_else(unknown, None, cells) if pc.any(unknown).as_py() else cells
+    return (
+        pc.if_else(unknown, pa.nulls(len(cells), cells.type), cells)
+        if pc.any(unknown).as_py()
+        else cells
+    )
 
 
 def _first(mask: pa.Array) -> int | None:
@@ -46,18 +77,26 @@ def _first(mask: pa.Array) -> int | None:
 
 
 def _numbers(cells: pa.Array, whole: bool) -> pa.Array:
+    if whole and (index := _first(pc.match_substring_regex(cells, _POINTED_THOUSANDS))) is not None:
+        points = pc.count_substring(cells, ".")
+        if pc.min(points) != pc.max(points):  # 1.000 beside 999 is a thousand, or else a one
+            raise CellError(index, "is ambiguous: write counts without a thousands mark")
     with suppress(pa.ArrowInvalid):
         return cells.cast(pa.float64())
-    cells = pc.replace_substring(cells, "−", "-")
-    cells = pc.replace_substring_regex(cells, r"(\d)[\pZ'’](\d{3})", r"\1\2")
+    for written, plain in _SPELLINGS:
+        cells = pc.replace_substring_regex(cells, written, plain)
     grouped = pc.match_substring_regex(cells, _THOUSANDS)
-    if whole:
-        cells = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
-    elif (index := _first(grouped)) is not None and grouped == pc.match_substring(cells, ","):
-        raise CellError(index, "is ambiguous: write decimals with a point, and no thousands mark")
+    if not whole:
+        unclear = pc.match_substring_regex(cells, r"^[^,.]+,\d{3}$")
+        comma = pc.match_substring(cells, ",")
+        if pc.any(pc.and_not(comma, grouped)).as_py():  # 4,5 shows that a comma is the point
+            grouped = pc.and_not(grouped, unclear)
+        elif (index := _first(grouped)) is not None and pc.all(unclear.filter(comma)).as_py():
+            raise CellError(index, "is ambiguous: write a decimal point, and no thousands mark")
+    cells = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
     cells = pc.replace_substring(cells, ",", ".")
     if (index := _first(pc.invert(pc.match_substring_regex(cells, _NUMBER)))) is not None:
-        raise CellError(index, "is not a number")
+        raise CellError(index, "is not a number; write it as 1234.5, or leave it empty")
     return cells.cast(pa.float64())
 
 
@@ -66,9 +105,36 @@ def _times(cells: pa.Array) -> pa.Array:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.timestamp("us", zone))
-    texts = cells.to_pylist()
+    if pc.all(pc.match_substring_regex(cells, _UNIX)).as_py():
+        number = cells.cast(pa.float64())
+        micro = pc.multiply(number, pc.if_else(pc.greater(number, 1e11), 1e3, 1e6))
+        return pc.round(micro).cast(pa.int64()).cast(pa.timestamp("us", "UTC"))
+    # dateutil is slow, so it gets only the distinct days; Arrow reads the clocks.
+    days = pc.replace_substring_regex(cells, _CLOCK, r"\100:00:00", max_replacements=1)
+    days = days.dictionary_encode()
+    try:
+        midnights = _midnights(days.dictionary.to_pylist())
+    except CellError as error:
+        raise CellError(pc.index(days.indices, error.index).as_py(), str(error)) from None
+    return pc.add(midnights.take(days.indices), _since_midnight(cells))
+
+
+def _since_midnight(cells: pa.Array) -> pa.Array:
+    clock = pc.extract_regex(cells, _CLOCK)
+    hour, minute, second = (
+        pc.utf8_lpad(pc.struct_field(clock, name).fill_null(""), 1, "0")
+        .cast(pa.float64())
+        .to_numpy()
+        for name in ("hour", "minute", "second")
+    )
+    half = pc.utf8_lower(pc.struct_field(clock, "half").fill_null("")).to_numpy(False)
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+    return pa.array(np.rint((hour * 3600 + minute * 60 + second) * 1e6).astype("timedelta64[us]"))
+
+
+def _midnights(texts: list[str | None]) -> pa.Array:
     day_first = _day_comes_first(texts)
-    times = [text and _time(text, index, day_first) for index, text in enumerate(texts)]
+    times = [_time(text, index, day_first) if text else None for index, text in enumerate(texts)]
     zoned = {time.tzinfo is not None: index for index, time in enumerate(times) if time}
     if len(zoned) == 2:
         raise CellError(zoned[False], "has no UTC offset, though other times do; use one form")
@@ -91,12 +157,13 @@ def _day_comes_first(texts: list[str | None]) -> bool:
 def _time(text: str, index: int, day_first: bool) -> datetime:
     from dateutil import parser
 
-    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{13}", text):  # Unix seconds or milliseconds
-        number = float(text)
-        return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
+    text = re.sub(r"(GMT|UTC)(?=[-+]\d)| \(.*\)$", "", text)  # dateutil reads GMT+3 as -03:00
+    day_first = day_first and bool(_DAY_AND_MONTH.match(text))
     with suppress(ValueError, OverflowError, Warning), warnings.catch_warnings(action="error"):
-        day_first = day_first and bool(_DAY_AND_MONTH.match(text))
-        time = parser.parse(text, default=datetime.min, dayfirst=day_first)
-        if time.year > 1:
+        # What a cell leaves out comes from the default, so two defaults expose half a date.
+        time, again = (
+            parser.parse(text, default=datetime(n, n, n), dayfirst=day_first) for n in (1, 3)
+        )
+        if time == again:
             return time
     raise CellError(index, "is not a date and time; write it as 2024-05-31 18:30")

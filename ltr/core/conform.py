@@ -1,9 +1,12 @@
 """Bring a raw table to its schema: proper names, types and ranges, and no repeated keys."""
 
+from bisect import bisect_left
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -36,6 +39,8 @@ class Origin:
 
 def conform(raw: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.Table, Origin]:
     """Check and convert `raw`. Empty rows go; columns that the schema lacks pass through."""
+    if any(column.kind == "time" for column in schema.columns):
+        raw = _join_date_and_clock(raw)
     columns = _identify(raw.column_names, schema, origin)
     table = pa.table({c.name: _column(raw, i, c, schema, origin) for i, c in columns.items()})
     if all(values.null_count for values in table.columns):
@@ -44,6 +49,22 @@ def conform(raw: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.Table, Or
     for column in columns.values():
         _check(table[column.name], column, origin)
     return _merge_repeats(table, schema, origin) if schema.key else (table, origin)
+
+
+def _join_date_and_clock(raw: pa.Table) -> pa.Table:
+    """A `date` beside a `time` or an `hour` is one time. Alone, it would pass for midnight."""
+    names = [plain_name(name) for name in raw.column_names]
+    clock_name = next((name for name in ("time", "hour") if name in names), None)
+    if "date" not in names or not clock_name:
+        return raw
+    positions = names.index("date"), names.index(clock_name)
+    date, clock = (pc.utf8_trim_whitespace(raw.column(i).cast(pa.string())) for i in positions)
+    if pc.any(pc.match_substring_regex(clock, r"\d[-/.]\d+[-/.]\d|^\d{9}")).as_py():
+        return raw  # the time has a date of its own
+    date = pc.replace_substring_regex(date, r"[ T]00:00(:00(\.0+)?)?$", "")
+    clock = pc.replace_substring_regex(clock, r"^(\d\d?)(\.0|(:00)-\d\d?:[05][09])?$", r"\1:00")
+    time = pc.binary_join_element_wise(date, pc.if_else(pc.equal(clock, ""), None, clock), " ")
+    return raw.set_column(positions[1], "time", time).remove_column(positions[0])
 
 
 def _identify(headers: list[str], schema: Schema, origin: Origin) -> dict[int, Column]:
@@ -76,9 +97,19 @@ def _column(
     ):
         return values  # a frame's or a Parquet file's own numbers and times stay what they are
     values = _convert(values, column, origin)
+    if column in schema.columns and column.kind == "text" and not column.required:
+        values = _without_placeholders(values)
     if column.kind == "time" and not values.type.tz and "utc" in raw.field(position).name.lower():
         return values.cast(pa.timestamp("us", "UTC"))
     return values
+
+
+def _without_placeholders(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """R and databases write a word for a missing value. Only an id or a name may be that word."""
+    if not pa.types.is_string(values.type):
+        return values
+    missing = pc.is_in(values, pa.array(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]))
+    return pc.if_else(missing, None, values) if pc.any(missing).as_py() else values
 
 
 def _convert(values: pa.ChunkedArray, column: Column, origin: Origin) -> pa.ChunkedArray:
@@ -95,7 +126,8 @@ def _convert(values: pa.ChunkedArray, column: Column, origin: Origin) -> pa.Chun
         if column.kind in ("number", "count"):
             return values if pa.types.is_floating(kind) else values.cast(pa.float64(), safe=False)
         if column.kind == "id" and pa.types.is_floating(kind):
-            values = pc.replace_substring_regex(values.cast(pa.string()), r"\.0$", "")
+            with suppress(pa.ArrowInvalid):  # pandas makes 7.0 of 7 when a value is missing
+                values = values.cast(pa.int64())
     if pa.types.is_timestamp(kind) and column.kind == "time":
         return values.cast(pa.timestamp("us", kind.tz), safe=False)
     return _parse(values, column, origin)
@@ -142,11 +174,17 @@ def _merge_repeats(table: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.
     key = list(schema.key)
     if table.select(key).group_by(key).aggregate([]).num_rows == table.num_rows:
         return table, origin
-    first: dict[tuple[object, ...], int] = {}
-    for row, ids in enumerate(zip(*(table[name].to_pylist() for name in key), strict=True)):
-        earlier = first.setdefault(ids, row)
-        if earlier != row and not table.slice(earlier, 1).equals(table.slice(row, 1)):
-            what = ", ".join(f"{name} '{value}'" for name, value in zip(key, ids, strict=True))
-            raise origin.error(row, f"{what} appears twice with different values; keep one row")
-    kept = pa.array(first.values())
+    codes = np.zeros(len(table), np.int64)
+    for name in key:
+        ids = table[name].combine_chunks().dictionary_encode(null_encoding="encode")
+        codes = codes * len(ids.dictionary) + ids.indices.to_numpy()
+    _, first, group = np.unique(codes, return_index=True, return_inverse=True)
+    repeats = np.flatnonzero(first[group] != np.arange(len(table)))
+    earlier, later = table.take(first[group[repeats]]), table.take(repeats)
+    if not earlier.equals(later):
+        end = bisect_left(range(len(later)), True, key=lambda n: earlier[: n + 1] != later[: n + 1])
+        what = ", ".join(f"{name} '{later[name][end]}'" for name in key)
+        message = f"{what} appears twice with different values; keep one row"
+        raise origin.error(repeats[end], message)
+    kept = pa.array(np.sort(first))
     return table.take(kept), origin.keeping(kept)

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, read_utf8
 from ltr.core.schema import Schema
+
+MAX_TABLE_BYTES = 2 << 30
 
 _SEPARATORS = ",\t;| "
 _HEADER_LINES = 50
@@ -22,9 +25,11 @@ class DelimitedFile:
 
     def __init__(self, path: StrPath, schema: Schema) -> None:
         self.path = path
-        self._data = read_utf8(path)
+        self._data = read_utf8(path, MAX_TABLE_BYTES)
         top = self._data[: 1 << 20].splitlines(keepends=True)[:_HEADER_LINES]
         self.header_line, self._separator, self._headers = self._find_header(top, schema)
+        if len(self._headers) == 1:
+            self._separator = "\x1f"  # with one column, a comma is just text
         self._start = sum(map(len, top[: self.header_line]))
 
     def _find_header(self, top: Sequence[bytes], schema: Schema) -> tuple[int, str, list[str]]:
@@ -60,29 +65,30 @@ class DelimitedFile:
         except pa.ArrowInvalid as error:
             self._check_rows()
             raise InputError(f"cannot be read as a table: {error}", self.path) from None
-        if self._data.count(b'"', self._start) % 2:
-            self._check_rows()  # Arrow lets an unclosed quote swallow the rest of the file
+        cells = (chunk.dictionary for column in table.columns for chunk in column.chunks)
+        if b'"' in self._data and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in cells):
+            self._check_rows()  # Arrow lets an unclosed quote swallow the lines after it
         return table.rename_columns(self._headers)
 
     def line_of(self, row: int) -> int:
         """The line on which a row of `read` starts."""
-        return next(islice(self._rows(), row, None), (self.header_line, []))[0]
+        return next(islice(self.rows(), row, None), (self.header_line, []))[0]
 
     def _is_filler(self, text: str) -> bool:
-        return not text.strip(self._separator + ' \t"') or text.startswith("#")
+        return not text.strip(self._separator + ' \t"') or text.startswith(("#", "```"))
 
     def _check_rows(self) -> None:
-        for line, cells in self._rows():
+        for line, cells in self.rows():
             if len(cells) != len(self._headers):
                 raise InputError(
-                    f"has {len(cells)} fields, but the header has {len(self._headers)}; "
+                    f"the header has {len(self._headers)} fields, but this row has {len(cells)}; "
                     f"add the missing ones, or quote any text that contains {self._separator!r}",
                     self.path,
                     line,
                 )
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The slow reading that knows line numbers, for error messages."""
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's first line and its cells: the slow reading, for error messages."""
         text = io.TextIOWrapper(io.BytesIO(self._data[self._start :]), "utf-8", newline="")
         reader = csv.reader(text, delimiter=self._separator, strict=True)
         line = self.header_line + 1
@@ -92,7 +98,11 @@ class DelimitedFile:
                     yield line, cells
                 line = self.header_line + reader.line_num + 1
         except csv.Error:
-            raise InputError("a quotation mark is not closed", self.path, line) from None
+            limit = csv.field_size_limit()
+            message = f"a quotation mark is not closed, or a cell is over {limit:,} characters"
+            raise InputError(message, self.path, line) from None
+
+    _rows = rows
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -14,18 +14,19 @@ import pyarrow.csv
 from ltr.core.conform import Origin, conform
 from ltr.core.delimited import DelimitedFile
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, atomic_write, compressed, format_of
-from ltr.core.jsonfiles import iter_json_lines
+from ltr.core.files import StrPath, atomic_write, compressed, format_of, iter_lines
+from ltr.core.jsonfiles import iter_json_lines, read_json
 from ltr.core.schema import Schema
 
 TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
+MAX_JSON_BYTES = 1 << 30
 
 # Ids such as Yelp's `--0r8K` start like a formula, but can call nothing and so stay as they are.
-_FORMULA = r"^([=@]|[-+].*[(|!=*+])"
+FORMULA = _FORMULA = r"^([=@]|[-+].*[(|!=*+])"
 
 
 def read_table(path: StrPath, schema: Schema) -> pa.Table:
-    """Read and check a CSV, TSV, JSON-lines or Parquet table, plain or gzipped."""
+    """Read and check a CSV, TSV, JSON or Parquet table, plain or gzipped."""
     return read_located(path, schema)[0]
 
 
@@ -36,13 +37,25 @@ def read_located(path: StrPath, schema: Schema) -> tuple[pa.Table, Origin]:
         raise InputError("is a workbook; save the sheet as 'CSV UTF-8'", path)
     if kind == "parquet":
         return conform(_read_parquet(path), schema, Origin(path))
-    if kind in ("jsonl", "ndjson"):
-        numbered = list(iter_json_lines(path))
-        lines = [line for line, _ in numbered]
-        table = from_records([record for _, record in numbered])
-        return conform(table, schema, Origin(path, lines.__getitem__))
+    if kind in ("json", "jsonl", "ndjson"):
+        records, origin = read_records(path)
+        return conform(from_records(records), schema, origin)
     source = DelimitedFile(path, schema)
     return conform(source.read(), schema, Origin(path, source.line_of, source.header_line))
+
+
+def read_records(path: StrPath) -> tuple[list[dict[str, Any]], Origin]:
+    """The objects of a JSON-lines file or of a JSON array, and where each stands."""
+    first = next(iter_lines(path, MAX_JSON_BYTES), (0, ""))[1]
+    if not first.lstrip().startswith("["):
+        numbered = list(iter_json_lines(path))
+        lines = [line for line, _ in numbered]
+        return [record for _, record in numbered], Origin(path, lines.__getitem__)
+    records, origin = read_json(path), Origin(path)
+    for row, record in enumerate(records):
+        if not isinstance(record, dict):
+            raise origin.error(row, "expected a JSON object for each row")
+    return records, origin
 
 
 def as_table(data: Any, schema: Schema) -> pa.Table:
@@ -57,8 +70,10 @@ def as_located(data: Any, schema: Schema) -> tuple[pa.Table, Origin]:
     origin = Origin(f"the {schema.name} table")
     try:
         table = from_records(data) if isinstance(data, list) else _to_arrow(data)
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-        raise InputError(f"give each column one type: {error}", origin.path) from None
+    except (ValueError, TypeError, pa.ArrowException) as error:
+        raise InputError(
+            f"expected a table with one name and one type for each column: {error}", origin.path
+        ) from None
     return conform(table, schema, origin)
 
 
@@ -81,7 +96,12 @@ def _cell(value: Any) -> str | None:
 
 
 def _to_arrow(data: Any) -> pa.Table:
-    return data if isinstance(data, pa.Table) else pa.Table.from_pandas(data, preserve_index=False)
+    if hasattr(data, "reset_index"):  # a named index is a column; any other is just row numbers
+        named = [name for name in data.index.names if name and name not in data.columns]
+        return pa.Table.from_pandas(
+            data.reset_index(named) if named else data, preserve_index=False
+        )
+    return data if isinstance(data, pa.Table) else pa.table(data)
 
 
 def _read_parquet(path: StrPath) -> pa.Table:
@@ -153,5 +173,5 @@ def _spreadsheet_safe(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return pc.replace_substring_regex(column.cast(pa.string()), _FORMULA, r"'\1")
+        return pc.replace_substring_regex(column.cast(pa.string()), FORMULA, r"'\1")
     return column

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,7 @@ from ltr.core.geo import distance_km
 Tables = dict[str, pa.Table]
 
 _FAR_KM = 500
+_SAMPLED_PLACES = 100
 
 
 def reconcile(tables: Tables, origins: Mapping[str, Origin]) -> list[str]:
@@ -97,11 +99,13 @@ def _check_people(tables: Tables, origins: Mapping[str, Origin]) -> None:
 def _check_places(tables: Tables, origins: Mapping[str, Origin]) -> None:
     """Catch a swap of latitude and longitude that leaves both within their ranges."""
     centres = []
-    for table in (tables["requests"], tables["venues"]):
-        places = table.select(["lat", "lon"]).drop_null()
-        if not len(places):
-            return
-        centres.append([pc.quantile(column)[0].as_py() for column in places.columns])
+    for name in ("requests", "venues"):
+        if len(places := tables[name].select(["lat", "lon"]).drop_null()):
+            sample = places.take(np.arange(0, len(places), len(places) // _SAMPLED_PLACES + 1))
+            _check_on_land(sample["lat"].to_pylist(), sample["lon"].to_pylist(), origins[name])
+            centres.append([pc.quantile(column)[0].as_py() for column in places.columns])
+    if len(centres) < 2:
+        return
     (lat, lon), venues = centres
     apart = distance_km(lat, lon, *venues)
     if apart > _FAR_KM and distance_km(lon, lat, *venues) < apart / 10:
@@ -109,4 +113,18 @@ def _check_places(tables: Tables, origins: Mapping[str, Origin]) -> None:
             f"the requests lie around {lat:.2f},{lon:.2f} and the venues around {venues[0]:.2f},"
             f"{venues[1]:.2f}; latitude and longitude are swapped in one of the two tables",
             origins["requests"].path,
+        )
+
+
+def _check_on_land(lats: list[float], lons: list[float], origin: Origin) -> None:
+    from tzfpy import get_tz
+
+    def inhabited(lat: float, lon: float) -> bool:
+        return -60 < lat <= 90 and not get_tz(lon, lat).startswith("Etc/")
+
+    if all(map(inhabited, lons, lats)) and not any(map(inhabited, lats, lons)):
+        raise InputError(
+            f"places such as {lats[0]:g},{lons[0]:g} lie at sea or in Antarctica; latitude and "
+            "longitude are swapped, so exchange the names of the two columns",
+            origin.path,
         )

@@ -68,7 +68,7 @@ def make_dataset(
     sources = {table: source for table, source in tables.items() if source is not None}
     checked: Tables = {}
     origins: dict[str, Origin] = {}
-    for table, source in ({"venues": [], "requests": []} | sources).items():
+    for table, source in {"venues": None, "requests": None, **sources}.items():
         rows, origins[table] = _read(choose(TABLES, table, "table"), source)
         if len(rows) or table in ("venues", "requests"):
             checked[table] = rows
@@ -87,7 +87,7 @@ def make_dataset(
 def _read(contract: Schema, source: Any) -> tuple[pa.Table, Origin]:
     """A checked table that has every column of its contract, in the contract's order."""
     is_file = isinstance(source, str | os.PathLike)
-    if isinstance(source, list) and not source:
+    if source is None or (isinstance(source, list) and not source):
         table, origin = pa.table({}), Origin(f"the {contract.name} table")
     elif contract is schema.QRELS:
         table, origin = read_qrels(source), Origin(source if is_file else "the qrels table")

@@ -1,4 +1,4 @@
-"""The known data: what it is, its terms, its pinned addresses, and where it lies on this machine."""
+"""The known data: its terms, its pinned addresses, and where it lies on this machine."""
 
 import csv
 import functools

@@ -1,6 +1,7 @@
 """A dataset as a folder: of tables, of the track's own files, or of LETOR files."""
 
 import json
+import logging
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,19 +14,25 @@ from ltr.core.files import StrPath, write_text
 from ltr.core.jsonfiles import read_json
 from ltr.core.schema import VENUES
 from ltr.core.tables import TABLE_FORMATS, as_table, write_table
+from ltr.datasets.appropriateness import read_appropriateness
 from ltr.datasets.assembly import TABLES, make_dataset
 from ltr.datasets.catalogue import data_file
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.letor import is_letor, read_parts
 from ltr.datasets.listing import Listing
-from ltr.datasets.trec_batch import REQUEST_FILES, read_appropriateness, read_batch
+from ltr.datasets.trec_batch import holds_batch, read_batch
 from ltr.datasets.trec_profiles import PROFILE_FILES, read_profiles
 from ltr.qrels.files import write_qrels
 
+log = logging.getLogger(__name__)
+
 _FORMAT_VERSION = 1
 _FACTS = {"timezone": str, "track": str, "time_ordered": bool, "generated": bool, "notes": list}
-_EXTENSION = rf"\.({'|'.join(TABLE_FORMATS)}|ndjson|txt)"
-_NAMES = {"checkins": "check[-_ ]?ins", "qrels": r"qrels(-batch)?|realEval2015"}
+_EXTENSION = rf"\.({'|'.join(TABLE_FORMATS)}|json|ndjson|txt)"
+_NAMES = {
+    "checkins": "check[-_ ]?ins?",
+    "qrels": r"qrels?(-batch)?|judge?ments|realEval2015|(?!desc-doc|geo-).*\.qrels",
+}
 _LETOR_FILES = r"(?!readme).*\.(txt|letor|svm|svmlight|libsvm|dat|train|test)"
 _SCORES = "contextual_features.csv"
 
@@ -41,15 +48,18 @@ def read_folder(
     """Read a folder. Its own tables add to any track files; `spare` may describe their venues."""
     listing, borrowed = Listing(folder), Listing(spare) if spare else None
     facts = _read_facts(listing)
-    own = _own_tables(listing, with_qrels=qrels is None)
+    is_batch = holds_batch(listing)
+    own = _own_tables(listing, {"requests": not is_batch, "qrels": qrels is None})
     tables: dict[str, Any] = {}
-    if listing.peek(REQUEST_FILES) and "requests" not in own:
+    if is_batch:
         facts["track"], tables = read_batch(listing, borrowed)
         if scores := data_file("context-appropriateness", _SCORES, data_dir):
             tables["appropriateness"] = read_appropriateness(scores)
             listing.used.append(scores)
     elif listing.peek(PROFILE_FILES) and "ratings" not in own:
         facts["track"], tables = read_profiles(listing)
+    elif own:
+        _mention_unread(listing)
     if "venues" in tables and "venues" in own:
         own["venues"] = _overlay(own["venues"], tables["venues"])
     tables |= own
@@ -67,14 +77,22 @@ def read_folder(
     )
 
 
-def _own_tables(listing: Listing, with_qrels: bool) -> dict[str, Any]:
+def _own_tables(listing: Listing, wanted: dict[str, bool]) -> dict[str, Any]:
     tables = {}
-    for table in TABLES if with_qrels else (name for name in TABLES if name != "qrels"):
-        name = f"({_NAMES.get(table, table)})"
+    for table in (name for name in TABLES if wanted.get(name, True)):
+        name = f"({_NAMES.get(table, table + '?')})"
         # A workbook is found only so that it is refused, and not passed over in silence.
-        if path := listing.one(name + _EXTENSION) or listing.one(name + r"(\.xlsx?|\.ods)?"):
+        path = listing.one(name + _EXTENSION) or listing.one(name + r"(\.xlsx?|\.ods)?")
+        if path:
             tables[table] = path
     return tables
+
+
+def _mention_unread(listing: Listing) -> None:
+    """A misnamed table would otherwise just be missing from the results."""
+    for path in listing.peek(rf".*\.({'|'.join(TABLE_FORMATS)})"):
+        if path not in listing.used:
+            log.warning("%s is not read; tables are named %s.", path, ", ".join(TABLES))
 
 
 def _read_letor_folder(listing: Listing, qrels: Any) -> Dataset:
@@ -98,7 +116,9 @@ def _read_letor_folder(listing: Listing, qrels: Any) -> Dataset:
     dataset = make_dataset(
         listing.folder.resolve().name,
         notes=pooled if len(paths) > 1 and not official else [],
-        venues=[] if qrels is None else pd.DataFrame({"venue_id": labels["doc_id"], "name": None}),
+        venues=None
+        if qrels is None
+        else pd.DataFrame({"venue_id": labels["doc_id"], "name": None}),
         requests=requests,
         qrels=labels if qrels is None else qrels,
     )

@@ -51,7 +51,7 @@ def parse_block(piece: tuple[StrPath, int, bytes]) -> Block:
 
 
 def _parse_lines(path: StrPath, first: int, lines: list[bytes]) -> Block:
-    """Python splits off each line's head and comment. Arrow reads the pairs, as a two-column CSV."""
+    """Python splits off each line's head and comment. Arrow reads the pairs as a CSV file."""
     heads, bodies = [], []
     for number, line in enumerate(lines, first):
         data, _, comment = line.partition(b"#")
@@ -64,7 +64,7 @@ def _parse_lines(path: StrPath, first: int, lines: list[bytes]) -> Block:
         heads.append((own_query or query[4:], doc or word, float(label), number))
         bodies.append(body)
     types = {"query_id": "string", "doc_id": "string", "relevance": "float64", "line": "int64"}
-    rows = pa.table(list(zip(*heads, strict=True)) or [[]] * 4, schema=pa.schema(types))
+    rows = pa.table(list(zip(*heads, strict=True)) or [()] * 4, schema=pa.schema(types))
     text = b"\n".join([b"feature:value", *bodies, b""]).translate(_ONE_PAIR_A_LINE)
     pairs = pyarrow.csv.read_csv(
         pa.BufferReader(text),

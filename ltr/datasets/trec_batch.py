@@ -1,70 +1,80 @@
-"""The 2015 and 2016 tracks: one JSON request a line, and a collection of venues."""
+"""The 2015 and 2016 tracks: one JSON request a line, with its profile and candidates."""
 
-import logging
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from ltr.core.conform import Origin, conform
+from ltr.core.conform import conform
 from ltr.core.errors import InputError
-from ltr.core.files import read_utf8
-from ltr.core.jsonfiles import iter_json_lines
-from ltr.core.schema import CANDIDATES, RATINGS, REQUESTS, Column, Schema
-from ltr.core.tables import from_records, read_table
+from ltr.core.files import StrPath, iter_line_blocks
+from ltr.core.schema import CANDIDATES, RATINGS, REQUESTS
+from ltr.core.tables import from_records, read_records
 from ltr.datasets.assembly import CONTEXT_COLUMNS
 from ltr.datasets.listing import Listing
-from ltr.datasets.trec_crawl import read_crawl
+from ltr.datasets.trec_collection import read_venues
 from ltr.datasets.trec_profiles import city_name, read_contexts
 
-log = logging.getLogger(__name__)
-
-REQUEST_FILES = r".*requests.*\.json"
-_COLLECTION_FILES = r"(.*collection.*|fullBatchExamples.*)\.csv"
+_REQUESTS = r".*requests.*\.json"
+_PHASE_2 = r"phase2_requests\.json"
 _GENDERS = {"f": "female", "m": "male"}
-_CITY = r"^TRECCS-\d+-(\d+)$"
-_FACETS = {"Trip type": "trip_type", "Trip duration": "duration", "Group type": "group"}
 
 Record = dict[str, Any]
 
 
+def holds_batch(listing: Listing) -> bool:
+    """Whether a folder has the track's requests, as opposed to a flat table of them in JSON."""
+    return any('"body"' in next(iter_line_blocks(p), (0, ""))[1] for p in listing.peek(_REQUESTS))
+
+
+def read_requests(path: StrPath) -> pd.DataFrame:
+    """The requests table of one file of the track's requests."""
+    return _read_file(path)[0]["requests"].to_pandas().drop(columns="city_id")
+
+
 def read_batch(listing: Listing, spare: Listing | None = None) -> tuple[str, dict[str, Any]]:
     """The year and the tables of a folder. `spare` has details of venues that it may lack."""
-    path = listing.one(REQUEST_FILES)
+    # The 2016 files come for both phases; only the second has candidates.
+    path = listing.one(_PHASE_2) or listing.one(_REQUESTS)
     assert path
-    rows: dict[str, list[tuple[int, Record]]] = {"requests": [], "ratings": [], "candidates": []}
-    for line, request in iter_json_lines(path):
-        try:
-            for table, record in _records(request):
-                rows[table].append((line, record))
-        except (KeyError, TypeError, AttributeError) as error:
-            cause = f"lacks {error}" if isinstance(error, KeyError) else "has a field of wrong type"
-            remedy = "expected id and body, with location and person (id, preferences) in the body"
-            raise InputError(f"the request {cause}; {remedy}", path, line) from None
-    if not rows["requests"]:
-        raise InputError("is empty; expected one JSON request a line", path)
-    tables = {
-        schema.name: _check(rows[schema.name], schema, path)
-        for schema in (REQUESTS, RATINGS, CANDIDATES)
-        if rows[schema.name]
-    }
-    tags: dict[str, set[str]] = {}
-    for _, pair in rows["candidates"]:
-        tags.setdefault(str(pair["doc_id"]), set()).update(pair.get("tags", ()))
+    tables, tags = _read_file(path)
     requests = tables["requests"].to_pandas()
     cities = _cities([listing, spare] if spare else [listing], requests)
     requests["city"] = requests.pop("city_id").map(cities).fillna(requests["city"])
-    named = {*tags, *(tables["ratings"]["venue_id"].to_pylist() if "ratings" in tables else ())}
-    venues = _venues(listing, spare, sorted(named), cities)
-    tagged = any("tags" in pair for _, pair in rows["candidates"])
-    if tagged:
+    columns = {"ratings": "venue_id", "candidates": "doc_id"}
+    named = {v for t, c in columns.items() if t in tables for v in tables[t][c].to_pylist()}
+    venues = read_venues(listing, spare, sorted(named), cities)
+    if tags:
         venues["tags"] = venues["venue_id"].map({v: "|".join(sorted(t)) for v, t in tags.items()})
-    year = "2016" if tagged or "phase" in path.name.lower() else "2015"
+    year = "2016" if tags or "phase" in path.name.lower() else "2015"
     return year, tables | {"requests": requests, "venues": venues}
+
+
+def _read_file(path: StrPath) -> tuple[dict[str, pa.Table], dict[str, set[str]]]:
+    """The requests, ratings and candidates in a file, and the tags of each candidate venue."""
+    requests, origin = read_records(path)
+    rows: dict[str, list[tuple[int, Record]]] = {"requests": [], "ratings": [], "candidates": []}
+    for number, request in enumerate(requests):
+        try:
+            for table, record in _records(request):
+                rows[table].append((number, record))
+        except (KeyError, TypeError, AttributeError) as error:
+            cause = f"lacks {error}" if isinstance(error, KeyError) else "has a field of wrong type"
+            remedy = "expected id and body, with location and person (id, preferences) in the body"
+            raise origin.error(number, f"the request {cause}; {remedy}") from None
+    if not requests:
+        raise InputError("is empty; expected one JSON request a line", path)
+    tags: dict[str, set[str]] = {}
+    for _, pair in rows["candidates"]:
+        if "tags" in pair:
+            tags.setdefault(str(pair["doc_id"]), set()).update(pair.pop("tags"))
+    tables = {}
+    for schema in (s for s in (REQUESTS, RATINGS, CANDIDATES) if rows[s.name]):
+        numbers, records = zip(*rows[schema.name], strict=True)
+        placed = origin.keeping(pa.array(numbers))
+        tables[schema.name] = conform(from_records(list(records)), schema, placed)[0]
+    return tables, tags
 
 
 def _records(request: Record) -> Iterator[tuple[str, Record]]:
@@ -97,76 +107,9 @@ def _tags(item: Record) -> list[str]:
     return sorted({tag.strip().lower() for tag in item.get("tags") or ()} - {""})
 
 
-def _check(rows: Sequence[tuple[int, Record]], schema: Schema, path: Path) -> pa.Table:
-    table = from_records([record for _, record in rows])
-    table = table.select(schema.key) if schema is CANDIDATES else table
-    return conform(table, schema, Origin(path, lambda row: rows[row][0]))[0]
-
-
 def _cities(listings: Sequence[Listing], requests: pd.DataFrame) -> dict[str, str]:
     """Each city's name by its number. The collection has numbers only."""
     cities = dict(requests[["city_id", "city"]].dropna().sort_values("city").to_numpy())
     for path in (path for listing in listings for path in listing.all(r"contexts.*\.csv")):
         cities |= dict(read_contexts(path)[["id", "city"]].to_numpy())
     return cities
-
-
-def _venues(
-    listing: Listing, spare: Listing | None, named: list[str], cities: Mapping[str, str]
-) -> pd.DataFrame:
-    """The collection, and every venue that a request names, with what the crawls know of them."""
-    ids = pa.array(named, pa.string())
-    parts = [_read_collection(path) for path in listing.all(_COLLECTION_FILES)]
-    for part in map(_read_collection, spare.all(_COLLECTION_FILES) if spare else ()):
-        parts.append(part.filter(pc.is_in(part["venue_id"], ids)))
-    city = pc.struct_field(pc.extract_regex(ids, _CITY.replace("(", "(?P<city>")), "city")
-    nothing = pa.nulls(len(ids), pa.string())
-    parts.append(pa.table({"venue_id": ids, "city": city, "url": nothing, "name": nothing}))
-    venues = pa.concat_tables(parts).to_pandas().drop_duplicates("venue_id", ignore_index=True)
-    venues["city"] = venues["city"].map({c: cities.get(c, c) for c in venues["city"].unique()})
-    source = spare if spare and not listing.peek(r"attractions\.dat") else listing
-    attractions, categorised = source.one(r"attractions\.dat"), source.all(r".*Categorized.*\.txt")
-    if not (attractions or categorised):
-        return venues
-    # The number only joins the crawl to the collection. It reflects how that was built, so it goes.
-    numbers = pd.to_numeric(venues["venue_id"].str.slice(7, 15), errors="coerce")
-    details = read_crawl(attractions, categorised).reindex(numbers).set_axis(venues.index)
-    venues["name"] = venues["name"].fillna(details.pop("name"))
-    return venues.join(details)
-
-
-def _read_collection(path: Path) -> pa.Table:
-    """`docid,city,url,title` without a header. The track's own files have rows cut short."""
-    names, damaged = ["venue_id", "city", "url", "name"], []
-
-    def skip(row: Any) -> str:
-        damaged.append(row.text)
-        return "skip"
-
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(read_utf8(path)),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(invalid_row_handler=skip),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        raise InputError(f"cannot be read as a collection: {error}", path) from None
-    if len(damaged) > len(table):
-        raise InputError(f"expected rows of docid,city,url,title, not '{damaged[0][:60]}'", path)
-    if len(damaged) > 1:
-        log.warning("%s: left out %d rows that do not have four fields", path, len(damaged))
-    return table.filter(pc.utf8_is_digit(table["city"]))  # a header or an empty row has no number
-
-
-def read_appropriateness(path: Path) -> pd.DataFrame:
-    """The crowd's scores, with `Trip type: Business` as the facet `trip_type` and `business`."""
-    columns = (
-        Column("category", "text", True),
-        Column("context", "text", True),
-        Column("score", "number", True, ("appropriateness score",), -1, 1),
-    )
-    table = read_table(path, Schema("appropriateness scores", columns)).to_pandas()
-    parts = table["context"].str.partition(": ")
-    table = table.assign(facet=parts[0].map(_FACETS), value=parts[2].str.lower())
-    return table.groupby(["category", "facet", "value"], as_index=False)["score"].mean()

@@ -1,4 +1,4 @@
-"""The 2013 and 2014 tracks: contexts, examples and profiles. Each profile × context is a request."""
+"""The 2013 and 2014 tracks: contexts, examples and profiles. A profile × context is a request."""
 
 import re
 from dataclasses import replace
