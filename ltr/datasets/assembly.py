@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core import schema
-from ltr.core.conform import Origin
+from ltr.core.conform import Origin, conform
 from ltr.core.errors import InputError, choose
-from ltr.core.schema import Column, Schema
+from ltr.core.schema import Column, Schema, plain_name
 from ltr.core.tables import as_located
 from ltr.datasets.agreement import Tables, reconcile
 from ltr.datasets.dataset import Dataset
@@ -77,6 +77,8 @@ def make_dataset(
     if "requests" not in sources and (pairs := checked.get("features")) is not None:
         ids = pc.unique(pairs["query_id"])
         checked["requests"] = _read(schema.REQUESTS, pa.table({"query_id": ids, "user_id": ids}))[0]
+    if "venues" not in sources and "checkins" in checked:
+        checked["venues"], origins["venues"] = _venues_in(checked["checkins"], origins["checkins"])
     notes = [*notes, *reconcile(checked, origins)]
     frames = {table: _frame(table, checked.pop(table)) for table in list(checked)}
     timezone = _localise(frames, timezone, notes)
@@ -98,6 +100,24 @@ def _read(contract: Schema, source: Any) -> tuple[pa.Table, Origin]:
     given = dict(zip(table.column_names, table.columns, strict=True))
     known = {c.name: given.get(c.name, pa.nulls(len(table), _type(c))) for c in contract.columns}
     return pa.table(known | given), origin
+
+
+def _venues_in(checkins: pa.Table, origin: Origin) -> tuple[pa.Table, Origin]:
+    """Venues from a file that describes them on each check-in, as Foursquare's data sets do."""
+    found = schema.VENUES.match(checkins.column_names)
+    # Any other column, such as a name or a rating, may be about the person.
+    details = [at for at, column in found.items() if column.name in ("categories", "lat", "lon")]
+    if not details:
+        return _read(schema.VENUES, None)
+    order = pc.sort_indices(checkins, [(key, "ascending") for key in _ORDER["checkins"]])
+    first = order.take(
+        pc.index_in(pc.unique(checkins["venue_id"]), checkins["venue_id"].take(order))
+    )
+    names = [name for name in checkins.column_names if plain_name(name) == "venuename"]
+    venues = checkins.select(["venue_id", *names, *(checkins.field(at).name for at in details)])
+    venues = venues if names else venues.append_column("name", pa.nulls(len(venues)))
+    venues, origin = conform(venues.take(first), schema.VENUES, origin.keeping(first))
+    return _read(schema.VENUES, venues)[0], origin
 
 
 def _type(column: Column) -> pa.DataType:

@@ -96,7 +96,7 @@ def _mention_unread(listing: Listing) -> None:
 
 
 def _read_letor_folder(listing: Listing, qrels: Any) -> Dataset:
-    """LETOR's five parts or five folds keep their folds. Any other files are pooled."""
+    """LETOR's five parts or five folds keep their folds. Other files are pooled."""
     # Fold 1 tests on S5, fold 2 on S1, and so on.
     parts = [path for n in (5, 1, 2, 3, 4) for path in listing.peek(rf"S{n}\.txt")]
     folds = [path for n in range(1, 6) for path in listing.peek(r"test\.txt", f"Fold{n}")]
@@ -112,6 +112,9 @@ def _read_letor_folder(listing: Listing, qrels: Any) -> Dataset:
     labels = features[["query_id", "doc_id"]].assign(relevance=features.pop("relevance"))
     requests = labels[["query_id"]].assign(user_id=labels["query_id"])
     requests = (requests.assign(fold=part) if official else requests).drop_duplicates()
+    for row in requests.index[requests["query_id"].duplicated()][:1]:
+        message = f"query {requests['query_id'][row]} is in the test sets of two folds; keep one"
+        raise InputError(message, paths[part[row]])
     pooled = [f"The queries of {', '.join(path.name for path in paths)} are pooled."]
     dataset = make_dataset(
         listing.folder.resolve().name,

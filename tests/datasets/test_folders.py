@@ -1,0 +1,109 @@
+import pytest
+from pandas.testing import assert_frame_equal
+
+from ltr.core.errors import InputError
+from ltr.datasets.assembly import TABLES
+from ltr.datasets.demo import generate_city
+from ltr.datasets.folders import write_dataset
+from ltr.datasets.judgments import with_judgments
+from ltr.datasets.loading import load_dataset, make_dataset
+
+
+@pytest.fixture(scope="module")
+def city():
+    return generate_city(people=3, venues=20, examples=6, weeks=1, timezone="Europe/Helsinki")
+
+
+def assert_same(first, second):
+    for table in TABLES:
+        if getattr(first, table) is None:
+            assert getattr(second, table) is None
+        else:
+            assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True)
+    for fact in ("timezone", "track", "generated", "time_ordered", "notes"):
+        assert getattr(first, fact) == getattr(second, fact)
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv.gz", "jsonl", "parquet"])
+def test_a_written_dataset_is_read_back(city, tmp_path, kind):
+    assert_same(city, load_dataset(write_dataset(city, tmp_path / "city", kind)))
+
+
+def test_derived_judgments_are_read_back(city, tmp_path):
+    judged = with_judgments(make_dataset("x", venues=city.venues, checkins=city.checkins))
+    assert_same(judged, load_dataset(write_dataset(judged, tmp_path)))
+
+
+def test_the_order_of_rows_does_not_matter(city, tmp_path):
+    for path in write_dataset(city, tmp_path).glob("*.csv"):
+        header, *rows = path.read_text().splitlines()
+        path.write_text("\n".join([header, *reversed(rows)]))
+    assert_same(city, load_dataset(tmp_path))
+
+
+def test_writing_overwrites_nothing_and_leaves_no_half(city, tmp_path):
+    (tmp_path / "venues.csv").write_text("mine")
+    with pytest.raises(InputError, match="exists already"):
+        write_dataset(city, tmp_path)
+    with pytest.raises(InputError, match="one of"):
+        write_dataset(city, tmp_path / "new", "xml")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_file_names(tmp_path, caplog):
+    (tmp_path / "Check-ins.CSV").write_text("user,venue,timestamp\n1,a,2024-05-31 10:00\n")
+    (tmp_path / "places.csv").write_text("id,name\na,A\n")
+    assert load_dataset(tmp_path).files == (tmp_path / "Check-ins.CSV",)
+    assert "places.csv is not read" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"notes.txt": "hello"}, "holds no dataset"),
+        ({"likes.csv": "", "likes.tsv": ""}, "has both likes.csv and likes.tsv"),
+        ({"likes.xlsx": ""}, "is a workbook"),
+        ({"dataset.json": '{"format_version": 2}'}, "expected format_version 1"),
+        (
+            {"venues.csv": "id,name\n01,A\n", "ratings.csv": "user,venue,rating\n\nu,1,4\n"},
+            "ratings.csv, line 3",
+        ),
+    ],
+)
+def test_bad_folders(tmp_path, files, message):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_dataset(tmp_path)
+
+
+def test_other_qrels_replace_a_folders_own(city, tmp_path):
+    (tmp_path / "other").write_text("q1 0 v01 7\n")
+    dataset = load_dataset(write_dataset(city, tmp_path / "city"), qrels=tmp_path / "other")
+    assert dataset.qrels["relevance"].tolist() == [7]
+    assert tmp_path / "other" in dataset.files
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("trec-2015", "did you mean 'trec-cs-2015'"),
+        ("trec-cs-2015", "run `ltr data fetch trec-cs-2015`"),
+        ("trec-cs-2016", "phase2_requests.json has no pinned address"),
+        (__file__, "is a file"),
+    ],
+)
+def test_absent_datasets(name, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(name)
+
+
+def test_check_ins_that_describe_their_venues(tmp_path):
+    (tmp_path / "checkins.csv").write_text(
+        "userId,venueId,venueCategory,latitude,longitude,utcTimestamp\n"
+        "1,a,Pub,35.71,139.71,Wed Apr 04 18:00:09 +0000 2012\n"
+        "2,a,Bar,35.70,139.70,Tue Apr 03 18:00:09 +0000 2012\n"
+    )
+    dataset = load_dataset(tmp_path)
+    assert dataset.timezone == "Asia/Tokyo"
+    assert dataset.venues[["categories", "lat"]].to_numpy().tolist() == [["Bar", 35.7]]
