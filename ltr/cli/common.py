@@ -23,7 +23,25 @@ Jobs = Annotated[int | None, typer.Option("--jobs", "-j", help="Cores to use; al
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", help="A Dask scheduler's address, to use its workers.")
 ]
+Qrels = Annotated[
+    Path | None, typer.Option("--qrels", help="A judgments file, in place of the dataset's own.")
+]
+Groups = Annotated[
+    list[str] | None,
+    typer.Option("--groups", help="Only these feature groups, as similarity,crowd."),
+]
+Measures = Annotated[
+    list[str] | None,
+    typer.Option("--measure", "-m", help="As P@5 or nDCG@10. Tests use the first."),
+]
+ModelFile = Annotated[Path | None, typer.Option("--model", help="A model from `ltr train`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+def listed(values: list[str] | None) -> list[str] | None:
+    """The names in an option that may be repeated, or hold several with commas between them."""
+    names = [name.strip() for value in values or () for name in value.split(",")]
+    return list(filter(None, names)) or None
 
 
 def print_sheets(*sheets: Sheet) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -50,21 +51,33 @@ class Extractor:
     def __init__(self, world: World, wanted: Sequence[str] | None = None) -> None:
         """`wanted` names the features that a model needs, so that other groups cost nothing."""
         self.world = world
-        known = _known_groups(world.settings.plugins)
-        chosen = [choose(known, name, "feature group") for name in world.settings.groups]
-        kinds = [kind for kind in known.values() if kind in chosen or not chosen]
+        self._kinds = _chosen_groups(world)
         if wanted is not None:
-            kinds = [kind for kind in kinds if set(kind.features) & set(wanted)]
-        if world.dataset.features is not None and not chosen and not world.knows("name"):
-            kinds = []  # as in LETOR files, there is nothing but the given features
-        self.skipped = {kind.name: lack for kind in kinds if (lack := kind.lacks(world))}
+            self._kinds = [kind for kind in self._kinds if set(kind.features) & set(wanted)]
+        self.skipped = {kind.name: lack for kind in self._kinds if (lack := kind.lacks(world))}
         """The groups that the data does not allow, and what each lacks."""
-        usable = [kind for kind in kinds if kind.name not in self.skipped]
-        self.groups = {kind.name: kind(world) for kind in progress(usable, "Feature groups")}
-        self.names = tuple(name for kind in usable for name in kind.features)
+        self._kinds = [kind for kind in self._kinds if kind.name not in self.skipped]
+        self.names = tuple(name for kind in self._kinds for name in kind.features)
         if world.dataset.features is not None:
-            given = [n for n in world.dataset.features.columns[2:] if n not in self.names]
-            self.names += tuple(n for n in given if wanted is None or n in wanted)
+            given = [name for name in world.dataset.features.columns[2:] if name not in self.names]
+            self.names += tuple(name for name in given if wanted is None or name in wanted)
+
+    @cached_property
+    def groups(self) -> dict[str, FeatureGroup]:
+        return {kind.name: kind(self.world) for kind in self._kinds}
+
+    def require(self, features: Sequence[str]) -> None:
+        """Refuse a model that needs features which this data cannot give."""
+        lacking = group_features([name for name in features if name not in self.names])
+        if lacking:
+            causes = "; ".join(
+                f"{', '.join(names)} (no {self.skipped.get(group, 'such column or plugin')})"
+                for group, names in lacking.items()
+            )
+            shared = ",".join(group_features([name for name in features if name in self.names]))
+            remedy = f"; train it again with --groups {shared}" if shared and self._kinds else ""
+            name = self.world.dataset.name
+            raise InputError(f"the model needs features that {name} lacks: {causes}{remedy}")
 
     def prepare(self, dataset: Dataset) -> "Extraction":
         """Do the work on the dataset's people. Its venues are this extractor's."""
@@ -133,6 +146,15 @@ def group_features(names: Sequence[str], plugins: Sequence[str] = ()) -> dict[st
     for name in names:
         groups.setdefault(owners.get(name, name), []).append(name)
     return groups
+
+
+def _chosen_groups(world: World) -> list[type[FeatureGroup]]:
+    known = _known_groups(world.settings.plugins)
+    if chosen := [choose(known, name, "feature group") for name in world.settings.groups]:
+        return [kind for kind in known.values() if kind in chosen]
+    # LETOR files have ready-made features, and nothing from which to make others.
+    bare = world.dataset.features is not None and not world.knows("name")
+    return [kind for kind in known.values() if not (bare and kind in GROUPS)]
 
 
 def _known_groups(plugins: Sequence[str]) -> dict[str, type[FeatureGroup]]:

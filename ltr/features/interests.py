@@ -11,6 +11,7 @@ from ltr.features.world import Audience, World
 from ltr.interests.model import InterestModel, interestingness
 
 _LEAST = 1e-6
+_COVERAGE_SAMPLE = 20_000
 
 
 class Interests(FeatureGroup):
@@ -74,4 +75,10 @@ class Interests(FeatureGroup):
         return extract
 
     def note(self) -> str:
-        return f"DMOZ interests use the corpus {self.model.corpus_name}."
+        venues = self.world.venues
+        shares = self.model.venues(venues.iloc[:: 1 + len(venues) // _COVERAGE_SAMPLE]).coverage()
+        return (
+            f"DMOZ interests use the corpus {self.model.corpus_name}: {shares['name']:.0%} of the "
+            f"venues match by name, {shares['details']:.0%} by categories or description, and "
+            f"{shares['prior']:.0%} not at all."
+        )

@@ -10,6 +10,7 @@ import pandas as pd
 from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids
+from ltr.datasets.dataset import Dataset
 from ltr.evaluation.scoring import Evaluator
 from ltr.features.table import FeatureTable
 from ltr.features.timeline import MOVE_SECONDS, seconds
@@ -34,12 +35,13 @@ class Judged:
     requests: pd.DataFrame
     qrels: pd.DataFrame
     active: Bools
-    time_ordered: bool = False
+    time_ordered: bool
+    measure: str
+    """The one that searches maximise and studies report."""
 
     @classmethod
-    def of(
-        cls, table: FeatureTable, requests: pd.DataFrame, qrels: pd.DataFrame, time_ordered: bool
-    ) -> "Judged":
+    def of(cls, table: FeatureTable, dataset: Dataset, measure: str) -> "Judged":
+        qrels: pd.DataFrame = dataset.qrels
         query = table.query_ids.get_indexer(qrels["query_id"])
         doc = table.doc_ids.get_indexer(qrels["doc_id"])
         known = (query >= 0) & (doc >= 0)
@@ -47,7 +49,15 @@ class Judged:
         labels = pd.Series(qrels["relevance"].to_numpy(float)[known], (query * width + doc)[known])
         relevance = labels.reindex(table.query.astype(np.int64) * width + table.doc, fill_value=0)
         active = np.isin(np.arange(len(table.query_ids)), query)
-        return cls(table, relevance.to_numpy(), requests, qrels, active, time_ordered)
+        return cls(
+            table,
+            relevance.to_numpy(),
+            dataset.requests,
+            qrels,
+            active,
+            dataset.time_ordered,
+            measure,
+        )
 
     def take(self, requests: Bools) -> "Judged":
         """Only these requests, if they are judged. The judgments of all others are gone."""
@@ -75,13 +85,14 @@ class Judged:
         """The person of each request."""
         return dict(zip(self.table.query_ids, self.requests["user_id"], strict=True))
 
-    def measurer(self, measure: str, seed: int) -> Callable[[Floats], Floats]:
-        """A function from the rows' scores to a measure for each judged request, in id order."""
-        evaluator = Evaluator(self.qrels, [measure])
+    def measurer(self, seed: int) -> Callable[[Floats], Floats]:
+        """A function from the rows' scores to the measure for each `active` request."""
+        evaluator = Evaluator(self.qrels, [self.measure])
+        order = pd.Index(evaluator.query_ids).get_indexer(self.table.query_ids[self.active])
 
         def measured(scores: Floats) -> Floats:
             (values,) = evaluator.score(as_run(self.table, scores, seed)).values()
-            return values
+            return np.asarray(values[order])
 
         return measured
 

@@ -58,6 +58,12 @@ class Design:
         self.scales = np.where(self.varies, spread, 1)
         self.x *= self.varies / self.scales
         self.y = data.relevance - table.request_means(data.relevance)
+        self._rows_in_request = len(table) / len(table.sizes())
+
+    def inverse(self, settings: LinearSettings) -> Floats:
+        """(XᵀX + λI)⁻¹."""
+        penalty = settings.strength * self._rows_in_request * np.eye(len(self.means))
+        return np.linalg.pinv(self.x.T @ self.x + penalty, rcond=1e-10, hermitian=True)
 
 
 def fit_linear(data: Judged, settings: LinearSettings) -> LinearRanker:
@@ -66,9 +72,7 @@ def fit_linear(data: Judged, settings: LinearSettings) -> LinearRanker:
     design = Design(data)
     if not design.varies.any():
         raise ConstantModelError
-    penalty = settings.strength * len(data.table) / len(data.table.sizes())
-    gram = design.x.T @ design.x + penalty * np.eye(len(design.means))
-    weights = np.linalg.lstsq(gram, design.x.T @ design.y, rcond=1e-10)[0] * design.varies
+    weights = design.inverse(settings) @ (design.x.T @ design.y) * design.varies
     return LinearRanker(
         data.table.names, design.means.tolist(), design.scales.tolist(), _stable(weights)
     )

@@ -20,26 +20,23 @@ def best_choice(
     grid: Mapping[str, Sequence[Any]],
     data: Judged,
     learn: Callable[[dict[str, Any], Judged], Ranker],
-    measure: str,
     seed: int,
 ) -> dict[str, Any]:
-    """The combination of the grid's values that scores best on inner folds; the first, of equals."""
+    """The combination of values that scores best on inner folds; the first, of equals."""
     if not 1 <= (size := math.prod(map(len, grid.values()))) <= MAX_CHOICES:
         raise InputError(f"a search takes 1 to {MAX_CHOICES:,} combinations, not {size:,}")
     choices = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     if len(choices) == 1:
         return choices[0]
-    quality = [inner_quality(data, partial(learn, choice), measure, seed) for choice in choices]
+    quality = [inner_quality(data, partial(learn, choice), seed) for choice in choices]
     return choices[int(np.argmax(quality))]
 
 
-def inner_quality(
-    data: Judged, learn: Callable[[Judged], Ranker], measure: str, seed: int
-) -> float:
-    """The mean of a measure over held-out parts of `data`."""
+def inner_quality(data: Judged, learn: Callable[[Judged], Ranker], seed: int) -> float:
+    """The mean of the measure over held-out parts of `data`."""
     values = []
     for fold in data.folds(INNER_FOLDS, seed):
         held = data.take(fold.test)
         scores = learn(data.take(fold.train)).score(held.table)
-        values.append(held.measurer(measure, seed)(scores))
+        values.append(held.measurer(seed)(scores))
     return float(np.concatenate(values).mean())

@@ -27,6 +27,10 @@ PITT_WEIGHTS = {
     "distance_km": 0.0,
 }
 PROFILE_WEIGHTS = dict.fromkeys(("crowd_prior", "crowd_residual", "taste", "similar_people"), 1.0)
+# Set by judgement, not fitted: what `ltr suggest` uses until there is a model.
+BLEND_WEIGHTS = {"proximity": 1.0, "popularity": 1.0, "interestingness": 2.0, "rating": 1.0} | {
+    name: 3 * weight for name, weight in PROFILE_WEIGHTS.items()
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ SYSTEMS = {
     "pitt-published": System("PITT's printed weights", ("similarity",), PITT_WEIGHTS),
     "pitt": System("least squares on PITT's five features", ("similarity",), learn=_pitt),
     "profile-only": System("the rating that profiles predict", ("taste",), PROFILE_WEIGHTS),
+    "blend": System("`full` and `profile-only` together, untrained", ("proximity",), BLEND_WEIGHTS),
     "linear": System("standardised ridge regression", learn=_linear),
     "lambdamart": System("boosted trees", learn=_lambdamart),
     "ensemble": System("the mean of linear and lambdamart", learn=_ensemble),
@@ -86,8 +91,6 @@ class Trainer:
 
     settings: RankerSettings = field(default_factory=RankerSettings)
     seed: int = 0
-    measure: str = "nDCG@10"
-    """What a search over settings maximises."""
 
     def systems(self) -> dict[str, System]:
         """Ours and the user's."""
@@ -118,9 +121,7 @@ class Trainer:
         if learn is None:
             return self.fixed(name, data.table.names)
         grid = self.settings.search.get(name, {})
-        choice = best_choice(
-            grid, data, lambda values, part: learn(part, self, values), self.measure, self.seed
-        )
+        choice = best_choice(grid, data, lambda values, part: learn(part, self, values), self.seed)
         return learn(data, self, choice)
 
     def _usable(self, name: str, features: Sequence[str]) -> System:

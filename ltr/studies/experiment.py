@@ -1,6 +1,6 @@
 """The main job: every system that the data allows, cross-validated and scored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -122,8 +122,7 @@ class Experiment:
 
     def sheet(self) -> Sheet:
         """The main table."""
-        generated = " (generated data)" if self.study.dataset.generated else ""
-        title = f"{self.study.name}{generated}: out of fold, {self.study.protocol()}"
+        title = f"{self.study.label}: out of fold, {self.study.protocol()}"
         return replace(
             means(self.everything, title), notes=[self.evaluation.extent(), *self.notes()]
         )
@@ -156,13 +155,10 @@ def means(evaluation: Evaluation, title: str) -> Sheet:
     return replace(sheet, rows=list(map(renamed, sheet.rows)), formats=renamed(sheet.formats))
 
 
-def run_experiment(source: Source, **settings: Any) -> Experiment:
-    """Cross-validate the systems. Keywords are settings, as in the experiment file.
-
-    >>> print(run_experiment("demo", systems=["pitt", "lambdamart"], seed=1))  # doctest: +SKIP
-    """
+def run_experiment(source: Source, systems: Sequence[str] = (), **settings: Any) -> Experiment:
+    """Cross-validate the named systems, or all that the data allows. Keywords are settings."""
     study = open_study(source, **settings)
-    trainer, named = study.trainer(), study.settings.systems
+    trainer, named = study.trainer(), systems or study.settings.systems
     for name in named:
         trainer.system(name)
     skipped = {}

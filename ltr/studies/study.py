@@ -38,6 +38,16 @@ class Study:
     def name(self) -> str:
         return self.settings.name or self.given.name
 
+    @property
+    def label(self) -> str:
+        """The name in a title."""
+        return self.name + " (generated data)" * self.given.generated
+
+    @property
+    def asked(self) -> Dataset:
+        """With its own requests, judged or not. Only if it has none are they derived."""
+        return self.dataset if self.given.requests.empty else self.given
+
     @cached_property
     def dataset(self) -> Dataset:
         data = with_judgments(self.given, self.settings.seed, self.settings.max_requests)
@@ -67,8 +77,7 @@ class Study:
 
     @cached_property
     def judged(self) -> Judged:
-        data = self.dataset
-        return Judged.of(self.table, data.requests, data.qrels, data.time_ordered)
+        return Judged.of(self.table, self.dataset, self.measures[0])
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -87,7 +96,7 @@ class Study:
 
     def trainer(self, repeat: int = 0) -> Trainer:
         """Each repeat takes the next seed."""
-        return Trainer(self.settings.rankers, self.settings.seed + repeat, self.measures[0])
+        return Trainer(self.settings.rankers, self.settings.seed + repeat)
 
     def folds(self, repeat: int = 0) -> list[Fold]:
         if self._has_official_folds():
@@ -111,6 +120,14 @@ class Study:
         if not self.settings.features.venue_numbers:
             notes.append("The venues' ratings and counts are not used.")
         return notes
+
+    def is_input(self, path: StrPath) -> bool:
+        return Path(path).resolve() in {file.resolve() for file in self.given.files}
+
+    def protect(self, path: StrPath) -> None:
+        """Refuse to write over one of the dataset's own files."""
+        if self.is_input(path):
+            raise InputError(f"is an input of {self.name}; write to another file", path)
 
     def _has_official_folds(self) -> bool:
         requests = self.dataset.requests

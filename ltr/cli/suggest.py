@@ -1,0 +1,72 @@
+"""`ltr suggest`: ranked venues for one person, place and time."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ltr.cli.common import Data, Json, ModelFile, Seed, Timezone, print_json, print_sheets
+from ltr.core.errors import InputError
+
+_SOURCE = "A dataset, a folder of tables, or a venue source such as an OpenStreetMap extract."
+_TIME = "Local time, as '2026-05-02 19:00', or now. Without it, any time."
+_LIKES = "A file of likes: a table, a list of titles, or Facebook's export."
+_RATE = "A rating from 0 to 4 of a venue, by its id or its name."
+_SYSTEM = "As full or lambdamart; by default blend, which needs no judgments."
+
+
+def suggest(
+    source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
+    near: Annotated[str | None, Option(metavar="LAT,LON", help="Where the person is.")] = None,
+    city: Annotated[str | None, Option(help="The city, if venues have no coordinates.")] = None,
+    time: Annotated[str | None, Option(help=_TIME)] = None,
+    user: Annotated[str | None, Option(help="A person whom the dataset knows.")] = None,
+    like: Annotated[list[str] | None, Option(metavar="TITLE", help="Something liked.")] = None,
+    likes: Annotated[Path | None, Option(help=_LIKES)] = None,
+    rate: Annotated[list[str] | None, Option(metavar="VENUE=RATING", help=_RATE)] = None,
+    group: Annotated[str | None, Option(help="alone, friends, family or other.")] = None,
+    trip_type: Annotated[str | None, Option(help="holiday, business or other.")] = None,
+    count: Annotated[int, Option("--count", "-n", min=1, help="How many venues.")] = 10,
+    radius_km: Annotated[float | None, Option(help="The farthest; 20 by default.")] = None,
+    system: Annotated[str | None, Option(help=_SYSTEM)] = None,
+    model: ModelFile = None,
+    data: Data = None,
+    timezone: Timezone = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Suggest venues for a person, a place and a time, each with its reasons."""
+    from ltr.studies.suggesting import suggest_venues, titles_of
+    from ltr.suggest.suggester import suggestions_sheet
+
+    suggestions = suggest_venues(
+        source,
+        near,
+        time,
+        likes=[*(like or ()), *titles_of(likes or (), user)],
+        ratings=dict(map(_rating, rate or ())),
+        user_id=user,
+        city=city,
+        group=group,
+        trip_type=trip_type,
+        count=count,
+        system=system,
+        model=model,
+        data_dir=data,
+        timezone=timezone,
+        seed=seed,
+        candidates={"radius_km": radius_km},
+    )
+    if as_json:
+        print_json(list(map(asdict, suggestions)))
+    else:
+        print_sheets(suggestions_sheet(suggestions))
+
+
+def _rating(text: str) -> tuple[str, float]:
+    venue, _, rating = text.rpartition("=")
+    try:
+        return venue.strip(), float(rating)
+    except ValueError:
+        raise InputError(f"'{text}' is not a rating; write VENUE=RATING, as 'Kiasma=4'") from None

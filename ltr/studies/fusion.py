@@ -1,0 +1,134 @@
+"""Fuse run files: by fixed formulas and, given judgments, with weights learned out of fold."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Floats, Ints
+from ltr.core.errors import InputError, choose
+from ltr.core.sheet import Sheet
+from ltr.datasets.loading import make_dataset
+from ltr.evaluation.scoring import Evaluation
+from ltr.evaluation.significance import compare
+from ltr.rankers.ranker import as_run
+from ltr.runs.files import name_runs
+from ltr.runs.fusion import FUSIONS, fuse_runs, run_features
+from ltr.studies.experiment import Experiment, means, run_experiment
+from ltr.studies.study import open_study
+from ltr.studies.weights import LEARNERS
+
+LEARNED = ("weighted-sum", *LEARNERS)
+MAX_GRID = 300
+_FINEST_STEPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """The fused runs by method. With judgments, also their scores and the learned models."""
+
+    runs: Mapping[str, pd.DataFrame]
+    normalisation: str
+    evaluation: Evaluation | None = None
+    """Of the best input run, which comes first, and of each fused run."""
+    experiment: Experiment | None = None
+    """The runs as features, for `compare_weights` and `ablate`."""
+
+    def sheets(self) -> list[Sheet]:
+        if not (self.evaluation and self.experiment):
+            return []
+        scored, study = self.evaluation, self.experiment.study
+        sheet = means(scored, f"Fusion of {len(study.table.names)} runs, {self.normalisation}")
+        note = (
+            f"Learned fusions are out of fold, {study.protocol()}. The best input is chosen on "
+            "these same judgments, which flatters it."
+        )
+        tests = compare(scored, scored.systems[0], scored.measures[:1])
+        return [replace(sheet, notes=[*sheet.notes, note]), tests]
+
+
+def fuse(
+    runs: Iterable[Any] | Mapping[str, Any],
+    methods: Sequence[str] = (),
+    *,
+    qrels: Any = None,
+    normalisation: str = "min-max",
+    requests: pd.DataFrame | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Fusion:
+    """Fuse files or named frames. With no method named: `rrf`, or with `qrels` all of them.
+
+    `requests` tells who made each request, so that folds and tests go by person.
+    """
+    named = name_runs(runs)
+    if len(named) < 2:
+        raise InputError("fusion needs two runs or more")
+    known = dict.fromkeys([*FUSIONS, *LEARNED])
+    methods = [name.lower() for name in methods] or (["rrf"] if qrels is None else [*known])
+    for name in methods:
+        choose(known, name, "fusion")
+        if name in LEARNED and qrels is None:
+            raise InputError(f"{name} learns its weights from judgments; give them with --qrels")
+    fused = {
+        m: fuse_runs(named, m, normalisation, seed).to_pandas() for m in methods if m in FUSIONS
+    }
+    if qrels is None:
+        return Fusion(fused, normalisation)
+
+    features = _features(named, normalisation)
+    if requests is not None:
+        asked = features[["query_id"]].drop_duplicates()
+        requests = asked.merge(requests[["query_id", "user_id"]].astype(str), how="left")
+        requests["user_id"] = requests["user_id"].fillna("request " + requests["query_id"])
+    dataset = make_dataset("fusion", features=features, qrels=qrels, requests=requests)
+    study = open_study(dataset, seed=seed, **settings)
+    study = open_study(study, measures=study.settings.measures or ("P@5", "nDCG@5", "RR"))
+    experiment = run_experiment(study, [name for name in LEARNERS if name in methods] or ["random"])
+    if "weighted-sum" in methods:
+        scores = _weighted_sum(experiment)
+        fused["weighted-sum"] = as_run(experiment.tested.table, scores, seed, study.settings.depth)
+    fused |= {name: experiment.run(name) for name in LEARNERS if name in methods}
+    inputs = experiment.evaluate(named, dataset.qrels)
+    best = max(named, key=partial(inputs.mean, measure=inputs.measures[0]))
+    scored = experiment.evaluate({f"best input ({best})": named[best], **fused}, dataset.qrels)
+    return Fusion(fused, normalisation, scored, experiment)
+
+
+def _features(runs: Mapping[str, Any], normalisation: str) -> pd.DataFrame:
+    """A document that a run lacks scores 0, or that run's lowest for the query if that is less."""
+    features = run_features(runs, normalisation).to_pandas()
+    lowest = features.groupby("query_id")[list(runs)].transform("min").clip(upper=0).fillna(0)
+    return features.fillna(lowest)
+
+
+def weight_grid(runs: int) -> Ints:
+    """All ways to share out equal steps of weight: ten, or as many as keep the grid small.
+
+    The steps are whole numbers, as in floats some points would not sum to exactly 1.
+    """
+    fitting = (n for n in range(_FINEST_STEPS, 0, -1) if math.comb(n + runs - 1, n) <= MAX_GRID)
+    shares = combinations_with_replacement(range(runs), next(fitting, 1))
+    return np.array([np.bincount(share, minlength=runs) for share in shares])
+
+
+def _weighted_sum(experiment: Experiment) -> Floats:
+    """Each fold's scores under the grid point that does best on its training requests."""
+    data, study = experiment.tested, experiment.study
+    grid = weight_grid(len(data.table.names))
+    measured = data.measurer(study.settings.seed)
+
+    def scores(weights: Ints) -> Floats:
+        return np.asarray((data.table.values * weights).sum(axis=1) / weights.sum())
+
+    values = np.array([measured(scores(weights)) for weights in grid])
+    fused = np.empty(len(data.table))
+    for fold, rows in zip(experiment.validation.folds, experiment.validation.rows, strict=True):
+        best = values[:, fold.train[data.active]].mean(axis=1).argmax()
+        fused[rows] = scores(grid[best])[rows]
+    return fused

@@ -1,0 +1,131 @@
+"""The single stages as functions of a source: features, training and ranking."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr.candidates.generation import candidate_lists
+from ltr.core.arrays import Bools
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath, format_of
+from ltr.core.tables import write_chunks
+from ltr.datasets.dataset import Dataset
+from ltr.datasets.letor import write_letor
+from ltr.features.extraction import Extractor
+from ltr.features.settings import FeatureSettings
+from ltr.features.table import FeatureTable
+from ltr.features.world import World
+from ltr.interests.corpus import find_corpus
+from ltr.rankers.model import Model, load_model
+from ltr.rankers.ranker import as_run
+from ltr.runs.files import write_run
+from ltr.studies.study import Source, Study, open_study
+
+_NO_CANDIDATES = "no request has a candidate; are the venues near the requests?"
+
+
+def feature_chunks(study: Study, as_given: bool = False) -> Iterator[pd.DataFrame]:
+    """The features table in pieces: of an experiment's requests, or of the dataset's own."""
+    data = study.asked if as_given else study.dataset
+    extractor = Extractor(World(data, study.settings.features, study.settings.data))
+    lists = candidate_lists(data, study.settings.candidates)
+    if not lists.pairs:
+        raise InputError(_NO_CANDIDATES)
+    return extractor.map(data, lists, FeatureTable.to_frame)
+
+
+def extract_features(source: Source, *, as_given: bool = False, **settings: Any) -> pd.DataFrame:
+    """`query_id`, `doc_id` and a column for each feature.
+
+    The requests are an experiment's, for which judgments exist or are derived. With `as_given`
+    they are all of the dataset's own.
+    """
+    return pd.concat(feature_chunks(open_study(source, **settings), as_given), ignore_index=True)
+
+
+def write_features(
+    source: Source, path: StrPath, *, as_given: bool = False, **settings: Any
+) -> None:
+    """`extract_features`, streamed into a table or, named `.letor`, a file with the judgments."""
+    study = open_study(source, **settings)
+    study.protect(path)
+    chunks = feature_chunks(study, as_given)
+    if format_of(path) in ("letor", "svm", "txt"):
+        write_letor(path, chunks, (study.asked if as_given else study.dataset).qrels)
+    else:
+        write_chunks(path, chunks)
+
+
+def train(source: Source, system: str = "ensemble", **settings: Any) -> Model:
+    """Fit a system to all of the judgments. A system that learns nothing needs none."""
+    study = open_study(source, **settings)
+    trainer, features = study.trainer(), study.settings.features
+    if trainer.system(system).learn:
+        ranker = trainer.fit(system, study.judged)
+    else:
+        ranker = trainer.fixed(system, Extractor(World(study.asked, features)).names)
+    # The model must go on using the corpus that it was trained with.
+    if features.interests.corpus == "auto":
+        fetched = find_corpus("auto", study.settings.data).name == "dmoz-pages"
+        features = features.merged(
+            {"interests": {"corpus": "dmoz-pages" if fetched else "bundled"}}
+        )
+    return Model(system, ranker, features, study.settings.seed, study.name)
+
+
+def model_settings(model: Model, study: Study) -> FeatureSettings:
+    """The model's way of making features, with the study's plugins."""
+    return model.features.but(groups=(), plugins=study.settings.features.plugins)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """A model at work on a dataset's own requests, a chunk at a time."""
+
+    study: Study
+    model: Model
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.study.asked
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        settings = model_settings(self.model, self.study)
+        world = World(self.dataset, settings, self.study.settings.data)
+        extractor = Extractor(world, self.model.ranker.features)
+        extractor.require(self.model.ranker.features)
+        return extractor
+
+    def chunks(self, depth: int, allowed: Bools | None = None) -> Iterator[pd.DataFrame]:
+        """The run, in pieces. `allowed` marks the venues that may be suggested."""
+        ranker, seed, extractor = self.model.ranker, self.model.seed, self.extractor
+        lists = candidate_lists(self.dataset, self.study.settings.candidates)
+        if not lists.pairs:
+            raise InputError(_NO_CANDIDATES)
+
+        def ranked(table: FeatureTable) -> pd.DataFrame:
+            scores = ranker.score(table)
+            if allowed is not None:
+                scores[~allowed[table.doc]] = np.nan
+            return as_run(table, scores, seed, depth)
+
+        return extractor.map(self.dataset, lists, ranked)
+
+
+def rank(model: Model | StrPath, source: Source, **settings: Any) -> pd.DataFrame:
+    """A run for the dataset's own requests: `query_id, doc_id, rank, score`."""
+    model, study = load_model(model), open_study(source, **settings)
+    run = pd.concat(Ranking(study, model).chunks(study.settings.depth), ignore_index=True)
+    return run.astype({"query_id": str, "doc_id": str})
+
+
+def write_ranking(model: Model | StrPath, source: Source, path: StrPath, **settings: Any) -> None:
+    """`rank`, streamed into a TREC run file, so that any number of pairs fits in memory."""
+    model, study = load_model(model), open_study(source, **settings)
+    study.protect(path)
+    write_run(path, Ranking(study, model).chunks(study.settings.depth), model.system)

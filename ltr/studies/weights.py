@@ -1,0 +1,119 @@
+"""What a linear model and LambdaMART each make of the same features (PITT section 4.4.4)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.sheet import Sheet
+from ltr.evaluation.significance import correct
+from ltr.rankers.lambdamart import LambdaMartRanker
+from ltr.rankers.linear import Design, LinearRanker
+from ltr.studies.experiment import Experiment, run_experiment
+from ltr.studies.importance import HeldOut
+from ltr.studies.regression import collinear_partners, p_values
+from ltr.studies.study import Source, Study, open_study
+
+LEARNERS = ("linear", "lambdamart")
+EFFECTS = 6
+_MATTERS = 0.05
+"""The share of a model's contributions from which a feature counts as used."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """`frame` has a row for each feature, and `effects` the shape of the largest."""
+
+    study: Study
+    measure: str
+    frame: pd.DataFrame
+    effects: Mapping[str, pd.DataFrame]
+    """By feature: `value` and each learner's contribution there, in deviations of its score."""
+
+    def sheet(self) -> Sheet:
+        rows = [
+            {"feature": f.Index, "weight": f.weight, "± folds": f.spread, "p": f.corrected_p}
+            | {
+                "linear drop": f.linear_drop,
+                "gain": f.gain,
+                "SHAP": f.shap,
+                "direction": f.direction,
+            }
+            | {"trees drop": f.lambdamart_drop, "they disagree": f.disagreement}
+            | {"collinear with": f.collinear}
+            for f in self.frame.itertuples()
+        ]
+        notes = [
+            "Linear: weight is the change in grade for one standard deviation within a request, "
+            "with its deviation over the folds; p is clustered by person, with Holm's correction.",
+            "LambdaMART: shares of split gain and of held-out SHAP values; direction is the "
+            "correlation of a feature with its SHAP values.",
+            f"Drop: the fall in held-out {self.measure} when the feature is shuffled in requests.",
+        ]
+        formats = dict.fromkeys(("weight", "linear drop", "trees drop"), "+.4f")
+        formats |= {"p": ".2g", "gain": ".1%", "SHAP": ".1%", "direction": "+.2f"}
+        title = f"Linear and LambdaMART weights: {self.study.label}, {self.study.protocol()}"
+        return Sheet(title, rows, notes, formats)
+
+    def __str__(self) -> str:
+        return str(self.sheet())
+
+
+def compare_weights(source: Source | Experiment, *, shuffles: int = 3, **settings: Any) -> Weights:
+    """Standardised linear weights beside LambdaMART's gain and SHAP values, from the same folds."""
+    if isinstance(source, Experiment) and set(LEARNERS) <= set(source.outcomes):
+        experiment = source
+    else:
+        given = source.study if isinstance(source, Experiment) else source
+        experiment = run_experiment(open_study(given, **settings), LEARNERS)
+    study, names = experiment.study, experiment.study.table.names
+    linear = [r for r in experiment.outcomes["linear"].rankers if isinstance(r, LinearRanker)]
+    trees = [
+        r for r in experiment.outcomes["lambdamart"].rankers if isinstance(r, LambdaMartRanker)
+    ]
+    weights = np.array([ranker.weights for ranker in linear])
+    gains = np.sum([ranker.gains() for ranker in trees], axis=0)
+
+    data = study.judged.informative()
+    design = Design(data)
+    people = pd.factorize(data.requests["user_id"])[0][data.table.query]
+    p = p_values(design, people, study.settings.rankers.linear)
+    held = {name: HeldOut(experiment, name) for name in LEARNERS}
+    frame = pd.DataFrame(
+        {
+            "weight": weights.mean(axis=0),
+            "spread": weights.std(axis=0, ddof=min(1, len(weights) - 1)),
+            "p": p,
+            "corrected_p": correct(p),
+            "linear_share": held["linear"].shares(),
+            "linear_drop": held["linear"].drops(shuffles),
+            "gain": gains / gains.sum(),
+            "shap": held["lambdamart"].shares(),
+            "direction": held["lambdamart"].directions(),
+            "lambdamart_drop": held["lambdamart"].drops(shuffles),
+            "collinear": collinear_partners(design, names),
+        },
+        pd.Index(names, name="feature"),
+    )
+    frame["disagreement"] = [_disagreement(row) for row in frame.itertuples()]
+    frame = frame.iloc[np.argsort(-(frame["shap"] + frame["linear_share"]), kind="stable")]
+    effects = {
+        name: pd.DataFrame({s: held[s].effect(name) for s in LEARNERS}).reset_index(names="value")
+        for name in frame.index[:EFFECTS]
+    }
+    return Weights(study, study.measures[0], frame, effects)
+
+
+def _disagreement(feature: Any) -> str:
+    linear, trees = feature.linear_share, feature.shap
+    if max(linear, trees) < _MATTERS:
+        return ""
+    if linear < trees / 3:
+        return "trees use it more"
+    if trees < linear / 3:
+        return "linear uses it more"
+    if abs(feature.direction) < 0.3:
+        return "not monotone"
+    return "opposite signs" if feature.weight * feature.direction < 0 else ""
