@@ -1,6 +1,6 @@
 """Run the command line as `python -m ltr`."""
 
-from ltr.cli import main
+from ltr.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

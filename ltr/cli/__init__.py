@@ -1,5 +1,6 @@
 """The `ltr` command. It holds no logic: each command calls one public function and prints."""
 
+import gc
 import importlib
 import logging
 import os
@@ -75,3 +76,12 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(2)
     finally:
         logger.removeHandler(handler)
+
+
+def run() -> None:
+    """`main` as a whole process, in which imports and exit need few garbage collections."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
