@@ -1,0 +1,55 @@
+"""`ltr serve`: the pages for suggesting and judging, and the JSON API."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ltr.cli.common import Data, ModelFile, Seed, Timezone, listed, print_sheets
+
+_SOURCE = "A dataset, a folder of tables, or a venue source such as an OpenStreetMap extract."
+_SYSTEM = "A system to serve and to judge; by default all that need no training."
+_STORE = "The SQLite file of judgments; NAME-judgments.sqlite by default."
+_EXPORT = "Write the judgments as a dataset for `ltr experiment`, and do not serve."
+_HOST = "Off loopback a token is required: $LTR_TOKEN, or else a new one."
+_TILES = "Street tiles, as https://HOST/{z}/{x}/{y}.png. That host sees where people look."
+
+
+def serve(
+    source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
+    system: Annotated[list[str] | None, Option(help=_SYSTEM)] = None,
+    model: ModelFile = None,
+    store: Annotated[Path | None, Option(help=_STORE)] = None,
+    export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT)] = None,
+    depth: Annotated[int | None, Option(help="Each system's top venues to judge; 10.")] = None,
+    host: Annotated[str | None, Option(help=_HOST)] = None,
+    port: Annotated[int | None, Option(help="8000 by default; 0 for any free one.")] = None,
+    tiles: Annotated[str | None, Option(metavar="URL", help=_TILES)] = None,
+    tiles_credit: Annotated[str | None, Option(help="The credit that the tiles ask for.")] = None,
+    data: Data = None,
+    timezone: Timezone = None,
+    seed: Seed = None,
+) -> None:
+    """Serve a page that suggests venues, a page for judging them, and a JSON API."""
+    if export is not None:
+        from ltr.web.export import export_judgments
+
+        exported = export_judgments(source, export, store=store, data_dir=data, timezone=timezone)
+        print_sheets(*exported.sheets())
+        return
+    from ltr.web.server import serve as run
+
+    run(
+        source,
+        listed(system) or (),
+        model=model,
+        store=store,
+        pool_depth=depth,
+        host=host,
+        port=port,
+        tiles=tiles,
+        tiles_credit=tiles_credit,
+        data_dir=data,
+        timezone=timezone,
+        seed=seed,
+    )
