@@ -15,6 +15,7 @@ _QRELS = "The judgments: a file, or the folder of the four 2013 or 2014 files."
 _RUNS = "TREC runs or submissions, plain or gzipped, or folders of them."
 _MEASURE = "As P@5, nDCG@10 or AP, or as P_5, ndcg_cut_10 or map. By default P@5, nDCG@5 and RR."
 _REQUESTS = "A dataset, a folder or a file of requests: intervals and tests then go by person."
+_CONTEXTS = "A table with a row for each context or city, whose columns --by can use."
 _FIELD = "Count how often each run is above the median of these runs: a folder, or each file."
 _BY = "Group by person, context or a column of the requests; age:30,50 cuts one into bands."
 _OUT = "Also save the tables, as .md, .csv, .tex or .txt."
@@ -36,6 +37,7 @@ def evaluate(
     test: Annotated[str, Option(help="t, wilcoxon, randomisation or bootstrap.")] = "t",
     correction: Annotated[str, Option(help="holm, bonferroni, fdr or none.")] = "holm",
     requests: Annotated[str | None, Option("--requests", "--dataset", help=_REQUESTS)] = None,
+    contexts: Annotated[Path | None, Option("--contexts", help=_CONTEXTS)] = None,
     field: Annotated[list[Path] | None, Option("--median-of", help=_FIELD)] = None,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help=_BY)] = None,
     out: Annotated[Path | None, Option("--out", help=_OUT)] = None,
@@ -59,6 +61,7 @@ def evaluate(
         measures,
         threshold=threshold,
         requests=frame,
+        contexts=contexts,
         per_query=per_query,
         baseline=baseline,
         field=field or (),
@@ -68,7 +71,7 @@ def evaluate(
         seed=seed or 0,
     )
     if out:
-        inputs = [qrels, *runs, *(field or ()), *filter(None, [baseline, requests])]
+        inputs = [qrels, *runs, *(field or ()), *filter(None, [baseline, requests, contexts])]
         log.info("Saved %s", ", ".join(map(str, result.save(out, inputs))))
     if as_json:
         for note in result.evaluation.caveats():

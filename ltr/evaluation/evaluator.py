@@ -133,7 +133,9 @@ class _Group:
             if max(grades[start:stop]) < 0:
                 judged["none"] = 0  # trec_eval fails on a query that has only negative grades
             batches[query // _QUERIES_AT_ONCE][str(query)] = judged
-        plain = [measure.plain for measure in measures]
+        # One object for each measure, so that results go by identity: a measure's hash is slow.
+        self._plain = {measure.plain: measure.plain for measure in measures}
+        plain = list(self._plain.values())
         self._evaluators = [ir_measures.evaluator(plain, qrels) for qrels in batches.values()]
 
     def score(self, queries: Ints, ranks: Ints, judgments: Ints) -> dict[str, Floats]:
@@ -146,7 +148,7 @@ class _Group:
         longest = int(depths.max())
         fillers = np.array([f"~{rank:08}" for rank in range(longest)], object)
         scores = np.arange(longest, 0, -1.0).tolist()
-        values = {measure.plain: np.zeros(self._count) for measure in self._measures}
+        values = {id(plain): np.zeros(self._count) for plain in self._plain.values()}
         batches = defaultdict(list)
         for query, start, depth in np.c_[queries[starts], starts, depths].tolist():
             batches[query // _QUERIES_AT_ONCE].append((query, judgments[start : start + depth]))
@@ -156,8 +158,8 @@ class _Group:
                 docs = np.where(found < 0, fillers[: len(found)], self._names[found])
                 run[str(query)] = dict(zip(docs.tolist(), scores, strict=False))
             for query_id, measure, value in self._compute(batch, run):
-                values[measure][int(query_id)] = value
-        return {measure.name: values[measure.plain] for measure in self._measures}
+                values[id(measure)][int(query_id)] = value
+        return {measure.name: values[id(self._plain[measure.plain])] for measure in self._measures}
 
     def _depths(self, ranks: Ints, judgments: Ints, starts: Ints) -> Ints:
         """How many of each query's documents the measures can tell from none."""

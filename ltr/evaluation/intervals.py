@@ -25,7 +25,7 @@ def by_person(values: Any, clusters: Any = None) -> tuple[Floats, Floats]:
     if len(clusters) != len(numbers):
         raise InputError(f"{len(numbers)} values need as many clusters, not {len(clusters)}")
     codes = np.unique(np.asarray(clusters)[known], return_inverse=True)[1]
-    return np.bincount(codes, numbers[known]), np.bincount(codes).astype(np.float64)
+    return np.bincount(codes, numbers[known]).astype(float), np.bincount(codes).astype(float)
 
 
 def mean_and_error(sums: Floats, sizes: Floats) -> tuple[Any, Any]:

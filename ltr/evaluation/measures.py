@@ -75,7 +75,9 @@ def parse_measures(names: str | Iterable[Any], threshold: float | None = None) -
         found = _look_up(name)
         for measure in found:
             label = name if len(found) == 1 else str(measure)
-            measures[label] = _settle(label, measure, threshold)
+            measures[label] = _settle(
+                label, measure, threshold, bool(re.search(r"\brel\s*=", name))
+            )
     if not measures:
         raise InputError(f"name at least one measure, such as {DEFAULT_MEASURES[0]}")
     return list(measures.values())
@@ -117,14 +119,12 @@ def _look_up(name: str) -> list[Any]:
         raise InputError(f"cannot read the measure '{name}'; write it like P(rel=2)@5") from None
 
 
-def _settle(name: str, measure: Any, threshold: float | None) -> Measure:
+def _settle(name: str, measure: Any, threshold: float | None, own_rel: bool) -> Measure:
     params = dict(measure.params)
     gains = params.pop("gains", None) if "gains" in measure.SUPPORTED_PARAMS else None
     rel = None
     if "rel" in measure.SUPPORTED_PARAMS and (measure["rel"] == 1 or "rel" in params):
-        own = params.get("rel")
-        # trec_eval's `num_rel_ret` arrives with rel=1 spelt out, though the user gave none.
-        rel = (threshold or 1) if own is None or (own == 1 and "rel=" not in name) else own
+        rel = measure["rel"] if own_rel else threshold or 1
         params["rel"] = 1
     plain = type(measure)(**params)
     numbers = [*gains.keys(), *gains.values()] if isinstance(gains, dict) else [gains or 0]

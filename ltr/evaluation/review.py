@@ -1,22 +1,22 @@
 """Everything that `ltr evaluate` reports on a set of runs, as tables or as JSON."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ltr.core.errors import InputError, choose
+from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath
 from ltr.core.sheet import Sheet
-from ltr.evaluation.breakdown import against_median, breakdown
 from ltr.evaluation.results import Evaluation
 from ltr.evaluation.scoring import evaluate
-from ltr.evaluation.significance import compare
+from ltr.qrels.files import load_qrels
+from ltr.qrels.track import is_track_judgments
 from ltr.runs.files import name_runs
+from ltr.runs.sources import Source
 
-_TESTED = {"Δ": "difference", "p": "p", "corrected p": "corrected p"} | {
-    count: count for count in ("wins", "ties", "losses")
-}
+_TESTED = ("Δ", "p", "corrected p", "wins", "ties", "losses")
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,24 @@ class Review:
         return [self.evaluation.sheet(), *self.tables.values()]
 
     def to_dict(self) -> dict[str, dict[str, Any]]:
-        """`{run: {measure: value}}`. Tests add keys such as `P@5 p`; by query, a value is a dict."""
+        """`{run: {measure: value}}`. Tests add keys like `P@5 p`; by query, a value is a dict."""
         by_query = "queries" in self.tables
         runs: dict[str, Any] = self.evaluation.per_query() if by_query else self.evaluation.means()
         for row in self.tables["significance"].rows if "significance" in self.tables else ():
-            runs[row["system"]] |= {f"{row['measure']} {key}": row[c] for c, key in _TESTED.items()}
+            for column in _TESTED:
+                key = f"{row['measure']} {column.replace('Δ', 'difference')}"
+                runs[row["system"]][key] = row[column]
         return runs
 
-    def save(self, path: StrPath, inputs: Iterable[StrPath] = ()) -> list[Path]:
+    def save(self, path: StrPath, inputs: Sequence[StrPath] = ()) -> list[Path]:
         """Save the means as `path`, and each other table beside it, but never over an input."""
         main = Path(path)
-        files = {main: self.evaluation.sheet()} | {
-            main.with_stem(f"{main.stem}-{name}"): sheet for name, sheet in self.tables.items()
-        }
+        files = {main: self.evaluation.sheet()}
+        files |= {main.with_stem(f"{main.stem}-{n}"): sheet for n, sheet in self.tables.items()}
         taken = {Path(source).resolve() for source in inputs}
         for file in files:
-            if file.resolve() in taken or (file.exists() and file.resolve().parent in taken):
-                raise InputError("is one of the inputs; save the tables under another name", file)
+            if file.exists() and not taken.isdisjoint([file.resolve(), file.resolve().parent]):
+                raise InputError("is among the inputs; save the tables under another name", file)
         for file, sheet in files.items():
             sheet.save(file)
         return list(files)
@@ -58,7 +59,8 @@ def review(
     measures: Sequence[str] | None = None,
     *,
     threshold: float | None = None,
-    requests: Any = None,
+    requests: Source = None,
+    contexts: Source = None,
     per_query: bool = False,
     baseline: StrPath | None = None,
     field: Sequence[StrPath] = (),
@@ -67,34 +69,48 @@ def review(
 ) -> Review:
     """Evaluate runs, and test them against a baseline, group them, or set them against a field.
 
-    `requests` is a frame with `query_id`, `user_id` and any context columns. `baseline` is one of
-    the runs' names, or a file. `testing` is passed to `compare`.
+    `requests` is a frame with `query_id`, and any of `user_id` and other columns. `baseline` is one
+    of the runs' names, or a file. `testing` is passed to `compare`.
     """
     named = name_runs(runs)
     if baseline is not None and str(baseline) not in named:
-        if not Path(baseline).is_file():
-            choose(named, str(baseline), "baseline, neither a file nor the run")
+        if not Path(baseline).exists() or Path(baseline).is_dir():
+            hint = did_you_mean(str(baseline), named)
+            raise InputError(f"the baseline '{baseline}' is no file and none of the runs; {hint}")
         named = name_runs([baseline, *named.values()])
         baseline = next(iter(named))
-    people = (
-        None
-        if requests is None
-        else dict(zip(requests["query_id"], requests["user_id"], strict=True))
-    )
-    evaluation = evaluate(qrels, named, measures, threshold=threshold, people=people)
+    judgments = qrels if is_track_judgments(qrels) else load_qrels(qrels)
+    evaluation = evaluate(judgments, named, measures, threshold=threshold, people=_people(requests))
     tables = {}
     if baseline is not None:
+        from ltr.evaluation.significance import compare
+
         tables["significance"] = compare(evaluation, str(baseline), **testing)
-    if field:
-        others = evaluate(qrels, field, measures, threshold=threshold)
-        tables["median"] = against_median(evaluation, others, None, requests)
-    for column in by:
-        name = "by-" + "".join(c if c.isalnum() else "_" for c in column)
-        tables[name] = (
-            against_median(evaluation, others, column, requests)
-            if field
-            else breakdown(evaluation, column, requests)
-        )
+    if field or by:
+        others = evaluate(judgments, field, measures, threshold=threshold) if field else None
+        tables |= _groups(evaluation, others, by, requests, contexts)
     if per_query:
         tables["queries"] = evaluation.query_sheet()
     return Review(evaluation, tables)
+
+
+def _people(requests: Source) -> dict[str, str] | None:
+    if requests is None or "user_id" not in requests:
+        return None
+    known = requests.dropna(subset="user_id")
+    return dict(zip(known["query_id"], known["user_id"], strict=True)) or None
+
+
+def _groups(
+    evaluation: Evaluation, field: Evaluation | None, by: Sequence[str], *described: Source
+) -> dict[str, Sheet]:
+    from ltr.evaluation.breakdown import against_median, breakdown
+
+    tables = {"median": against_median(evaluation, field, None, *described)} if field else {}
+    for column in by:
+        tables["by-" + re.sub(r"\W", "_", column)] = (
+            against_median(evaluation, field, column, *described)
+            if field
+            else breakdown(evaluation, column, *described)
+        )
+    return tables

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
 from ltr.evaluation.evaluator import Evaluator
 from ltr.evaluation.measures import DEFAULT_MEASURES, parse_measures
@@ -52,7 +53,7 @@ def evaluate(
         run = load_run(source, name=system)
         values = evaluator.score(run, source if is_path(source) else system)
         scores[system], judged[system] = {name: values[name] for name in names}, values[share]
-        notes += [f"{system}: {note}" for note in _coverage(evaluator, run, values[share].any())]
+        notes += [f"{system}: {note}" for note in _coverage(evaluator, run, values[share])]
     if people is not None:
         people = {str(query): str(person) for query, person in people.items()}
         notes += _people_notes(evaluator.query_ids, people)
@@ -67,14 +68,14 @@ def _threshold_notes(evaluator: Evaluator, threshold: float | None) -> list[str]
     return [] if threshold is None else [f"Relevant: grade {threshold:g} or more; nDCG uses all."]
 
 
-def _coverage(evaluator: Evaluator, run: Pairs, any_judged: bool) -> Iterable[str]:
+def _coverage(evaluator: Evaluator, run: Pairs, judged: Floats) -> Iterable[str]:
     positions = evaluator.positions(run)
     answered = set(positions.tolist())
     if missing := [query for i, query in enumerate(evaluator.query_ids) if i not in answered]:
         yield f"judged queries that the run lacks count as 0: {some(missing)}."
     if unjudged := [str(run.query_ids[i]) for i in np.flatnonzero(positions < 0).tolist()]:
         yield f"queries without judgments are left out: {some(unjudged)}."
-    if not any_judged:
+    if not judged.any():
         yield f"none of its top documents is judged; do ids like '{run.docs[0]}' match the qrels'?"
 
 

@@ -57,8 +57,8 @@ def _randomisation(sums: Floats, sizes: Floats, rng: np.random.Generator) -> flo
     extreme = 0
     for count in _batches(people):
         bits = rng.integers(256, size=(count, (people + 7) // 8), dtype=np.uint8)
-        swaps = np.unpackbits(bits, axis=1, count=people)
-        extreme += int(np.sum(np.abs(total - 2 * (swaps @ sums)) >= observed))
+        swapped = np.unpackbits(bits, axis=1, count=people).astype(np.float64) @ sums
+        extreme += int(np.sum(np.abs(total - 2 * swapped) >= observed))
     return (extreme + 1) / (RESAMPLES + 1)
 
 
@@ -146,7 +146,7 @@ def paired_test(a: Any, b: Any, test: str = "t", clusters: Any = None, seed: int
 def correct(p_values: Sequence[float | PairedTest] | Floats, method: str = "holm") -> Floats:
     """Adjust p-values, or those of tests, for their number.
 
-    A NaN, and a test of identical systems, is no real comparison: it keeps its p and is not counted.
+    A NaN, and a test of identical systems, is no real comparison: its p stays, uncounted.
     """
     adjust = choose(CORRECTIONS, method.lower(), "correction")
     p = np.array([t.p if isinstance(t, PairedTest) else t for t in p_values], np.float64)

@@ -86,7 +86,7 @@ def _top_grades(submission: CsvSubmission, judgments: TrackJudgments, path: StrP
         both = f"it has {some(answered)}, and they {some(list(places))}"
         problems.add(None, f"shares no topic with the judgments: {both}; is it the same year?")
     grades = np.full((3, len(places), DEPTH), np.nan)
-    for row in np.flatnonzero(judged[run.queries] & (-run.values <= DEPTH)):
+    for row in np.flatnonzero(judged[run.queries] & (-run.values <= DEPTH)).tolist():
         query, rank = answered[run.queries[row]], int(-run.values[row])
         cell = grades[:, places[query], rank - 1]
         if not np.isnan(cell[0]):

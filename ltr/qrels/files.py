@@ -9,7 +9,8 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.schema import QRELS
 from ltr.qrels.scales import MAX_GRADE
-from ltr.runs.lines import QRELS_LINE, read_lines
+from ltr.runs.fields import QRELS_LINE
+from ltr.runs.lines import read_lines
 from ltr.runs.output import columns_of, output, trec_lines
 from ltr.runs.pairs import Pairs
 from ltr.runs.problems import Problems

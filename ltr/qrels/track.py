@@ -76,8 +76,8 @@ def _find(folder: Path, name: str) -> Path:
     found = sorted(path for path in folder.glob("[!.]*") if name in path.name.lower())
     if len(found) != 1:
         raise InputError(
-            f"has {len(found) or 'no'} files named {name}*. Give a qrels file, or a folder with one "
-            "each of the 2013 or 2014 files: topics, desc-doc, geo-nist and geo-user",
+            f"has {len(found) or 'no'} files named {name}*. Give a qrels file, or a folder with "
+            "one each of the 2013 or 2014 files: topics, desc-doc, geo-nist and geo-user",
             folder,
         )
     return found[0]

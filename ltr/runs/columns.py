@@ -12,9 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ltr.core.arrays import Bools, Ints
+from ltr.core.arrays import Bools, Hashes, Ints
 
 TEXT = pa.large_string()
+CODED = pa.dictionary(pa.int32(), TEXT)
+
+_CACHED_ROWS = 1 << 14
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def to_arrow(numbers: NDArray[Any]) -> pa.Array:
@@ -75,3 +79,20 @@ def bytes_of(column: pa.Array) -> NDArray[np.uint8]:
     _, offsets, data = column.buffers()
     start, stop = np.frombuffer(offsets, np.int64)[[column.offset, column.offset + len(column)]]
     return np.frombuffer(data or b"", np.uint8)[start:stop]
+
+
+def fingerprints(column: pa.Array, salts: Ints) -> Hashes:
+    """A number from each text's last 64 bytes and its salt: equal for equal pairs, seldom else."""
+    prints = np.empty(len(column), np.uint64)
+    for start in range(0, len(column), _CACHED_ROWS):
+        rows = slice(start, start + _CACHED_ROWS)
+        lengths = to_numpy(pc.binary_length(column[rows]))
+        data = np.concatenate([np.zeros(64, np.uint8), bytes_of(column[rows])])
+        words = np.ndarray(len(data) - 7, "<u8", data, strides=1)  # one at every byte
+        ends, total = np.cumsum(lengths) + 64, salts[rows].astype(np.uint64) * _ODD
+        for back in range(8, min(int(lengths.max()), 64) + 8, 8):
+            foreign_bits = (np.clip(back - lengths, 0, 8) * 8).astype(np.uint64)
+            word = (words[ends - back] >> foreign_bits) * (_ODD + np.uint64(back))
+            total += (word ^ (word >> np.uint64(32))) * _ODD
+        prints[rows] = total
+    return prints

@@ -12,7 +12,8 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.schema import RUN, Column
 from ltr.runs.columns import to_arrow
-from ltr.runs.lines import RUN_LINE, read_lines
+from ltr.runs.fields import RUN_LINE
+from ltr.runs.lines import read_lines
 from ltr.runs.output import columns_of, output, trec_lines
 from ltr.runs.pairs import Pairs
 from ltr.runs.problems import Problems

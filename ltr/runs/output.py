@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, atomic_write
 from ltr.runs.columns import TEXT, bytes_of, texts, whole
+from ltr.runs.fields import is_regular
 from ltr.runs.problems import quoted
 
 
@@ -48,9 +48,7 @@ def trec_lines(fields: Sequence[pa.Array | str], path: StrPath) -> memoryview:
     columns = [f if isinstance(f, str) else f.cast(TEXT) for f in fields]
     query, doc = columns[0], columns[2]
     data = joined(columns, " ")
-    blank = np.frombuffer(data, np.uint8) <= ord(" ")
-    expected = len(fields) * len(query)
-    if np.count_nonzero(blank) != expected or blank[:1].any() or (blank[1:] & blank[:-1]).any():
+    if not is_regular(data, len(fields) * len(query)):
         for ids in (query, doc):
             _refuse(ids, pc.match_substring_regex(ids, r"[\x00- ]"), "contain a space", path)
         raise InputError("cannot be written: a row has an empty id or no number", path)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -11,10 +10,8 @@ import pyarrow.compute as pc
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.ordering import order, ranks
-from ltr.runs.columns import TEXT, encoded, take, to_arrow, to_numpy, whole
+from ltr.runs.columns import TEXT, encoded, fingerprints, take, to_arrow, to_numpy, whole
 from ltr.runs.problems import Problems, quoted
-
-_CACHED_ROWS = 8192
 
 
 def _no_line(row: int) -> None:
@@ -66,22 +63,16 @@ class Pairs:
 
     def repeats(self) -> tuple[Ints, Ints]:
         """Each row that has an earlier row's ids, in order, and that earlier row."""
-        rows, queries, docs = np.arange(len(self)), self.queries, self.docs
-        if (queries[1:] < queries[:-1]).any():
-            rows = np.argsort(queries, kind="stable")
-            queries, docs = queries[rows], take(docs, rows)
-        # A few whole queries at a time: a hash table that fits the cache is several times faster.
-        edges = dict.fromkeys(np.searchsorted(queries, queries[::_CACHED_ROWS]).tolist())
-        earlier = rows.copy()
-        for start, stop in pairwise([*edges, len(rows)]):
-            distinct, codes = encoded(docs[start:stop])
-            keys = queries[start:stop].astype(np.int64) * len(distinct) + codes
-            if len(distinct) < len(keys) and not np.diff(np.sort(keys)).all():
-                _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-                earlier[start:stop] = rows[start + first[inverse]]
-        repeated = np.flatnonzero(earlier != rows)
-        repeated = repeated[np.argsort(rows[repeated])]
-        return rows[repeated], earlier[repeated]
+        # Sorting numbers is several times quicker than a hash table of all the ids.
+        prints = fingerprints(self.docs, self.queries)
+        ascending = np.sort(prints)
+        shared = ascending[1:][ascending[1:] == ascending[:-1]]
+        rows = np.flatnonzero(np.isin(prints, shared))
+        distinct, docs = encoded(take(self.docs, rows))
+        keys = self.queries[rows].astype(np.int64) * len(distinct) + docs
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        earlier = rows[first[inverse]]
+        return rows[earlier != rows], earlier[earlier != rows]
 
     def check_unique(self, problems: Problems) -> None:
         """A ranking may hold a document only once."""

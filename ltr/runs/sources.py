@@ -57,7 +57,7 @@ def _form(start: str, path: StrPath, schema: Schema) -> Form:
             continue
         if {"profile", "context", "rank"} <= set(re.findall(r"\w+", line)):
             return "csv submission"
-        if re.search("doc|venue|corpus|item|pid", line) and any(
+        if re.search("q.?id|query|topic|request", line) and any(
             not schema.lacking(cells) for cells in (re.split("[,;|\t]", line), line.split())
         ):
             return "table"

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ltr.core.arrays import Ints
 from ltr.core.delimited import DelimitedFile
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.schema import Column, Schema
-from ltr.core.tables import _FORMULA, read_located
+from ltr.core.tables import FORMULA, read_located
 from ltr.runs.columns import TEXT, bytes_of, encoded, matches, take, texts, to_numpy
 from ltr.runs.csv_rules import HEADER, MAX_CHARACTERS, MAX_RANK, Cells, CsvChecker, query_ids_of
 from ltr.runs.expected import Expected
@@ -66,12 +67,12 @@ def check_csv_file(
         problems.add(1, f"the first line must be exactly {','.join(HEADER)}")
     schema = Schema("submissions", tuple(Column(name, required=True) for name in HEADER))
     source = DelimitedFile(path, schema)
-    lines = cache(lambda: np.array([line for line, _ in source._rows()]))
+    lines = cache(lambda: np.array([line for line, _ in source.rows()]))
     checker = CsvChecker(problems, lambda row: int(lines()[row]))
     try:
         table = source.read()
     except InputError:
-        ragged = [(line, len(row)) for line, row in source._rows() if len(row) != len(HEADER)]
+        ragged = [(line, len(row)) for line, row in source.rows() if len(row) != len(HEADER)]
         if not ragged:
             raise
         for line, count in ragged:
@@ -116,7 +117,9 @@ def _has_urls(chunk: Any) -> bool:
 
 def _cells(batch: pa.RecordBatch, names: Mapping[str, str], problems: Problems) -> Cells:
     first = np.zeros(len(batch), np.int32)
-    cells = {name: (texts([names.get(name, "")]), first) for name in HEADER}
+    cells: dict[str, tuple[pa.Array, Ints]] = {
+        name: (texts([names.get(name, "")]), first) for name in HEADER
+    }
     for name, column in zip(batch.column_names, batch.columns, strict=True):
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
@@ -134,7 +137,7 @@ def _field(name: str, cells: pa.Array) -> pa.Array:
     if name not in MAX_CHARACTERS and not matches(cells, '[",]').any():
         return cells
     if name in MAX_CHARACTERS and matches(cells, "^[-+=@]").any():
-        guarded = pc.replace_substring_regex(cells, _FORMULA, r"'\1")
+        guarded = pc.replace_substring_regex(cells, FORMULA, r"'\1")
         cells = pc.utf8_slice_codeunits(guarded, 0, MAX_CHARACTERS[name])
     if (bytes_of(cells) == ord('"')).any():
         cells = pc.replace_substring(cells, '"', '""')

@@ -10,10 +10,11 @@ import numpy as np
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, iter_text
-from ltr.runs.columns import encoded, matches
+from ltr.runs.columns import CODED, encoded, matches
 from ltr.runs.expected import Expected
+from ltr.runs.fields import RUN_LINE
 from ltr.runs.files import RUN_TABLE, load_run
-from ltr.runs.lines import RUN_LINE, read_fields
+from ltr.runs.lines import read_fields
 from ltr.runs.pairs import Pairs
 from ltr.runs.problems import Problem, Problems, quoted, some
 from ltr.runs.sources import sniff
@@ -107,7 +108,9 @@ def _check_ranks_and_tags(path: StrPath, run: Pairs, problems: Problems) -> None
     """Evaluators ignore both fields, so a rank that contradicts the scores misleads the author."""
     if not len(run):
         return
-    _, fields = read_fields(iter_text(path), RUN_LINE, (3, 5), Problems(path, collecting=True))
+    _, fields = read_fields(
+        iter_text(path), RUN_LINE, {3: CODED, 5: CODED}, Problems(path, collecting=True)
+    )
     (ranks, rank_of), (tags, tag_of) = map(encoded, fields)
     problems.add_rows(
         np.flatnonzero(tag_of != tag_of[0]),

@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, format_of, iter_text
 from ltr.runs.expected import Expected
+from ltr.runs.output import columns_of
 from ltr.runs.sources import is_path
 from ltr.runs.validation import Validation, validate_file
 
@@ -39,21 +40,32 @@ def requests_of(source: Dataset | StrPath, data_dir: StrPath | None = None) -> A
 
 
 def _load(source: Any, data_dir: StrPath | None) -> tuple[Any, Any, str | None]:
-    from ltr.core.schema import REQUESTS
-    from ltr.core.tables import read_table
+    if is_path(source) and Path(source).is_file():
+        return _load_file(Path(source))
     from ltr.datasets.loading import load_dataset
 
-    if is_path(source) and Path(source).is_file():
-        return read_table(source, REQUESTS).to_pandas(), None, None
     dataset = load_dataset(source, data_dir) if is_path(source) else source
     return dataset.requests, dataset.candidates, dataset.track
+
+
+def _load_file(path: Path) -> tuple[Any, Any, str | None]:
+    from ltr.core.tables import read_table
+    from ltr.datasets.trec_batch import _read_file, read_requests
+    from ltr.evaluation.groups import ANY_REQUESTS
+
+    if format_of(path) in ("json", "jsonl") and '"body"' in next(iter_text(path), ""):
+        return read_requests(path), _read_file(path)[0].get("candidates"), None
+    return read_table(path, ANY_REQUESTS).to_pandas(), None, None
 
 
 def _expected(requests: Any, candidates: Any, track: str | None) -> Expected:
     own: dict[str, set[str]] | None = None
     if candidates is not None:
         own = {}
-        pairs = zip(candidates["query_id"].tolist(), candidates["doc_id"].tolist(), strict=True)
+        pairs = zip(
+            *(c.to_pylist() for c in columns_of(candidates, ("query_id", "doc_id"), "")),
+            strict=True,
+        )
         for query, doc in pairs:
             own.setdefault(query, set()).add(doc)
     return Expected(requests["query_id"].tolist(), own, track)
