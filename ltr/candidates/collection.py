@@ -2,18 +2,20 @@
 
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ltr.candidates.duplicates import name_codes, name_key
+from ltr.candidates.duplicates import name_codes, name_key, same_city
 from ltr.candidates.hours import is_shut
 from ltr.candidates.taxonomy import specific_categories
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.geo import arc_km, chord_of, unit_vectors
 from ltr.core.ordering import hash_ids, order
 
+_NONE = np.zeros(0, int)
 _ONE_CITY_KM = 100
 _CROWD = 20  # with more venues than this, a point is a city's centre and not an address
 
@@ -35,13 +37,26 @@ class Collection:
         self._placed = ~np.isnan(self._points).any(axis=1)
         self._tree_rows = np.flatnonzero(self._placed)
 
+    def locate(self, contexts: list[Context]) -> list[Context]:
+        """Forget places that cannot be compared with the venues', if all can be in one city."""
+        points = [context.point for context in contexts if context.point]
+        cities = {context.city for context in contexts if context.city}
+        if (points and len(self._tree_rows)) or (cities and self._cities):
+            return contexts
+        asked = unit_vectors(*np.reshape(points, (-1, 2)).T)
+        if _one_city(asked, len(set(map(name_key, cities)))) and _one_city(
+            self._points[self._placed], len(self._cities)
+        ):
+            return [Context(time=context.time) for context in contexts]
+        return contexts
+
     def within(self, context: Context, radius_km: float) -> Ints:
         """The open venues in reach, nearest first.
 
-        Coordinates decide where both sides have them, else the city. If neither can be compared,
-        a collection that lies in one city is all in reach.
+        Coordinates decide where both sides have them, else the city. From nowhere in particular,
+        every venue is in reach.
         """
-        rows = np.zeros(0, np.intp)
+        rows = _NONE
         if context.point:
             ball = self._tree.query_ball_point(
                 unit_vectors(*context.point), chord_of(radius_km), return_sorted=False
@@ -99,12 +114,11 @@ class Collection:
         return np.asarray(np.bincount(codes)[codes] > _CROWD)
 
     def _of_city(self, context: Context) -> Ints:
-        everything = np.arange(len(self.venues))
         if context.city and self._cities:
-            return self._cities.get(name_key(context.city), everything[:0])
-        unplaced = not (context.point and len(self._tree_rows))
-        anywhere = not (context.point or context.city)
-        return everything if anywhere or (unplaced and self._is_one_city) else everything[:0]
+            alike = {c: rows for c, rows in self._cities.items() if same_city(c, context.city)}
+            exact = (rows for c, rows in alike.items() if name_key(c) == name_key(context.city))
+            return next(chain(exact, alike.values() if len(alike) == 1 else ()), _NONE)
+        return _NONE if context.point or context.city else np.arange(len(self.venues))
 
     def open_at(self, rows: Ints, time: datetime | None) -> Ints:
         """The rows that are not known to be shut."""
@@ -135,12 +149,7 @@ class Collection:
     def _cities(self) -> dict[str, Ints]:
         city = self.venues["city"]
         groups = city.groupby(name_codes(city)).indices
-        return {name_key(city.iloc[rows[0]]): rows for code, rows in groups.items() if code >= 0}
-
-    @cached_property
-    def _is_one_city(self) -> bool:
-        points = self._points[self._placed]
-        return len(self._cities) < 2 and bool((arc_km(points, points[:1]) < _ONE_CITY_KM).all())
+        return {city.iloc[rows[0]]: rows for code, rows in groups.items() if code >= 0}
 
     @cached_property
     def _hours(self) -> tuple[Ints, list[str]]:
@@ -154,3 +163,7 @@ class Collection:
         keys = [specific_categories(cell) for cell in distinct.tolist()]
         numbers, names = pd.factorize(np.array([key for cell in keys for key in cell], object))
         return cells, np.cumsum([0, *map(len, keys)]), numbers, len(names)
+
+
+def _one_city(points: Floats, names: int) -> bool:
+    return names < 2 and bool((arc_km(points, points[:1]) < _ONE_CITY_KM).all())

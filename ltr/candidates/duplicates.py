@@ -1,5 +1,7 @@
 """Which venues are one and the same: by name and distance, or by the PITT paper's title rule."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -10,10 +12,17 @@ from ltr.core.text import words
 SAME_PLACE_KM = 0.075
 
 
+@lru_cache(maxsize=1 << 16)
 def name_key(name: object) -> str:
     """A name without case, accents, spaces, punctuation, `the` or `and`."""
     found = words(name) if isinstance(name, str) else []
     return "".join(word for word in found if word not in ("the", "and"))
+
+
+def same_city(one: str, other: str) -> bool:
+    """`Portland` may be `Portland, OR`, but `Portland, ME` is not."""
+    parts = zip(one.split(","), other.split(","), strict=False)
+    return all(name_key(a) == name_key(b) for a, b in parts)
 
 
 def name_codes(names: pd.Series) -> Ints:

@@ -53,7 +53,7 @@ class CandidateGenerator:
 
     def _by_category(self, dataset: Dataset) -> Callable[[int], Ints]:
         collection, settings = self._collection, self.settings
-        contexts, allowed = contexts_of(dataset), self._allowed(dataset)
+        contexts, allowed = self._collection.locate(contexts_of(dataset)), self._allowed(dataset)
         people, examples = _examples(dataset)
         excluded = self._excluded(dataset, people, examples)
 
@@ -71,7 +71,7 @@ class CandidateGenerator:
 
     def _nearest(self, dataset: Dataset) -> Callable[[int], Ints]:
         count, radius = self.settings.nearest, self.settings.radius_km or math.inf
-        contexts, allowed = contexts_of(dataset), self._allowed(dataset)
+        contexts, allowed = self._collection.locate(contexts_of(dataset)), self._allowed(dataset)
         excluded = self._excluded(dataset, *_examples(dataset))
 
         @lru_cache(8 * _POOLS_KEPT)

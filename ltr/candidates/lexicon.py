@@ -18,7 +18,7 @@ class Lexicon:
 
     def __init__(self, text: str) -> None:
         data = tomllib.loads(text)
-        lists = [data[name] for name in ("generic", "umbrellas", "cuisines", "modifiers")]
+        lists = [entries for entries in data.values() if isinstance(entries, str)]
         lists += [*data["classes"].values(), *data["synonyms"], *data["synonyms"].values()]
         phrases = [phrase for entries in lists for phrase in _phrases(entries)]
         known = {word: word for phrase in phrases for word in phrase} | data["spellings"]
@@ -31,6 +31,7 @@ class Lexicon:
         self._spellings = {"".join(phrase): phrase for phrase in phrases}
         self._fillers = set(data["fillers"].split())
         self._cuisines = set(_phrases(data["cuisines"]))
+        self._wares = set(_phrases(data["wares"]))
         self.classes: dict[Phrase, tuple[str, ...]] = dict.fromkeys(self._cuisines, ("Food",))
         for name, entries in data["classes"].items():
             for phrase in _phrases(entries):
@@ -41,16 +42,21 @@ class Lexicon:
                 self.classes.setdefault(phrase, self.classes[tuple(name.split("_"))])
         self.generic = {self.spell(entry) for entry in data["generic"].split()}
         self.umbrellas = {self.spell(entry) for entry in data["umbrellas"].split()}
+        self.meals = set(_phrases(data["meals"]))
         self.proper = {word for phrase in self._cuisines for word in phrase}
 
     def spell(self, name: str) -> Phrase:
         """`Thai`, `thai_restaurant` and `thairestaurants` all give (thai, restaurant)."""
-        found = words(re.sub("[&/,+]", " and ", name))
+        found = words(re.sub(r"[&/,+]|\bor\b", " and ", name))
         phrase = self._standard(tuple(part for word in found for part in self._split(word)))
         if phrase[1:] and phrase[-1] in self._fillers:
             dish = self._standard(phrase[:-1])
             if self.classes.get(dish) == ("Food",):
                 phrase = dish
+        if phrase in self._wares:
+            return (*phrase, "shop")
+        if phrase[1:] and phrase[-1] == "store" and phrase[:-1] in self._wares:
+            return (*phrase[:-1], "shop")
         return (*phrase, "restaurant") if phrase in self._cuisines else phrase
 
     def _standard(self, phrase: Phrase) -> Phrase:

@@ -19,6 +19,8 @@ from ltr.datasets.dataset import Dataset
 
 logger = logging.getLogger(__name__)
 
+_EXAMPLES_CITY: dict[str | None, str] = {"2013": "Philadelphia"}
+
 
 @dataclass(frozen=True, eq=False)
 class Pulled:
@@ -45,9 +47,9 @@ def pull_venues(
     sources, settings = open_sources(source), settings or CandidateSettings()
     areas, examples = _areas(dataset, settings), _examples(dataset)
     bare = _bare(examples)
-    searches = title_searches(bare, examples_city)
+    searches = title_searches(bare, examples_city or _EXAMPLES_CITY.get(dataset.track))
     if unplaced := bare["name"].count() - len(searches):
-        logger.warning("%s examples have no city to look in; give --examples-city.", unplaced)
+        logger.warning("%s examples have no city to look in; give --city.", unplaced)
     matches = look_up(sources, searches) if searches else venue_frame([])
     own = dataset.venues.copy()
     for column in ("categories", "rating", "review_count"):
@@ -92,7 +94,8 @@ def count_pull_calls(
 ) -> dict[str, int]:
     """A dry run of `pull_venues`. It takes each look-up to bring one new category."""
     settings, examples = settings or CandidateSettings(), _examples(dataset)
-    lookups = list(title_searches(_bare(examples), examples_city).values())
+    city = examples_city or _EXAMPLES_CITY.get(dataset.track)
+    lookups = list(title_searches(_bare(examples), city).values())
     terms = [*_terms(examples["categories"]), *(search.term for search in lookups)]
     searches = _searches(_areas(dataset, settings), terms, settings)
     return {s.name: s.calls(lookups) + s.calls(searches) for s in open_sources(source)}

@@ -37,7 +37,7 @@ def find_venues(
     open_at: datetime | None = None,
     settings: CandidateSettings | None = None,
 ) -> pd.DataFrame:
-    """A venues table, nearest first, with `source` and `distance_km` columns.
+    """A venues table with `source` and `distance_km`, nearest or else most popular first.
 
     `per_category` keeps each category's top venues; `open_at` is a local time; `settings` gives
     the selection policy and the seed. `attrs["truncated"]` lists any searches that were cut short.
@@ -56,8 +56,10 @@ def find_venues(
         # The area is the paper's city, whatever the addresses say.
         chosen = select_venues(venues.assign(city=""), visits, settings.selection, settings.seed)
         rows = rows[chosen[rows]]
+    by_popularity = rows[np.argsort(-collection.popularity[rows], kind="stable")]
+    rows = rows if point else by_popularity
     if per_category and not all(source.reads_terms for source in found.sources):
-        best = venues.iloc[rows[np.argsort(-collection.popularity[rows], kind="stable")]]
+        best = venues.iloc[by_popularity]
         lists = [best[of_any(best["categories"], [term])] for term in terms] or [best]
         rows = rows[np.isin(rows, np.concatenate([top.index[:per_category] for top in lists]))]
     venues = venues.iloc[rows].reset_index(drop=True)

@@ -67,11 +67,19 @@ def in_category(cell: str | None, wanted: str) -> bool:
     `museum` finds `art museum` and whatever is filed below a museum; a class finds all of its own.
     """
     key = category_key(wanted)
-    keys = [level for path in category_paths(cell) for level in path]
-    if any(f" {key} and " in f" {level} and " for level in keys):
-        return True
-    name = next((name for name in CLASSES if category_key(name) == key), None)
-    return any(name in broad_classes(level) for level in specific_categories(cell))
+    classes = set(broad_classes(key))
+    levels = [level for path in category_paths(cell) for level in path]
+    if key == "restaurant":
+        if any(tuple(level.split()) in lexicon().meals for level in levels):
+            return True
+    elif key in map(category_key, CLASSES) or tuple(key.split()) in lexicon().umbrellas:
+        levels = list(specific_categories(cell))
+        return any(classes & set(broad_classes(level)) for level in levels)
+    # The name must end the level, or a part of it, and in the same sense: a juice bar is no bar.
+    return any(
+        f" {key} and " in f" {level} and " and (not classes or classes & set(broad_classes(level)))
+        for level in levels
+    )
 
 
 @lru_cache(maxsize=1 << 16)

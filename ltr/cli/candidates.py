@@ -1,6 +1,7 @@
 """`ltr candidates`: a dataset's candidate lists, or the venues that a source has near a place."""
 
 import logging
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -76,6 +77,7 @@ def candidates(
     from ltr.datasets.folders import write_dataset
 
     _check_targets(out, save)
+    _spare(out, [Path(name) for name in source or ()])
     selection: dict[str, Any] | None = {} if select else None
     if dataset is None:
         from ltr.candidates.sources import count_calls, find_venues, load_city
@@ -120,6 +122,7 @@ def candidates(
         radius_km=radius_km, per_category=per_category, selection=settings.selection or selection
     )
     asked, facts = study.given, {}
+    _spare(out, asked.files)
     if source:
         sources = open_sources(source, cache_hours)
         if dry_run:
@@ -133,8 +136,6 @@ def candidates(
     lists = candidate_lists(asked, settings)
     suffix = "csv" if lists.pairs <= _MOST_CSV_PAIRS else "parquet"
     out = out or Path("candidates", f"{study.name}.{suffix}")
-    if any(out.exists() and out.samefile(path) for path in asked.files):
-        raise InputError("is one of the dataset's own files; choose another --out", out)
     lists.save(out)
     facts |= {"folder": write_dataset(asked, save)} if save else {}
     return _print_facts(
@@ -151,6 +152,11 @@ def _check_targets(out: Path | None, save: Path | None) -> None:
         raise InputError(f"name the file with one of .{', .'.join(TABLE_FORMATS)}", out)
     if save and save.exists() and (save.is_file() or any(save.iterdir())):
         raise InputError("exists already; name a new or empty folder", save)
+
+
+def _spare(out: Path | None, inputs: Iterable[Path]) -> None:
+    if out and out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError("is an input; choose another --out", out)
 
 
 def _refuse(reason: str, **options: object) -> None:

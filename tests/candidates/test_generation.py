@@ -210,3 +210,21 @@ def test_selection_counts_only_visits_before_the_first_request(town):
     requests = [{"km": 0, "time": "2024-02-01 10:00"}]
     dataset = town([venue("early"), venue("late")], requests, checkins=checkins)
     assert ids(dataset, selection={"most_visited": 1}) == ["early"]
+
+
+def test_a_venue_that_only_the_judgments_name_is_no_candidate(town):
+    qrels = pd.DataFrame({"query_id": "q0", "doc_id": ["a", "secret"], "relevance": 1})
+    assert ids(town([{"venue_id": "a"}], [{}], qrels=qrels)) == ["a"]
+
+
+def test_venues_without_a_place_are_not_offered_in_several_cities(town):
+    assert ids(town([{"venue_id": "a"}], [{"km": 0}, {"km": 900}])) == []
+
+
+def test_a_city_may_come_with_or_without_its_state(town):
+    cities = {"or": "Portland, OR", "me": "Portland, ME", "s": "Salem", "e": "Eugene, OR"}
+    asked = ["portland, or", "Portland", "Salem, OR", "Eugene", "Eugene, MO"]
+    dataset = town(
+        [{"venue_id": v, "city": c} for v, c in cities.items()], [{"city": c} for c in asked]
+    )
+    assert [ids(dataset, f"q{i}") for i in range(5)] == [["or"], [], ["s"], ["e"], []]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ltr.candidates.duplicates import name_key
+from ltr.candidates.duplicates import same_city
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.geo import arc_km, unit_vectors
@@ -98,12 +98,13 @@ def inside(areas: Iterable[Area], lat: ArrayLike, lon: ArrayLike, cities: Any = 
         if area.point:
             found |= arc_km(points, unit_vectors(*area.point)) <= area.radius_km
         elif area.city and cities is not None:
-            names.add(name_key(area.city))
+            names.add(area.city)
         else:
             return ~np.zeros_like(found)
     if names:
-        codes, distinct = pd.factorize(pd.Series(cities), use_na_sentinel=False)
-        found |= np.array([name_key(city) in names for city in distinct.tolist()], bool)[codes]
+        codes, distinct = pd.factorize(pd.Series(cities))
+        named = [any(same_city(city, name) for name in names) for city in distinct.tolist()]
+        found |= np.array([*named, False])[codes]
     return found
 
 

@@ -52,7 +52,8 @@ def _query(area: Area) -> str:
         lat, lon = area.point
         start, within = "", f"(around:{math.ceil(1000 * area.radius_km)},{lat:.6f},{lon:.6f})"
     elif area.city and not area.point:
-        city = json.dumps(area.city, ensure_ascii=False)  # its escapes are Overpass QL's too
+        # JSON's escapes are Overpass QL's too.
+        city = json.dumps(area.city.partition(",")[0], ensure_ascii=False)
         start, within = f'area["boundary"="administrative"]["name"={city}]->.city;', "(area.city)"
     else:
         raise InputError(

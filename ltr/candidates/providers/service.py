@@ -66,7 +66,7 @@ class Service(Source):
         self._session.headers.update({"User-Agent": f"venue-ltr/{__version__}", **self.headers})
         self._folder = cache_dir() / "sources" / self.name
         # An entry's modification time is its expiry, so any later run knows when to delete it.
-        for entry in self._folder.glob("*.json"):
+        for entry in self._folder.parent.glob("*/*.json"):
             with suppress(OSError):
                 if entry.stat().st_mtime <= time.time():
                     entry.unlink()

@@ -1,0 +1,122 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ltr.datasets.loading import load_dataset
+
+FILES = {
+    "venues": "venue_id,name,city\ne1,Joe's Tavern,Home\ne2,The Ink,Home\ne3,Nowhere,Home\n",
+    "requests": "query_id,user_id,lat,lon\nq1,ale,10,20\nq2,art,10,20\nq3,ale,50,20\n",
+    "ratings": "user_id,venue_id,rating\nale,e1,4\nale,e3,1\nart,e2,3\n",
+}
+
+
+@pytest.fixture
+def trip(cli, server):
+    """A dataset whose examples have only titles, and a service that knows three towns."""
+    Path("trip").mkdir()
+    for table, text in FILES.items():
+        Path(f"trip/{table}.csv").write_text(text)
+    Path("trip.toml").write_text('dataset = "trip"\n[candidates]\nminimum = 0\n')
+    rows = [
+        ("bar1", "First", "Bars", 10, "A"),
+        ("bar2", "Second", "Bars", 50, "B"),
+        ("museum", "Third", "Museums", 10, "A"),
+        ("joe", "Joes Tavern", "Bars", 30, "Home"),
+        ("namesake", "Joe's Tavern", "Hotels", 70, "Elsewhere"),
+        ("ink", "The Ink Museum", "Museums", 30, "Home"),
+        ("decoy", "Nowhere Near Done", "Parks", 30, "Home"),
+    ]
+    server.places = [
+        dict(zip(("id", "name", "kind", "lat", "city"), r, strict=True), lon=20) for r in rows
+    ]
+
+
+@pytest.mark.usefixtures("trip")
+def test_examples_are_looked_up_and_each_context_is_searched_by_category(cli, server):
+    planned = json.loads(
+        cli("candidates", "trip.toml", "--source", "yelp", "--dry-run", "--json").out
+    )
+    assert (planned, server.calls) == ({"yelp": 3 + 2 * (1 + 3)}, [])
+    facts = json.loads(
+        cli("candidates", "trip.toml", "--source", "yelp", "--save", "mine", "--json").out
+    )
+    assert (facts["matched"], facts["unmatched"]) == (2, ["Nowhere"])
+    assert [call["location"] for call in server.calls[:3]] == ["Home"] * 3
+    assert [call.get("term") for call in server.calls[3:]] == [None, "bar", "museum"] * 2
+    table = pd.read_csv("candidates/trip.csv").to_numpy().tolist()
+    assert table == [["q1", "bar1"], ["q2", "museum"], ["q3", "bar2"]]
+    saved = load_dataset("mine").venues.set_index("venue_id")["categories"]
+    assert saved.dropna().to_dict() == {
+        "bar1": "Bars",
+        "bar2": "Bars",
+        "e1": "Bars",
+        "e2": "Museums",
+        "museum": "Museums",
+    }
+
+
+@pytest.mark.usefixtures("trip")
+def test_a_quota_leaves_no_output(cli, server):
+    server.quota = 4
+    done = cli("candidates", "trip", "--source", "yelp", "--save", "mine", status=2)
+    assert "resume" in done.err
+    assert not any([done.out, Path("candidates").exists(), Path("mine").exists()])
+
+
+@pytest.mark.usefixtures("trip")
+def test_venues_near_a_place_are_printed_or_saved(cli):
+    query = ("candidates", "--source", "yelp", "--near", "10,20", "--radius-km", 5)
+    (row,) = json.loads(cli(*query, "--category", "bar", "--json").out)
+    assert (row["venue_id"], row["lat"], row["rating"], row["distance_km"]) == ("bar1", 10, None, 0)
+    assert "Third" in cli(*query).out
+    assert cli(*query, "--category", "zoo", "--json").out == "[]\n"
+    assert "24 hours" in cli(*query, "--out", "venues.csv").err
+    assert "Third" in cli("candidates", "--source", "venues.csv", "--category", "museum").out
+    cli(*query, "--save", "city")
+    assert load_dataset("city").venues["venue_id"].tolist() == ["bar1", "museum"]
+
+
+@pytest.mark.usefixtures("trip")
+def test_a_datasets_lists_and_their_recall(cli):
+    Path("trip/venues.csv").write_text("venue_id,name,lat,lon\ne1,A,10,20\ne2,B,10,20\ne3,C,0,0\n")
+    judged = json.loads(cli("candidates", "trip", "--judged", "--json").out)
+    assert (judged["requests"], judged["candidates"]) == (1, 1)
+    Path("trip/qrels.txt").write_text("q1 0 e2 1\nq1 0 unknown 1\n")
+    facts = json.loads(cli("candidates", "trip", "--out", "c.tsv", "--json").out)
+    assert facts == {
+        "requests": 3,
+        "candidates": 2,
+        "fewest": 0,
+        "most": 1,
+        "recall": 0.5,
+        "file": "c.tsv",
+    }
+    assert Path("c.tsv").read_text() == "query_id\tdoc_id\nq1\te2\nq2\te1\n"
+
+
+@pytest.mark.usefixtures("trip")
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("", "give a DATASET"),
+        ("--near 10", "not a place"),
+        ("--near 10,20 --radius-km -1", "greater than 0"),
+        ("--near 10,20 --radius-km nan", "finite"),
+        ("--near 10,20 --radius-km 60", "at most 50 km"),
+        ("--near 10,20 --category establishment", "too general"),
+        ("--near 10,20 --out venues.xlsx", "name the file"),
+        ("--near 10,20 --save trip", "exists already"),
+        ("--source trip/venues.csv --radius-km 2", "needs a centre"),
+        ("--source trip/venues.csv --out trip/venues.csv", "choose another"),
+        ("trip --out trip/ratings.csv", "choose another"),
+        ("trip --near 10,20", "does not go with"),
+        ("trip --dry-run", "needs --source"),
+        ("trip", "no request of trip has a venue in reach"),
+    ],
+)
+def test_refusals_come_before_any_call(cli, server, args, message):
+    assert message in cli("candidates", *args.split(), status=2).err
+    assert not server.calls

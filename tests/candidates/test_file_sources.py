@@ -1,0 +1,242 @@
+import gzip
+import json
+import struct
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from ltr.candidates.hours import is_shut
+from ltr.candidates.sources import find_venues, is_source, load_city
+from ltr.core.errors import InputError
+
+OSM = """<osm version="0.6">
+<node id="1" lat="10" lon="20"><tag k="name" v="Luna"/><tag k="amenity" v="cafe"/></node>
+<node id="2" lat="10.002" lon="20"/><node id="3" lat="10.004" lon="20.002"/>
+<node id="4" lat="10.010" lon="20"/><node id="5" lat="10.020" lon="20.010"/>
+<node id="6" lat="10.003" lon="20.001"><tag k="name" v="Ink Museum"/><tag k="tourism" v="museum"/>
+  <tag k="opening_hours" v="Tu-Su 10:00-18:00"/></node>
+<node id="7" lat="10" lon="20"><tag k="name" v="Was"/><tag k="disused:amenity" v="pub"/></node>
+<way id="1"><nd ref="2"/><nd ref="3"/><nd ref="99"/><nd ref="2"/>
+  <tag k="name" v="Ink Museum"/><tag k="tourism" v="museum"/><tag k="url" v="http://ink.test"/></way>
+<way id="2"><nd ref="4"/><nd ref="5"/><nd ref="4"/></way>
+<relation id="1"><member type="way" ref="2" role="outer"/><member type="way" ref="98" role="outer"/>
+  <tag k="type" v="multipolygon"/><tag k="name" v="Green"/><tag k="leisure" v="park"/></relation>
+</osm>"""
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def test_osm_points_ways_and_relations(tmp_path):
+    (path := tmp_path / "town.osm").write_text(OSM)
+    venues = find_venues(path, (10, 20), 5)
+    assert venues["venue_id"].tolist() == ["osm-n1", "osm-n6", "osm-r1"]
+    assert venues.loc[1, ["url", "opening_hours"]].tolist() == [
+        "http://ink.test",
+        "Tu-Su 10:00-18:00",
+    ]
+    assert venues.loc[2, ["lat", "lon"]].tolist() == pytest.approx([10.015, 20.005])
+    assert find_venues(path, "10,20", 1, ["park", "museum"])["name"].tolist() == ["Ink Museum"]
+
+
+def overture(name, lat, lon, order="<", **more):
+    return {
+        "id": name.lower(),
+        "names": {"primary": name},
+        "geometry": struct.pack(order + "BIdd", order == "<", 1, lon, lat),
+        "bbox": {"xmin": round(lon, 4), "ymin": round(lat, 4)},
+        "confidence": 0.9,
+        "websites": [],
+        "addresses": None,
+        "operating_status": None,
+    } | more
+
+
+def test_overture_in_both_schemas(tmp_path):
+    tree = {"hierarchy": ["food_and_drink", "thai_restaurant"], "alternates": ["wine_bar"]}
+    known = {"websites": ["http://a.test", "x"], "addresses": [{"locality": "Here"}]}
+    new = [
+        overture("A", 10.00001, 20, taxonomy=tree, **known),
+        overture("Shut", 10, 20, operating_status="permanently_closed"),
+        overture("Unreal", 10, 20, confidence=0.0),
+        overture("Far", 11, 20),
+    ]
+    old = [overture("B", 10.001, 20, ">", categories={"primary": "art_museum", "alternate": None})]
+    (folder := tmp_path / "theme=places").mkdir()
+    for name, rows in (("new", new), ("old", old)):
+        parquet.write_table(pa.Table.from_pylist(rows), folder / f"{name}.zstd.parquet")
+    venues = find_venues(tmp_path, (10, 20), 5)
+    assert venues["categories"].tolist() == [
+        "food and drink > thai restaurant|wine bar",
+        "art museum",
+    ]
+    assert venues["lat"].tolist() == [10.00001, 10.001]
+    assert venues.loc[0, ["url", "city", "source"]].tolist() == [
+        "http://a.test",
+        "Here",
+        "overture",
+    ]
+    assert venues["rating"].isna().all()
+    assert find_venues(folder, city="here")["name"].tolist() == ["A"]
+    assert find_venues(folder, (-40, 0)).empty
+
+
+def test_foursquare_os_across_the_date_line(tmp_path):
+    places = {
+        "fsq_place_id": ["east", "west", "shut", "far", "lost"],
+        "name": list("ABCDE"),
+        "latitude": [-16.8, -16.8, -16.8, -16.8, None],
+        "longitude": [179.995, -179.995, 179.995, 179, None],
+        "date_closed": [None, "", "2020-01-01", None, None],
+        "fsq_category_labels": [["Dining and Drinking > Bar > Pub"], [], None, None, None],
+    }
+    parquet.write_table(pa.table(places), tmp_path / "places.parquet")
+    parquet.write_table(pa.table({"category_id": ["1"]}), tmp_path / "categories.parquet")
+    assert find_venues(tmp_path, (-16.8, 179.999), 2)["venue_id"].tolist() == ["east", "west"]
+    assert find_venues(tmp_path, categories=["bar"])["venue_id"].tolist() == ["east"]
+
+
+BUSINESS = {
+    "business_id": "-b1",
+    "name": "Luna",
+    "latitude": 42.36,
+    "longitude": -71.06,
+    "stars": 4,
+}
+
+
+def test_yelp_dataset_in_the_old_layout(tmp_path):
+    hours = {"Friday": {"open": "18:00", "close": "02:00"}}
+    luna = BUSINESS | {"open": True, "categories": ["Bars", "Nightlife"], "hours": hours}
+    write_lines(tmp_path / "business.json", [luna, luna | {"business_id": "b2", "open": False}])
+    tips = [{"text": "Fine ale", "likes": 0}, {"text": "Go\nlate!", "likes": 2}]
+    write_lines(tmp_path / "tip.json", [tip | {"business_id": "-b1"} for tip in tips])
+    info = {"18-4": 5, "22-6": 1}  # Pacific time: Friday at 18, and Sunday at 22
+    write_lines(tmp_path / "checkin.json", [{"business_id": "-b1", "checkin_info": info}])
+    city = load_city(tmp_path)
+    rows = city.venues[["venue_id", "description", "opening_hours"]].to_numpy().tolist()
+    assert rows == [["-b1", "Go late! Fine ale.", "Fr 18:00-02:00"]]
+    assert city.attendance["time"].dt.strftime("%a %H").tolist() == ["Mon 01", "Fri 21"]
+    assert city.attendance["count"].tolist() == [1, 5]
+
+
+def test_yelp_dataset_in_the_current_layout(tmp_path):
+    luna = BUSINESS | {
+        "is_open": 1,
+        "categories": "Food, Beer, Wine & Spirits, Bars",
+        "city": "Big",
+    }
+    luna["hours"] = {"Monday": "9:0-17:30"}
+    suburb = luna | {"business_id": "b2", "name": "Sol", "city": "Small", "categories": None}
+    west = luna | {"business_id": "b3", "latitude": 39.5, "longitude": -119.8, "city": "West"}
+    rows = [
+        luna,
+        luna | {"business_id": "b0"},
+        suburb,
+        west,
+        luna | {"business_id": "x", "is_open": 0},
+    ]
+    write_lines(tmp_path / "yelp_academic_dataset_business.json", rows)
+    review = json.dumps({"business_id": "-b1", "text": "Good.", "useful": 1}).encode()
+    (tmp_path / "yelp_academic_dataset_review.json.gz").write_bytes(gzip.compress(review))
+    stamps = "2019-01-05 01:10:00, 2019-01-05 01:50:00, 2019-07-05 01:00:00"
+    visits = [{"business_id": venue, "date": stamps} for venue in ("-b1", "b3", "x")]
+    write_lines(tmp_path / "yelp_academic_dataset_checkin.json", visits)
+    city = load_city(tmp_path / "yelp_academic_dataset_business.json")
+    first = city.venues.loc[0, ["categories", "description", "opening_hours"]].tolist()
+    assert first == ["Food|Beer, Wine & Spirits|Bars", "Good.", "Mo 09:00-17:30"]
+    assert city.venues["city"].tolist() == ["Big", "Big", "Big", "West"]
+    times = city.attendance["time"].dt.strftime("%m-%d %H").tolist()
+    assert times == ["01-04 20", "07-04 21", "01-04 17", "07-04 18"]
+    assert city.attendance["count"].tolist() == [2, 1, 2, 1]
+
+
+def test_sources_merge_by_name_and_distance(tmp_path, server):
+    columns = ["venue_id", "name", "categories", "lat", "lon", "rating", "review_count"]
+    own = [
+        ("a", "Café Luna", "cafe", 10, 20, 3, 2),
+        ("b", "Grand", "hotel", 10, 20, None, None),
+        ("c", "Chain", "cafe", 10, 20, None, None),
+    ]
+    pd.DataFrame(own, columns=columns).to_csv(tmp_path / "own.csv", index=False)
+    server.places = [
+        {"id": "1", "name": "Luna Coffee", "kind": "Coffee & Tea", "lat": 10.0003, "lon": 20},
+        {"id": "2", "name": "Grand Bar", "kind": "Bars", "lat": 10, "lon": 20},
+        {"id": "3", "name": "Chain", "kind": "Cafes", "lat": 10.002, "lon": 20},
+    ]
+    server.places[0]["yelp"] = {"rating": 4.5, "review_count": 80}
+    venues = find_venues([tmp_path / "own.csv", "yelp"], (10, 20)).set_index("venue_id")
+    assert sorted(venues.index) == ["2", "3", "a", "b", "c"]
+    assert venues.loc["a", ["categories", "rating", "review_count", "url", "source"]].tolist() == [
+        *("cafe|Coffee & Tea", 4.5, 80, "https://yelp.test/biz/1", "table|yelp")
+    ]
+
+
+def test_visits_follow_a_venue_into_the_one_it_merges_with(tmp_path):
+    write_lines(tmp_path / "business.json", [BUSINESS])
+    write_lines(tmp_path / "checkin.json", [{"business_id": "-b1", "checkin_info": {"9-0": 3}}])
+    (tmp_path / "own.csv").write_text("venue_id,name,lat,lon\nmine,LUNA,42.36,-71.06\n")
+    visits = load_city([tmp_path / "own.csv", tmp_path]).attendance
+    assert visits[["venue_id", "count"]].to_numpy().tolist() == [["mine", 3]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.osm.pbf", "junk", "cannot be read as OpenStreetMap"),
+        ("a.osm", OSM[:300], "cannot be read as OpenStreetMap"),
+        ("a.parquet", "junk", "cannot be read as Parquet"),
+        ("business.json", json.dumps(BUSINESS) + "\n{", "line 2: not valid JSON"),
+        ("business.json", '{"name": "x"}', "line 1: not a record.*business_id"),
+        ("business.json", json.dumps(BUSINESS | {"stars": "many"}), "line 1: not a record"),
+        ("reply.json", '{"error": 1}', "not a whole reply"),
+        ("reply.json", '{"elements": [], "remark": "timed out"}', "timed out"),
+        ("a.csv", "venue_id,name\n1,x", "no coordinates"),
+        ("a.doc", "", "no evident kind"),
+    ],
+)
+def test_bad_files_are_named(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=message) as error:
+        find_venues(tmp_path / name, (10, 20))
+    assert name in str(error.value)
+
+
+def test_what_counts_as_a_source(tmp_path):
+    (tmp_path / "venues.csv").write_text("venue_id,name\n")
+    assert all(map(is_source, ["yelp", "Overpass", f"osm:{tmp_path}/x", tmp_path / "venues.csv"]))
+    assert not any(map(is_source, ["demo", "osm", tmp_path, "missing.osm.pbf"]))
+    for name, message in (("yepl", "did you mean 'yelp'"), ("osm", "path"), ("a.pbf", "no such")):
+        with pytest.raises(InputError, match=message):
+            find_venues(name)
+
+
+def test_the_helsinki_extract(data):
+    venues = find_venues(data / "places" / "helsinki.osm.pbf", (60.17, 24.94), 1, ["museum"])
+    assert len(venues) == 6  # the file's named objects with tourism=museum
+    assert {venue_id[4] for venue_id in venues["venue_id"]} == {"n", "w"}
+
+
+def test_saved_replies(data):
+    path = data / "places" / "yelp-search-reply.json"
+    expected = {b["id"]: b["rating"] for b in json.loads(path.read_text())["businesses"]}
+    assert find_venues(path).set_index("venue_id")["rating"].to_dict() == expected
+
+
+def test_bostons_check_ins_fall_within_its_opening_hours(data):
+    city = load_city(data / "places" / "yelp-dataset-2014")
+    visits = city.attendance.merge(city.venues[["venue_id", "opening_hours"]].dropna())
+
+    def open_share(shift):
+        times = (visits["time"] + pd.Timedelta(hours=shift + 0.5)).tolist()
+        shut = [
+            is_shut(h, datetime(*t.timetuple()[:5]))
+            for h, t in zip(visits["opening_hours"], times, strict=True)
+        ]
+        return 1 - (visits["count"] * shut).sum() / visits["count"].sum()
+
+    assert open_share(0) > max(0.9, *map(open_share, (-27, -24, -3, -1, 1, 24)))
