@@ -127,20 +127,24 @@ def _settle(name: str, measure: Any, threshold: float | None, own_rel: bool) -> 
         rel = measure["rel"] if own_rel else threshold or 1
         params["rel"] = 1
     plain = type(measure)(**params)
-    numbers = [*gains.keys(), *gains.values()] if isinstance(gains, dict) else [gains or 0]
     try:
-        supported = ir_measures.DefaultPipeline.supports(plain)
-        positive = params.get("cutoff", 1) > 0 and (rel is None or rel > 0)
-        if not (positive and np.isfinite(numbers).all() and isinstance(gains, dict | None)):
-            raise TypeError("a cut-off and rel are numbers above 0, and gains a dict of numbers")
+        able = [p for p in ir_measures.DefaultPipeline.providers if p.supports(plain)]
+        _check_ranges(params, rel, gains)
     except (AssertionError, TypeError) as error:
         cause = re.sub(r"invalid param (\w+)=<object.*", r"it needs a \1", str(error))
         raise InputError(f"cannot use the measure '{name}': {cause}") from None
-    if not supported:
-        raise InputError(f"ir-measures cannot compute '{name}'{_installation(plain)}")
+    if not any(provider.is_available() for provider in able):
+        remedy = f" as installed; run: {able[0].install_instructions()}" if able else ""
+        raise InputError(f"ir-measures cannot compute '{name}'{remedy}")
     return Measure(name, plain, rel, gains)
 
 
-def _installation(measure: Any) -> str:
-    able = (p for p in ir_measures.DefaultPipeline.providers if p.supports(measure))
-    return next((f" as installed; run: {p.install_instructions()}" for p in able), "")
+def _check_ranges(params: dict[str, Any], rel: Any, gains: Any) -> None:
+    """Refuse what trec_eval would round without a word, or stop the process on."""
+    recall = params.get("recall", 0)
+    if not 0 < params.get("cutoff", 1) <= 10**9 or (rel is not None and not rel > 0):
+        raise TypeError("a cut-off and rel must be above 0, and a cut-off at most a billion")
+    if not 0 <= recall == round(recall, 2) <= 1:
+        raise TypeError("recall must be from 0 to 1, with at most two decimals")
+    if gains is not None and not (isinstance(gains, dict) and np.isfinite([*gains.items()]).all()):
+        raise TypeError("gains must be a dict of numbers")

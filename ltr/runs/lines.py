@@ -103,7 +103,7 @@ def _read_any(
     problems.add_rows(
         np.flatnonzero(~sound & (counts > 0)),
         lambda row: done + row + 1,
-        lambda row: layout.miscount(counts[row]),
+        lambda row: layout.miscount(int(counts[row])),
     )
 
     def column(position: int, kind: pa.DataType) -> pa.Array:

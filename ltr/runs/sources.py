@@ -48,10 +48,10 @@ def sniff(path: StrPath, schema: Schema) -> tuple[Form, Iterator[str]]:
 
 
 def _form(start: str, path: StrPath, schema: Schema) -> Form:
-    if re.match(r'\{\s*"', start):
+    if re.match(r'(\[\s*)?\{\s*"', start):
         if re.search(r'"(suggestions|groupid|runid)"\s*:', start):
             return "json submission"
-        return "table" if format_of(path) in ("jsonl", "ndjson") else "json"
+        return "table" if start[0] == "[" or format_of(path) in ("jsonl", "ndjson") else "json"
     for line in start.lower().splitlines()[:_TOP_LINES]:
         if line.startswith("#"):
             continue
