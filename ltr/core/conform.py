@@ -172,7 +172,9 @@ def _check(values: pa.ChunkedArray, column: Column, origin: Origin) -> None:
 
 def _merge_repeats(table: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.Table, Origin]:
     key = list(schema.key)
-    if table.select(key).group_by(key).aggregate([]).num_rows == table.num_rows:
+    lead = table[key[0]]
+    rising = pc.all(pc.less(lead[:-1], lead[1:])).as_py()  # far quicker to see than distinctness
+    if rising or table.select(key).group_by(key).aggregate([]).num_rows == table.num_rows:
         return table, origin
     codes = np.zeros(len(table), np.int64)
     for name in key:

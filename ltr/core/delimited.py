@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,15 +33,23 @@ class DelimitedFile:
         self._start = sum(map(len, top[: self.header_line]))
 
     def _find_header(self, top: Sequence[bytes], schema: Schema) -> tuple[int, str, list[str]]:
-        readings = [
-            (number, separator, _split(line.decode(errors="replace"), separator))
-            for number, line in enumerate(top, 1)
-            for separator in _SEPARATORS
-            if line.strip() and not (separator == " " and b"," in line)
-        ]
-        if not readings:
+        """The first line that names the required columns, or else the one that comes nearest."""
+
+        def fit(reading: tuple[int, str, list[str]]) -> tuple[bool, int]:
+            found = len(schema.match(reading[2]))
+            return found > 0 and not schema.lacking(reading[2]), found
+
+        nearest = []
+        for number, raw in enumerate(top, 1):
+            if (line := raw.decode(errors="replace")).strip():
+                separators = _SEPARATORS.replace(" ", "") if "," in line else _SEPARATORS
+                nearest.append(max(((number, s, _split(line, s)) for s in separators), key=fit))
+                complete, found = fit(nearest[-1])
+                if complete and found > 1:  # one matching word could still be in a title
+                    return nearest[-1]
+        if not nearest:
             raise InputError(f"is empty; expected a table of {schema.name}", self.path)
-        return max(readings, key=lambda r: (not schema.lacking(r[2]), len(schema.match(r[2]))))
+        return max(nearest, key=fit)
 
     def read(self) -> pa.Table:
         """Every cell as text, under the file's own column names."""
@@ -72,7 +80,11 @@ class DelimitedFile:
 
     def line_of(self, row: int) -> int:
         """The line on which a row of `read` starts."""
-        return next(islice(self.rows(), row, None), (self.header_line, []))[0]
+        return self._lines[row] if row < len(self._lines) else self.header_line
+
+    @cached_property
+    def _lines(self) -> list[int]:
+        return [line for line, _ in self.rows()]
 
     def _is_filler(self, text: str) -> bool:
         return not text.strip(self._separator + ' \t"') or text.startswith(("#", "```"))
@@ -101,8 +113,6 @@ class DelimitedFile:
             limit = csv.field_size_limit()
             message = f"a quotation mark is not closed, or a cell is over {limit:,} characters"
             raise InputError(message, self.path, line) from None
-
-    _rows = rows
 
 
 def _split(line: str, separator: str) -> list[str]:

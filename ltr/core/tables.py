@@ -22,7 +22,7 @@ TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 MAX_JSON_BYTES = 1 << 30
 
 # Ids such as Yelp's `--0r8K` start like a formula, but can call nothing and so stay as they are.
-FORMULA = _FORMULA = r"^([=@]|[-+].*[(|!=*+])"
+FORMULA = r"^([=@]|[-+].*[(|!=*+])"
 
 
 def read_table(path: StrPath, schema: Schema) -> pa.Table:

@@ -68,7 +68,7 @@ def _parse_lines(path: StrPath, first: int, lines: list[bytes]) -> Block:
     text = b"\n".join([b"feature:value", *bodies, b""]).translate(_ONE_PAIR_A_LINE)
     pairs = pyarrow.csv.read_csv(
         pa.BufferReader(text),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=1 << 17),  # fits the CPU cache
         pyarrow.csv.ParseOptions(delimiter=":", quote_char=False),
         pyarrow.csv.ConvertOptions(
             column_types={"feature": pa.uint16(), "value": pa.float32()}, null_values=[]

@@ -33,6 +33,11 @@ def read_requests(path: StrPath) -> pd.DataFrame:
     return _read_file(path)[0]["requests"].to_pandas().drop(columns="city_id")
 
 
+def read_candidates(path: StrPath) -> pa.Table | None:
+    """The `query_id, doc_id` pairs of one file of the track's requests, if they bring any."""
+    return _read_file(path)[0].get("candidates")
+
+
 def read_batch(listing: Listing, spare: Listing | None = None) -> tuple[str, dict[str, Any]]:
     """The year and the tables of a folder. `spare` has details of venues that it may lack."""
     # The 2016 files come for both phases; only the second has candidates.

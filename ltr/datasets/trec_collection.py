@@ -32,8 +32,11 @@ def read_venues(
     city = pc.struct_field(pc.extract_regex(ids, _CITY), "city")
     nothing = pa.nulls(len(ids), pa.string())
     parts.append(pa.table({"venue_id": ids, "city": city, "url": nothing, "name": nothing}))
-    venues = pa.concat_tables(parts).to_pandas().drop_duplicates("venue_id", ignore_index=True)
-    venues["city"] = venues["city"].map({c: cities.get(c, c) for c in venues["city"].unique()})
+    venues = pa.concat_tables(parts).sort_by("venue_id").to_pandas()  # stable: the first one wins
+    venues = venues[venues["venue_id"] != venues["venue_id"].shift()].reset_index(drop=True)
+    codes, numbered = pd.factorize(venues["city"])
+    names = numbered.map(lambda number: cities.get(number.strip().removesuffix(".0"), number))
+    venues["city"] = names.array.take(codes, allow_fill=True)
     source = spare if spare and not listing.peek(r"attractions\.dat") else listing
     attractions, categorised = source.one(r"attractions\.dat"), source.all(r".*Categorized.*\.txt")
     if not (attractions or categorised):
@@ -66,4 +69,7 @@ def _read_collection(path: Path) -> pa.Table:
         raise InputError(f"expected rows of docid,city,url,title, not '{damaged[0][:60]}'", path)
     if len(damaged) > 1:
         log.warning("%s: left out %d rows that do not have four fields", path, len(damaged))
-    return table.filter(pc.utf8_is_digit(table["city"]))  # a header or an empty row has no number
+    ids = pc.utf8_trim_whitespace(table["venue_id"])
+    rows = pc.invert(pc.is_in(ids, pa.array(["", "docid", "id"])))  # not empty, nor a header
+    table = table.set_column(0, "venue_id", ids)
+    return table if pc.all(rows).as_py() else table.filter(rows)
