@@ -79,7 +79,7 @@ def cases(work: Path, large: bool) -> Iterable[Case]:
     title, peer = f"forecast {size:,} counters from 21 days", arima(path, size, 2 if large else 1)
     yield Case(title, "command", program("ltr", "forecast", path, "--out", "out.csv"), peer)
     setup = "from ltr.forecast.attendance import forecast_attendance"
-    yield Case(title, "python", timed(setup, f"forecast_attendance({str(path)!r})"), peer)
+    yield Case(title, "python", timed(setup, f"forecast_attendance({str(path)!r})"))
     yield Case(
         f"backtest 5 models on {size:,} counters, 10 days",
         "command",

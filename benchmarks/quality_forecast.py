@@ -1,6 +1,6 @@
 """Forecast accuracy on real data: `python -m benchmarks.quality_forecast [--slow]`.
 
-`--slow` adds the per-venue models on 40 sensor-days. ARIMA takes about 12 CPU-minutes, once.
+`--slow` adds the per-venue models on 40 sensor-days. ARIMA takes 10 to 15 CPU-minutes.
 """
 
 import sys
@@ -31,14 +31,16 @@ def titled(result: Backtest, title: str) -> Sheet:
 
 def gain(days: str, result: Backtest, baseline: str) -> dict[str, object]:
     """How far the pooled model is under a baseline, with a bootstrap over whole days."""
-    table = result.table().query("training_days == 21").set_index("model")
-    scores = result.scores.query("training_days == 21")
+    longest = result.scores["training_days"].max()
+    scores = result.scores[result.scores["training_days"] == longest]
+    table = replace(result, scores=scores).table().set_index("model")
     daily = scores.pivot_table("rmse", "day", "model", "sum")[["pooled", baseline]].to_numpy()
     drawn = daily[np.random.default_rng(0).integers(len(daily), size=(5000, len(daily)))].sum(1)
     interval = np.quantile(1 - drawn[:, 0] / drawn[:, 1], [0.025, 0.975])
     under = 1 - table.loc["pooled"] / table.loc[baseline]
     return {
         "days": days,
+        "training days": longest,
         "against": baseline,
         "RMSE": under["RMSE"],
         "95% interval": tuple(interval),
@@ -56,13 +58,14 @@ def sheets(slow: bool) -> Iterator[Sheet]:
         gain("all 140", result, "weekday-mean"),
         gain("first 70, tuned on", during(result, AUCKLAND_UNSEEN, False), "weekday-mean"),
         gain("last 70", unseen, "weekday-mean"),
+        gain("last 70", backtest(auckland, training_days=[91], days=None), "weekday-mean"),
     ]
     if slow:
         sample = backtest(auckland, ["all"], training_days=[21], days=None, sample=40)
         yield titled(sample, "Auckland, a sample")
         gains += [gain("40 sensor-days", sample, m) for m in ("arima", "smoothing", "neural")]
     formats = dict.fromkeys(["RMSE", "95% interval", "pooled RMSE"], ".1%")
-    yield Sheet("Auckland, 21 training days: how much lower pooled's error is", gains, (), formats)
+    yield Sheet("Auckland: how much lower pooled's error is", gains, (), formats)
     result = backtest(new_york, days=None)
     yield titled(result, "New York, every day")
     yield titled(during(result, NEW_YORK_UNSEEN, True), "New York, after the tuning period")

@@ -1,6 +1,7 @@
 """`ltr forecast`."""
 
 import logging
+import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -80,7 +81,6 @@ def forecast(
 
 
 def _forecast(file: str, horizon: int, out: Path | None, json: bool, **options: Any) -> None:
-    from ltr.core.files import iter_text
     from ltr.core.tables import write_table
     from ltr.forecast.attendance import forecast_attendance
 
@@ -93,7 +93,8 @@ def _forecast(file: str, horizon: int, out: Path | None, json: bool, **options: 
     elif not out:
         with TemporaryDirectory() as folder:
             write_table(table := Path(folder, "forecasts.csv"), forecasts)
-            sys.stdout.writelines(iter_text(table))
+            with table.open("rb") as stream:  # bytes, so that the CSV is UTF-8 in any locale
+                shutil.copyfileobj(stream, sys.stdout.buffer)
 
 
 def _backtest(

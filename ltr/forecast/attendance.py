@@ -53,7 +53,9 @@ def forecast_attendance(
             "%.1f%% of the training hours were not observed; they are left out.", 100 * unobserved
         )
     if chosen.model in PER_VENUE:
-        log.info("Fitting %s to each of %s venues; a run can be resumed.", chosen.model, len(ids))
+        log.info(
+            "Fitting %s, venue by venue (%s in all); a run can be resumed.", chosen.model, len(ids)
+        )
     times = hour_starts(series.end, horizon, history.zone)
     leads = wall_hours(times, history.zone) - series.end
     values, made_by = predict(series, chosen.model, int(leads.max()) + 1, chosen.seed)
