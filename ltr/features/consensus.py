@@ -1,7 +1,6 @@
 """What people in general think of a venue, learned from profile ratings and from no judgment."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from scipy.sparse.linalg import lsqr
 from ltr.core.arrays import Floats, Ints
 from ltr.core.text import terms, words
 from ltr.features.profiles import NEUTRAL, Profiles
-from ltr.features.vectors import OnDemand, count_tokens, inverse_frequencies, tf_idf
+from ltr.features.vectors import OnDemand, TermSpace
 
 # Both were chosen by predicting held-out profile ratings.
 RIDGE = 15.0
@@ -30,8 +29,8 @@ class Consensus:
         rated = np.flatnonzero(counts)
         self._traits = traits
         self._spellings = [
-            _Tokens(venues["name"], _letter_groups, rated),
-            _Tokens(venues["url"], _address_parts, rated),
+            (venues[column], TermSpace(venues[column].iloc[rated], tokens))
+            for column, tokens in (("name", _letter_groups), ("url", _address_parts))
         ]
         self.prior = OnDemand((len(venues),), self._predict)
         self.residual: Floats = np.zeros(len(venues))
@@ -52,23 +51,11 @@ class Consensus:
         return gaps - profiles.usual(gaps, NEUTRAL)
 
     def _design(self, rows: Ints) -> sparse.csr_array:
-        return sparse.hstack([self._traits[rows], *(s(rows) for s in self._spellings)], "csr")
+        spelt = [space.of(cells.iloc[rows]) for cells, space in self._spellings]
+        return sparse.hstack([self._traits[rows], *spelt], "csr")
 
     def _predict(self, rows: Ints) -> Floats:
         return np.asarray(self._mean + self._design(rows) @ self._weights)
-
-
-class _Tokens:
-    """TF-IDF of a text column, over the tokens that the rated venues have."""
-
-    def __init__(self, cells: pd.Series, split: Callable[[str], list[str]], rated: Ints) -> None:
-        self._cells, self._split = cells, split
-        counts, self._vocabulary = count_tokens(cells.iloc[rated], split)
-        self._idf = inverse_frequencies(counts)
-
-    def __call__(self, rows: Ints) -> sparse.csr_array:
-        counts, _ = count_tokens(self._cells.iloc[rows], self._split, self._vocabulary)
-        return tf_idf(counts, self._idf)
 
 
 def _letter_groups(name: str) -> list[str]:

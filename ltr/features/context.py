@@ -6,7 +6,7 @@ from scipy import sparse
 
 from ltr.candidates.taxonomy import category_key
 from ltr.core.arrays import Floats
-from ltr.datasets.assembly import SEASON_COLUMNS, TRAVELLER_COLUMNS
+from ltr.datasets.contracts import SEASON_COLUMNS, TRAVELLER_COLUMNS
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.world import Audience, World
 

@@ -21,6 +21,7 @@ from ltr.features.distance import Distance
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.history import History
 from ltr.features.interests import Interests
+from ltr.features.likes import Likes
 from ltr.features.popularity import Popularity
 from ltr.features.rating import Rating
 from ltr.features.similarity import Similarity
@@ -37,6 +38,7 @@ GROUPS: tuple[type[FeatureGroup], ...] = (
     Distance,
     Popularity,
     Interests,
+    Likes,
     History,
     Crowd,
     Taste,

@@ -90,7 +90,9 @@ class History(FeatureGroup):
             point = points[pairs.request]
 
             def count(name: str, before: Ints = point) -> Ints:
-                return self._tallies[name].count(self._key(*map(codes.get, name.split())), before)
+                return self._tallies[name].count(
+                    self._key(*(codes[n] for n in name.split())), before
+                )
 
             usual = (count("kind") + 1) / (point + self._kinds)
 

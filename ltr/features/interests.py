@@ -56,11 +56,8 @@ class Interests(FeatureGroup):
 
         profiles = audience.profiles
         overrule(profiles.person[profiles.liked], self.venues[profiles.venue[profiles.liked]])
-        if audience.likes is not None:
-            likes = audience.likes[audience.likes["user_id"].isin(audience.people)]
-            likes = likes.drop_duplicates(["user_id", "title"]).sort_values("title")
-            classified = self.model.titles(likes["title"].tolist())
-            overrule(audience.people.get_indexer(likes["user_id"]), classified.distributions)
+        if audience.like_titles:
+            overrule(audience.like_owners, self.model.titles(audience.like_titles).distributions)
         return interests
 
     def prepare(self, audience: Audience) -> Extract:

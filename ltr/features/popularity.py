@@ -22,7 +22,9 @@ class Popularity(FeatureGroup):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         data = world.dataset
-        self._history: pd.DataFrame = data.checkins if data.attendance is None else data.attendance
+        history = data.checkins if data.attendance is None else data.attendance
+        assert history is not None
+        self._history: pd.DataFrame = history
         self._seconds = seconds(self._history["time"])
         self._start, self._end = self._seconds.min(), self._seconds.max()
         self._forecasts: dict[float, Forecast | None] = {}

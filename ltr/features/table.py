@@ -24,30 +24,15 @@ class FeatureTable:
     values: NDArray[np.float32]
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, query_ids: pd.Index | None = None) -> "FeatureTable":
-        """From `query_id`, `doc_id` and feature columns, in any order of rows."""
-        if query_ids is None:
-            query_ids = pd.Index(np.asarray(frame["query_id"].unique())).sort_values()
-        query = query_ids.get_indexer(frame["query_id"])
-        doc, doc_ids = pd.factorize(frame["doc_id"].astype(str), sort=True)
-        rows = np.lexsort((doc, query))
-        names = tuple(name for name in frame if name not in ("query_id", "doc_id"))
-        values = np.empty((len(rows), len(names)), np.float32, order="F")
-        for column, name in enumerate(names):
-            with np.errstate(over="ignore"):
-                values[:, column] = frame[name].to_numpy(np.float32, na_value=np.nan)[rows]
-            if np.isinf(values[:, column]).any():
-                raise InputError(f"the feature {name} has values beyond ±3e38; rescale it")
-        return cls(query_ids, doc_ids, query[rows], doc[rows], names, values)
-
-    @classmethod
     def joined(cls, chunks: Iterable["FeatureTable"]) -> "FeatureTable":
         """Consecutive chunks of one table, put together."""
         parts = list(chunks)
         if not sum(map(len, parts)):
             raise InputError("no request has a candidate; are the venues near the requests?")
-        fields = ("query", "doc", "values")
-        return replace(parts[0], **{f: np.concatenate([vars(p)[f] for p in parts]) for f in fields})
+        query, doc, values = map(
+            np.concatenate, zip(*((p.query, p.doc, p.values) for p in parts), strict=True)
+        )
+        return replace(parts[0], query=query, doc=doc, values=values)
 
     def __len__(self) -> int:
         return len(self.query)

@@ -27,17 +27,22 @@ def count_tokens(
     return sparse.csr_array(entries, shape=(len(lists), len(vocabulary)))[codes], vocabulary
 
 
-def inverse_frequencies(counts: sparse.csr_array) -> Floats:
-    """1 + ln((1 + N) / (1 + df)) of each token."""
-    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
-    return np.asarray(1 + np.log((1 + counts.shape[0]) / (1 + frequencies)))
+class TermSpace:
+    """TF-IDF vectors of unit length, weighted (1 + ln tf) · (1 + ln((1 + N) / (1 + df)))."""
 
+    def __init__(self, texts: pd.Series, tokens: Callable[[str], Iterable[str]]) -> None:
+        counts, self._vocabulary = count_tokens(texts, tokens)
+        frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+        self._tokens, self._idf = tokens, 1 + np.log((1 + len(texts)) / (1 + frequencies))
+        self.vectors = self._weighted(counts)
 
-def tf_idf(counts: sparse.csr_array, idf: Floats) -> sparse.csr_array:
-    """Unit-length rows of (1 + ln tf) · idf."""
-    weights = counts.copy()
-    weights.data = (1 + np.log(counts.data)) * idf[counts.indices]
-    return unit_rows(weights)
+    def of(self, texts: pd.Series) -> sparse.csr_array:
+        """Other texts in this space. Tokens that it has never seen are dropped."""
+        return self._weighted(count_tokens(texts, self._tokens, self._vocabulary)[0])
+
+    def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
+        counts.data = (1 + np.log(counts.data)) * self._idf[counts.indices]
+        return unit_rows(counts)
 
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:

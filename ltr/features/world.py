@@ -18,7 +18,7 @@ from ltr.features.consensus import Consensus
 from ltr.features.profiles import Profiles
 from ltr.features.settings import FeatureSettings
 from ltr.features.timeline import Timeline, seconds
-from ltr.features.vectors import count_tokens, inverse_frequencies, tf_idf, unit_rows
+from ltr.features.vectors import TermSpace, count_tokens, unit_rows
 
 
 class World:
@@ -54,13 +54,16 @@ class World:
         return unit_vectors(self.number("lat"), self.number("lon"))
 
     @cached_property
-    def text(self) -> sparse.csr_array:
+    def terms(self) -> TermSpace:
         """The vector space model: TF-IDF of name, description, specific categories and tags."""
         cells = self.venues[["name", "description", "categories"]].astype(object).fillna("")
         spelt = {cell: " ".join(specific_categories(cell)) for cell in cells["categories"].unique()}
         parts = [cells["description"], cells["categories"].map(spelt), self._tags()]
-        counts, _ = count_tokens(cells["name"].str.cat(parts, " "), terms)
-        return tf_idf(counts, inverse_frequencies(counts))
+        return TermSpace(cells["name"].str.cat(parts, " "), terms)
+
+    @property
+    def text(self) -> sparse.csr_array:
+        return self.terms.vectors
 
     def _tags(self) -> pd.Series:
         """Where candidates have tags, an example has those that its raters gave it."""
@@ -120,7 +123,13 @@ class Audience:
         self.requests: pd.DataFrame = dataset.requests
         self.person, self.people = pd.factorize(dataset.requests["user_id"], sort=True)
         self.profiles = Profiles(dataset.ratings, self.people, world.venue_ids)
-        self.likes = dataset.likes
+        likes = (
+            pd.DataFrame(columns=["user_id", "title"]) if dataset.likes is None else dataset.likes
+        )
+        likes = likes[likes["user_id"].isin(self.people)].drop_duplicates(["user_id", "title"])
+        likes = likes.sort_values("title")
+        self.like_titles: list[str] = likes["title"].tolist()
+        self.like_owners = self.people.get_indexer(likes["user_id"])
         self.seconds = seconds(dataset.requests["time"])
         self.places = unit_vectors(dataset.requests["lat"], dataset.requests["lon"])
 

@@ -22,7 +22,7 @@ class FormulaRanker(Ranker):
         return np.asarray(self.contributions(table).sum(axis=1))
 
     def contributions(self, table: FeatureTable) -> Floats:
-        return filled(table.select(self.features)) * np.array(list(self.weights.values()), float)
+        return np.asarray(filled(table.select(self.features)) * [*self.weights.values()])
 
     def state(self) -> dict[str, Any]:
         return {"weights": self.weights}

@@ -72,7 +72,8 @@ class Judged:
 
     def informative(self) -> "Judged":
         """Without the requests whose candidates all have one grade, which teach no order."""
-        differs = self.relevance != self.relevance[np.searchsorted(*[self.table.query] * 2)]
+        first_rows = np.searchsorted(self.table.query, self.table.query)
+        differs = self.relevance != self.relevance[first_rows]
         if not differs.any():
             raise InputError(
                 "nothing can be learned: within each training request, every candidate has the "

@@ -16,6 +16,7 @@ from ltr.rankers.judged import Judged
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.settings import LambdaMartSettings
 
+FEW_REQUESTS = 1000
 MAX_ROWS_IN_REQUEST = 10_000
 """LightGBM's limit. A longer list keeps its best grades and a seeded sample of the rest."""
 
@@ -58,7 +59,7 @@ def parameters(requests: int, rows: int, settings: LambdaMartSettings) -> dict[s
 
     A few hundred requests support only small, randomised trees. More earn larger trees.
     """
-    plenty = requests >= 1000
+    plenty = requests >= FEW_REQUESTS
     return {
         "objective": "lambdarank",
         "num_iterations": settings.trees or (150 if plenty else 200),
@@ -85,7 +86,7 @@ def fit_lambdamart(data: Judged, settings: LambdaMartSettings, seed: int) -> Lam
     levels, gains = gain_levels(data.relevance)
     sizes = table.sizes()
     chosen = {"seed": seed, "label_gain": gains} | parameters(len(sizes), len(table), settings)
-    if directions := [settings.monotone.get(name, 0) for name in table.names if settings.monotone]:
+    if any(directions := [settings.monotone.get(name, 0) for name in table.names]):
         chosen["monotone_constraints"] = directions
 
     def train() -> Arrays:

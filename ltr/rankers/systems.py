@@ -1,15 +1,19 @@
 """The named systems: what each needs, and how its ranker is made."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ltr.core.errors import InputError, choose
+from ltr.features.categories import Categories
+from ltr.features.context import Context
+from ltr.features.popularity import Popularity
+from ltr.features.rating import Rating
 from ltr.rankers.ensemble import fit_ensemble
 from ltr.rankers.estimator import fit_estimator
 from ltr.rankers.formulas import FormulaRanker, RandomRanker
 from ltr.rankers.judged import Judged
-from ltr.rankers.lambdamart import fit_lambdamart
+from ltr.rankers.lambdamart import FEW_REQUESTS, fit_lambdamart
 from ltr.rankers.linear import fit_least_squares, fit_linear
 from ltr.rankers.ranker import Ranker
 from ltr.rankers.search import best_choice
@@ -28,8 +32,10 @@ PITT_WEIGHTS = {
 }
 PROFILE_WEIGHTS = dict.fromkeys(("crowd_prior", "crowd_residual", "taste", "similar_people"), 1.0)
 # Set by judgement, not fitted: what `ltr suggest` uses until there is a model.
-BLEND_WEIGHTS = {"proximity": 1.0, "popularity": 1.0, "interestingness": 2.0, "rating": 1.0} | {
-    name: 3 * weight for name, weight in PROFILE_WEIGHTS.items()
+BLEND_WEIGHTS = {
+    **dict.fromkeys(("proximity", "popularity", "interestingness", "rating"), 1.0),
+    **dict.fromkeys(PROFILE_WEIGHTS, 3.0),
+    "likes_similarity": 5.0,
 }
 
 
@@ -58,7 +64,15 @@ def _lambdamart(data: Judged, trainer: "Trainer", choice: Choice) -> Ranker:
 
 
 def _ensemble(data: Judged, trainer: "Trainer", choice: Choice) -> Ranker:
-    return fit_ensemble([trainer.fit(name, data) for name in ENSEMBLE_MEMBERS], data.table)
+    trees = trainer
+    if data.active.sum() < FEW_REQUESTS:
+        # So few requests cannot show the trees what is known already: that more is better.
+        known = dict.fromkeys(_RISING, 1) | dict.fromkeys(_FALLING, -1)
+        monotone = known | trainer.settings.lambdamart.monotone
+        trees = replace(
+            trainer, settings=trainer.settings.merged({"lambdamart": {"monotone": monotone}})
+        )
+    return fit_ensemble([trainer.fit("linear", data), trees.fit("lambdamart", data)], data.table)
 
 
 def _product(*features: str) -> dict[str, float]:
@@ -66,7 +80,12 @@ def _product(*features: str) -> dict[str, float]:
     return dict.fromkeys(features, 1.0)
 
 
-ENSEMBLE_MEMBERS = ("linear", "lambdamart")
+_FALLING = ("similarity_disliked", "distance_km")
+_RISING = (
+    *(name for group in (Categories, Rating, Popularity, Context) for name in group.features),
+    *BLEND_WEIGHTS,
+    *("similarity", "similarity_liked"),
+)
 _FULL = ("proximity", "popularity", "interestingness")
 SYSTEMS = {
     "random": System("a seeded random order"),
@@ -98,7 +117,7 @@ class Trainer:
         if taken := set(own) & set(SYSTEMS):
             raise InputError(f"the system name '{taken.pop()}' is taken; choose another")
         for name in self.settings.search:
-            choose(dict.fromkeys([*ENSEMBLE_MEMBERS, *own]), name, "system to search:")
+            choose(dict.fromkeys(["linear", "lambdamart", *own]), name, "system to search:")
         return SYSTEMS | own
 
     def system(self, name: str) -> System:

@@ -19,6 +19,8 @@ from ltr.studies.crossval import CrossValidation, Outcome
 from ltr.studies.study import Source, Study, open_study
 from ltr.studies.views import breakdowns, discovery
 
+_NO_FEATURES = "their features are absent"
+
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
@@ -163,8 +165,8 @@ def run_experiment(source: Source, systems: Sequence[str] = (), **settings: Any)
         trainer.system(name)
     skipped = {}
     for name in () if named else trainer.systems():
-        if lacking := trainer.lacking(name, study.table.names):
-            skipped[name] = f"no {' or '.join(lacking)}"
+        if trainer.lacking(name, study.table.names):
+            skipped[name] = _NO_FEATURES
     systems = [name for name in dict.fromkeys(named or trainer.systems()) if name not in skipped]
     validation = CrossValidation(study.judged, study.folds())
     results = validation.run([partial(trainer.fit, name) for name in systems])

@@ -73,6 +73,7 @@ _SENTENCES: dict[str, Callable[[Evidence], str | None]] = {
     "history": _history,
     "similarity": lambda e: e.resemblance,
     "taste": lambda e: e.resemblance,
+    "likes": _if_positive("likes_similarity", "Its name or description matches your likes."),
     "categories": _if_positive("category_l2", "You liked other places of this kind."),
     "crowd": _if_positive("crowd_prior", "People tend to rate such places well."),
     "context": _if_positive("appropriateness", "Suits this kind of trip."),

@@ -1,0 +1,27 @@
+"""Whether a venue's own words are among those of a person's likes, which DMOZ classes blur."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ltr.features.group import Extract, FeatureGroup
+from ltr.features.vectors import unit_rows
+from ltr.features.world import Audience, World
+
+
+class Likes(FeatureGroup):
+    """The TF-IDF cosine of a venue with the titles of a person's likes, taken together."""
+
+    name = "likes"
+    features = ("likes_similarity",)
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        return "likes" if world.dataset.likes is None else None
+
+    def prepare(self, audience: Audience) -> Extract:
+        space, owners = self.world.terms, audience.like_owners
+        entries = np.ones(len(owners)), (owners, np.arange(len(owners)))
+        owned = sparse.csr_array(entries, shape=(len(audience.people), len(owners)))
+        liked = unit_rows(owned @ space.of(pd.Series(audience.like_titles)))
+        return lambda pairs: {"likes_similarity": pairs.dot(space.vectors, liked)[0]}
