@@ -1,14 +1,14 @@
 """A collection of venues, indexed by place, city, category and opening hours."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ltr.candidates.duplicates import name_codes, name_key, same_city
+from ltr.candidates.duplicates import city_key, duplicate_groups, same_city
 from ltr.candidates.hours import is_shut
 from ltr.candidates.taxonomy import specific_categories
 from ltr.core.arrays import Bools, Floats, Ints
@@ -34,7 +34,7 @@ class Collection:
     def __init__(self, venues: pd.DataFrame, seed: int = 0) -> None:
         self.venues, self._seed = venues, seed
         self._points = unit_vectors(venues["lat"], venues["lon"])
-        self._placed = ~np.isnan(self._points).any(axis=1)
+        self._placed = ~np.isnan(self._points[:, 0])
         self._tree_rows = np.flatnonzero(self._placed)
 
     def locate(self, contexts: list[Context]) -> list[Context]:
@@ -44,9 +44,7 @@ class Collection:
         if (points and len(self._tree_rows)) or (cities and self._cities):
             return contexts
         asked = unit_vectors(*np.reshape(points, (-1, 2)).T)
-        if _one_city(asked, len(set(map(name_key, cities)))) and _one_city(
-            self._points[self._placed], len(self._cities)
-        ):
+        if _one_city(asked, cities) and _one_city(self._points[self._placed], self._cities):
             return [Context(time=context.time) for context in contexts]
         return contexts
 
@@ -105,19 +103,28 @@ class Collection:
     @cached_property
     def described(self) -> Bools:
         """The venues of which more is known than the id."""
-        return np.asarray(self.venues.drop(columns="venue_id").notna().any(axis=1))
+        described = self._placed.copy()
+        for column in self.venues.columns.drop("venue_id") if not described.all() else ():
+            described |= self.venues[column].notna().to_numpy()
+        return described
+
+    def duplicate_groups(self, rows: Ints, rule: str) -> Ints:
+        """For each of the rows, the position of the first that is the same venue."""
+        return duplicate_groups(self.venues, rule, rows, self._vague)
 
     @cached_property
-    def vague(self) -> Bools:
+    def _vague(self) -> Bools:
         """The venues whose coordinates are only their city's."""
         codes = pd.factorize(self._points @ [1, np.e, np.pi])[0] + 1
         return np.asarray(np.bincount(codes)[codes] > _CROWD)
 
     def _of_city(self, context: Context) -> Ints:
         if context.city and self._cities:
-            alike = {c: rows for c, rows in self._cities.items() if same_city(c, context.city)}
-            exact = (rows for c, rows in alike.items() if name_key(c) == name_key(context.city))
-            return next(chain(exact, alike.values() if len(alike) == 1 else ()), _NONE)
+            alike = [city for city in self._cities if same_city(city, context.city)]
+            exact = [city for city in alike if city_key(city) == city_key(context.city)]
+            if not exact and len(set(map(city_key, alike))) > 1:
+                return _NONE
+            return np.concatenate([_NONE, *(self._cities[city] for city in exact or alike)])
         return _NONE if context.point or context.city else np.arange(len(self.venues))
 
     def open_at(self, rows: Ints, time: datetime | None) -> Ints:
@@ -127,7 +134,7 @@ class Collection:
         codes, rules = self._hours
         present, inverse = np.unique(codes[rows], return_inverse=True)
         shut = np.array([code >= 0 and is_shut(rules[code], time) for code in present], bool)
-        return rows[~shut[inverse]]
+        return np.asarray(rows[~shut[inverse]])
 
     def by_distance(self, rows: Ints, point: tuple[float, float] | None) -> Ints:
         """The rows nearest first, with ties and unknown distances in a seeded order."""
@@ -147,9 +154,7 @@ class Collection:
 
     @cached_property
     def _cities(self) -> dict[str, Ints]:
-        city = self.venues["city"]
-        groups = city.groupby(name_codes(city)).indices
-        return {city.iloc[rows[0]]: rows for code, rows in groups.items() if code >= 0}
+        return dict(self.venues.groupby("city").indices)
 
     @cached_property
     def _hours(self) -> tuple[Ints, list[str]]:
@@ -165,5 +170,6 @@ class Collection:
         return cells, np.cumsum([0, *map(len, keys)]), numbers, len(names)
 
 
-def _one_city(points: Floats, names: int) -> bool:
-    return names < 2 and bool((arc_km(points, points[:1]) < _ONE_CITY_KM).all())
+def _one_city(points: Floats, names: Iterable[str]) -> bool:
+    several = len(set(map(city_key, names))) > 1
+    return not several and bool((arc_km(points, points[:1]) < _ONE_CITY_KM).all())

@@ -76,7 +76,11 @@ class CandidateGenerator:
 
         @lru_cache(8 * _POOLS_KEPT)
         def around(context: Context, count: int) -> Ints:
-            return self._collection.nearest(context, count, radius, allowed)
+            rows = self._collection.nearest(context, count, radius, allowed)
+            if dataset.time_ordered:  # the next check-in may be at either of two duplicates
+                return rows
+            first = self._collection.duplicate_groups(rows, self.settings.duplicates)
+            return np.asarray(rows[first == np.arange(len(rows))])
 
         def generate(row: int) -> Ints:
             barred = excluded(row)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 
-from opening_hours import OpeningHours, ParserError
+from opening_hours import OpeningHours, validate
 
 _DAYS = ("Mo", "Tu", "We", "Th", "Fr", "Sa", "Su")
 _SUN = re.compile("sunrise|sunset|dawn|dusk")
@@ -19,12 +19,8 @@ def is_shut(hours: str, local_time: datetime) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def _parse(hours: str) -> OpeningHours | None:
-    if _SUN.search(hours):  # a rule is shared by venues, so it knows no latitude
-        return None
-    try:
-        return OpeningHours(hours)
-    except ParserError:
-        return None
+    # A rule is shared by venues, so it cannot know when their sun sets.
+    return OpeningHours(hours) if validate(hours) and not _SUN.search(hours) else None
 
 
 def weekly_hours(spans: Iterable[tuple[int, str, str]]) -> str | None:

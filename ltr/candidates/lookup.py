@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ltr.candidates.duplicates import name_key
+from ltr.candidates.duplicates import name_keys
 from ltr.candidates.gathering import gather
 from ltr.candidates.providers.base import Area, Search, Source, inside
 from ltr.candidates.settings import DEFAULT_RADIUS_KM
@@ -34,7 +34,7 @@ def look_up(sources: Sequence[Source], searches: dict[int, Search]) -> pd.DataFr
     """The venue that each search names, under the search's key. Unmatched ones have no row."""
     venues = gather(sources, list(searches.values())).venues.dropna(subset=["name", "categories"])
     venues = venues.sort_values("review_count", ascending=False, kind="stable")
-    keys = np.array([name_key(name) for name in venues["name"].tolist()], object)
+    keys = name_keys(venues["name"]).fill_null("").to_numpy(zero_copy_only=False)
     matches = {}
     for key, (area, title, _) in searches.items():
         near = inside([area], venues["lat"], venues["lon"], venues["city"].fillna(area.city or ""))
@@ -49,7 +49,7 @@ def look_up(sources: Sequence[Source], searches: dict[int, Search]) -> pd.DataFr
 
 def _match(title: str, keys: list[str], names: pd.Series) -> int | None:
     """The first name that is the title, else nearly so, else so but for words such as `café`."""
-    if not (key := name_key(title)):
+    if not (key := name_keys([title])[0].as_py()):
         return None
     if key in keys:
         return keys.index(key)

@@ -3,12 +3,9 @@
 import numpy as np
 
 from ltr.candidates.collection import Collection
-from ltr.candidates.duplicates import duplicate_groups
 from ltr.candidates.settings import CandidateSettings
 from ltr.core.arrays import Bools, Ints
 from ltr.core.ordering import ranks
-
-_IDENTITY = ["name", "city", "lat", "lon", "url"]
 
 
 class Pool:
@@ -22,7 +19,7 @@ class Pool:
         nearness = np.argsort(-collection.popularity[reach], kind="stable")
         reach = reach[nearness]
         places, categories = collection.categories_of(reach)
-        self._categorised = 2 * len(np.unique(places)) >= len(reach)
+        self._categorised = 2 * np.count_nonzero(np.bincount(places)) >= len(reach)
         by_category = np.argsort(categories, kind="stable")
         top = by_category[ranks(categories[by_category]) <= settings.per_category]
         # The general list takes the nearest and the most popular venues in turn.
@@ -32,9 +29,7 @@ class Pool:
         self._rows, self._categories = reach[used], categories[top]
         self._top, self._general = slots[: len(top)], slots[len(top) :]
         self._ascending = np.argsort(self._rows)
-        identity = collection.venues[_IDENTITY].take(self._rows)
-        groups = duplicate_groups(identity, settings.duplicates, collection.vague[self._rows])
-        self._groups = np.unique(groups, return_inverse=True)[1]
+        self._groups = collection.duplicate_groups(self._rows, settings.duplicates)
         self._twins = np.flatnonzero(np.bincount(self._groups)[self._groups] > 1)
 
     def pull(self, wanted: Bools, excluded: Ints) -> Ints:
@@ -58,7 +53,7 @@ class Pool:
             spare &= ~barred[self._groups]
             self._drop_duplicates(spare)
             chosen[self._general[spare[self._general]][:short]] = True
-        return self._rows[self._ascending[chosen[self._ascending]]]
+        return np.asarray(self._rows[self._ascending[chosen[self._ascending]]])
 
     def _drop_duplicates(self, chosen: Bools) -> None:
         """Of each group of duplicates, leave the first."""

@@ -21,20 +21,18 @@ SourceName = StrPath | Source
 SourceNames = SourceName | Sequence[SourceName]
 
 # A path goes to the first source that recognises it.
-SOURCES: dict[str, type[Source]] = {
-    source.name: source
-    for source in (
-        Overpass,
-        Yelp,
-        Foursquare,
-        OsmExtract,
-        Overture,
-        FoursquareOs,
-        YelpDataset,
-        VenueTable,
-        SavedReply,
-    )
-}
+_KINDS: tuple[type[Source], ...] = (
+    Overpass,
+    Yelp,
+    Foursquare,
+    OsmExtract,
+    Overture,
+    FoursquareOs,
+    YelpDataset,
+    VenueTable,
+    SavedReply,
+)
+SOURCES = {kind.name: kind for kind in _KINDS}
 
 
 def is_source(text: StrPath) -> bool:

@@ -12,11 +12,11 @@ DEFAULT_RADIUS_KM = 20.0
 class SelectionSettings(Settings):
     """The venue-centric paper's choice of a city's venues (section 4.1.1), with its values."""
 
-    most_visited: int = Field(3000, ge=0)
+    most_visited: int = Field(default=3000, ge=0)
     """Keep this many of each city's most visited venues."""
-    sampled: int = Field(1950, ge=0)
+    sampled: int = Field(default=1950, ge=0)
     """Add this many of the others, drawn at random."""
-    min_visits: int = Field(25, ge=0)
+    min_visits: int = Field(default=25, ge=0)
     """The visits that a venue needs to be drawn."""
     blocked: tuple[str, ...] = (
         "College & University",
@@ -31,15 +31,15 @@ class CandidateSettings(Settings):
 
     method: Literal["auto", "categories", "nearest"] = "auto"
     """`categories` is the PITT paper's; `auto` takes it, or `nearest` for check-in requests."""
-    per_category: int = Field(20, ge=1)
+    per_category: int = Field(default=20, ge=1)
     """Venues for each category of the person's rated examples. The PITT runs took 1 and 20."""
-    radius_km: float | None = Field(None, gt=0)
+    radius_km: float | None = Field(default=None, gt=0)
     """Unset: 20 for `categories`, no limit for `nearest`. A five-hour drive is about 400."""
-    minimum: int = Field(50, ge=0)
+    minimum: int = Field(default=50, ge=0)
     """Top up a shorter list with the nearest and the most popular venues."""
-    fallback: int = Field(1000, ge=1)
+    fallback: int = Field(default=1000, ge=1)
     """The length of the list where the person, or most venues in reach, have no categories."""
-    nearest: int = Field(200, ge=1)
+    nearest: int = Field(default=200, ge=1)
     """The length of the list under `nearest`."""
     duplicates: Literal["place", "title", "keep"] = "place"
     """One venue stands for those of its name at the same `place`, or anywhere (`title`)."""
@@ -47,7 +47,7 @@ class CandidateSettings(Settings):
     """Also suggest venues that the person has rated."""
     selection: SelectionSettings | None = None
     """Narrow the collection first, by the venue-centric paper's policy."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Seeds the order of tied venues, and the selection's sample."""
 
     @property

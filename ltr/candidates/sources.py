@@ -138,7 +138,8 @@ def _with_suburbs(venues: pd.DataFrame) -> pd.DataFrame:
     for name in venues["city"].value_counts().sort_index().sort_values(kind="stable").index[::-1]:
         rows = np.flatnonzero(free)
         if (venues["city"].iloc[rows] == name).any():
-            km = distance_km(*centres.loc[name], venues["lat"].iloc[rows], venues["lon"].iloc[rows])
+            lat, lon = centres.loc[name]
+            km = distance_km(lat, lon, venues["lat"].iloc[rows], venues["lon"].iloc[rows])
             city.iloc[rows[km <= _METROPOLIS_KM]] = name
             free[rows[km <= _METROPOLIS_KM]] = False
     return venues.assign(city=city, district=venues["city"])

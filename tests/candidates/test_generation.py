@@ -67,7 +67,7 @@ def test_branches_stay_and_duplicates_go(town):
         venue("e", 2.00, "bar", name=None),
     ]
     dataset = town([*venues, *EXAMPLES], rated=RATED)
-    assert ids(dataset) == ["a", "c", "d", "e"]
+    assert ids(dataset) == ids(dataset, method="nearest") == ["a", "c", "d", "e"]
     assert ids(dataset, duplicates="title") == ["a", "d", "e"]
     assert ids(dataset, duplicates="keep") == ["a", "b", "c", "d", "e"]
 
@@ -154,7 +154,7 @@ def test_nearest_agrees_with_sorting_every_distance(seed, count):
     lat, lon = rng.uniform(85, 90, 60), rng.uniform(-180, 180, 60)
     venues = pd.DataFrame({"venue_id": [f"v{i:02}" for i in range(60)], "lat": lat, "lon": lon})
     requests = pd.DataFrame([{"query_id": "q0", "user_id": "u", "lat": 88, "lon": 179.9}])
-    dataset = make_dataset("pole", venues=venues.assign(name="n"), requests=requests)
+    dataset = make_dataset("pole", venues=venues.assign(name=venues["venue_id"]), requests=requests)
     expected = venues["venue_id"][np.sort(np.argsort(distance_km(88, 179.9, lat, lon))[:count])]
     assert ids(dataset, method="nearest", nearest=count) == expected.tolist()
 

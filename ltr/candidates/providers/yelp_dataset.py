@@ -95,7 +95,7 @@ def _business(record: Any) -> dict[str, Any] | None:
     if not record.get("is_open", record.get("open", True)):
         return None
     categories = record.get("categories") or []
-    spans = [
+    spans: list[Any] = [
         (_WEEKDAYS.index(day), *(h.split("-") if isinstance(h, str) else (h["open"], h["close"])))
         for day, h in (record.get("hours") or {}).items()
     ]
