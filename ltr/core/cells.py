@@ -24,7 +24,7 @@ _SPELLINGS = (
     (r"(?i)^false$", "0"),
 )
 _UNIX = r"^(\d{9,10}(\.\d+)?|\d{12,13})$"  # seconds or milliseconds
-_DAY_AND_MONTH = re.compile(r"^(\d{1,2})([./-])(\d{1,2})[./-]\d{2,4}\b")
+_DAY_AND_MONTH = re.compile(r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{2,4})\b")
 _CLOCK = (
     r"(?i)(?P<before>[ T])(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d(?:\.\d+)?))?(?:\pZ*(?P<half>[ap])\.?m\.?)?"
@@ -147,6 +147,9 @@ def _day_comes_first(texts: list[str | None]) -> bool:
     day_first = [i for i, date in dates.items() if int(date[1]) > 12 or date[2] == "."]
     month_first = [i for i, date in dates.items() if int(date[3]) > 12]
     unclear = [i for i, date in dates.items() if int(date[1]) != int(date[3])]
+    for index, date in dates.items():
+        if date[2] == "-" and len(date[4]) == 2:
+            raise CellError(index, "is ambiguous (day or year first?); write it as YYYY-MM-DD")
     if day_first and month_first:
         raise CellError(month_first[0], "has the month first, unlike other dates; use YYYY-MM-DD")
     if unclear and not (day_first or month_first):

@@ -90,12 +90,9 @@ def _column(
     raw: pa.Table, position: int, column: Column, schema: Schema, origin: Origin
 ) -> pa.ChunkedArray:
     values = raw.column(position)
-    if (
-        column not in schema.columns
-        and column.kind == "text"
-        and pa.types.is_primitive(values.type)
-    ):
-        return values  # a frame's or a Parquet file's own numbers and times stay what they are
+    is_typed = pa.types.is_primitive(values.type) or _is_opaque(values.type)
+    if is_typed and column.kind == "text" and column not in schema.columns:
+        return values  # a frame's or a Parquet file's own columns stay what they are
     values = _convert(values, column, origin)
     if column in schema.columns and column.kind == "text" and not column.required:
         values = _without_placeholders(values)
@@ -104,22 +101,25 @@ def _column(
     return values
 
 
+def _is_opaque(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(kind) or pa.types.is_binary(kind))
+
+
 def _without_placeholders(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """R and databases write a word for a missing value. Only an id or a name may be that word."""
-    if not pa.types.is_string(values.type):
-        return values
     missing = pc.is_in(values, pa.array(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]))
     return pc.if_else(missing, None, values) if pc.any(missing).as_py() else values
 
 
 def _convert(values: pa.ChunkedArray, column: Column, origin: Origin) -> pa.ChunkedArray:
     kind = values.type
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
+    if is_list and not _is_opaque(kind.value_type):
         return _parse(pc.binary_join(values.cast(pa.list_(pa.string())), "|"), column, origin)
-    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
-        if column.required or column.kind != "text":
-            raise InputError(f"the column {column.name} holds {kind} values", origin.path)
-        return values
+    if _is_opaque(kind):
+        raise InputError(
+            f"the column {column.name} holds {kind}; give it plain values", origin.path
+        )
     if pa.types.is_floating(kind):
         values = pc.if_else(pc.is_nan(values), pa.nulls(len(values), kind), values)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
@@ -152,11 +152,16 @@ def _check(values: pa.ChunkedArray, column: Column, origin: Origin) -> None:
     def refuse(bad: pa.ChunkedArray, cause: str) -> None:
         if pc.any(bad).as_py():
             row = pc.index(bad, True).as_py()
-            value = f" {values[row].as_py():g}" if values[row].is_valid else ""
+            spec = "%Y-%m-%d" if column.kind == "time" else "g"
+            value = f" {values[row].as_py():{spec}}" if values[row].is_valid else ""
             raise origin.error(row, f"{column.name}{value} {cause}")
 
     if column.required and not column.blanks:
         refuse(pc.is_null(values), "is empty; fill it in or remove the row")
+    if column.kind == "time":
+        years = pc.year(values.cast(pa.timestamp("us")))
+        implausible = pc.or_(pc.less(years, 1900), pc.greater(years, 2200))
+        refuse(implausible, "is not between 1900 and 2200; correct it or remove the row")
     if column.kind not in ("number", "count") or values.null_count == len(values):
         return
     refuse(pc.is_inf(values), "is not a finite number")

@@ -85,14 +85,16 @@ def from_records(records: list[dict[str, Any]]) -> pa.Table:
     )
 
 
-def _cell(value: Any) -> str | None:
+def _cell(value: Any) -> bytes | None:
     if value is None or value != value:
         return None
     if isinstance(value, list):
-        return "|".join(map(str, value))
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        value = "|".join(map(str, value))
+    elif isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False)
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).encode(errors="replace")  # JSON can hold half of an emoji
 
 
 def _to_arrow(data: Any) -> pa.Table:

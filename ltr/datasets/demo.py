@@ -10,8 +10,8 @@ from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.datasets.assembly import make_dataset
 from ltr.datasets.dataset import Dataset
-from ltr.datasets.demo_venues import located, numbered, venue_table
-from ltr.datasets.demo_world import World, vocabulary
+from ltr.datasets.demo_venues import located, numbered, venue_table, with_reviewers
+from ltr.datasets.demo_world import World, suits, vocabulary
 
 MAX_CITIES = 2000
 MAX_ROWS = 20_000_000
@@ -43,8 +43,8 @@ def generate_city(
     """Generate `cities` with `venues` each, and `people` who make `trips` requests in each city.
 
     People rate the `examples`, which lie in another town, and check in for `weeks` before their
-    requests. If `judged`, every venue of a request's city is graded from 0 to 2, unless `qrels`
-    are given instead.
+    requests. With no weeks, venues also lack counts by season and traveller. If `judged`, every
+    venue of a request's city is graded from 0 to 2, unless `qrels` are given instead.
 
     >>> len(generate_city(people=3, cities=2, venues=50, trips=1, weeks=0, judged=False).requests)
     6
@@ -67,6 +67,9 @@ def generate_city(
     tables["requests"], judgments = town.requests(trips, judged)
     tables["qrels"] = judgments if judged else qrels
     tables["checkins"] = town.checkins(7 * weeks) if weeks else None
+    tables["appropriateness"] = town.appropriateness()
+    if weeks:
+        tables["venues"] = with_reviewers(listed, world, rng)
     return replace(make_dataset("demo", timezone=timezone, notes=[_NOTE], **tables), generated=True)
 
 
@@ -108,6 +111,17 @@ class _Town:
         titles = pa.array(vocabulary()["kinds"]["like"].tolist())
         person = np.indices(kind.shape)[0].ravel()
         return pa.table({"user_id": self.user_ids.take(person), "title": titles.take(kind.ravel())})
+
+    def appropriateness(self) -> list[dict[str, Any]]:
+        """What an imagined crowd says of each category's fit to each context."""
+        names = [path.rpartition(" > ")[2] for path in vocabulary()["kinds"]["category"]]
+        return [
+            {"category": name, "facet": facet, "value": value, "score": score}
+            for facet, values in _CONTEXTS.items()
+            for value, scores in zip(values, self._noisy(suits(values) - 0.2, 0.3), strict=True)
+            for name, score in zip(names, scores.clip(-1, 1).round(2).tolist(), strict=True)
+            if facet != "season"
+        ]
 
     def checkins(self, days: int) -> pa.Table:
         """Outings of up to three stops, each near the last. Weekends have more of them."""
@@ -157,18 +171,13 @@ class _Town:
         arrival = (minute[:, None] // 60 + 1) % 24
         appeal = world.appeal(person[:, None], venue, place[:, None], arrival)
         for facet, values in _CONTEXTS.items():
-            appeal += 0.5 * _suits(values)[context[facet][:, None], world.kind[venue]]
+            appeal += 0.5 * suits(values)[context[facet][:, None], world.kind[venue]]
         qrels = {
             "query_id": requests["query_id"].take(np.repeat(np.arange(count), self.size)),
             "doc_id": self.venue_ids.take(venue.ravel()),
             "relevance": np.digitize(self._noisy(appeal, 1.0), [1.2, 2.2]).ravel(),
         }
         return requests, pa.table(qrels)
-
-
-def _suits(values: tuple[str, ...]) -> Floats:
-    themes, suits = vocabulary()["kinds"]["theme"], vocabulary()["suits"]
-    return np.array([themes.isin(suits.get(value, ())) for value in values], float)
 
 
 def _times(minutes: Ints) -> pa.Array:

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.geo import EARTH_RADIUS_KM
-from ltr.datasets.demo_world import World, vocabulary
+from ltr.datasets.contracts import SEASON_COLUMNS, TRAVELLER_COLUMNS
+from ltr.datasets.demo_world import World, suits, vocabulary
 
 _CITIES_IN_A_ROW = 40
 
@@ -65,6 +66,23 @@ def venue_table(world: World, rng: np.random.Generator) -> pa.Table:
             "opening_hours": pa.array(hours).take(world.kind),
         }
     )
+
+
+def with_reviewers(venues: pa.Table, world: World, rng: np.random.Generator) -> pa.Table:
+    """`venues` with their reviews counted by season and by traveller, and awards for the best."""
+    unlisted = venues["review_count"].is_null().to_numpy()
+    reviews = venues["review_count"].fill_null(0).to_numpy()
+    columns = {"certificate": (world.quality + rng.normal(size=len(reviews)) > 1.2).astype(int)}
+    for names, values in (
+        (SEASON_COLUMNS, ("spring", "summer", "autumn", "winter")),
+        (TRAVELLER_COLUMNS, ("family", "couple", "alone", "business", "friends")),
+    ):
+        weights = 1 + suits(values).T[world.kind]
+        counts = rng.multinomial(reviews, weights / weights.sum(axis=1, keepdims=True))
+        columns |= zip(names, counts.T, strict=True)
+    for name, column in columns.items():
+        venues = venues.append_column(name, pa.array(column, mask=unlisted))
+    return venues
 
 
 def _joined(*parts: pa.Array | str) -> pa.Array:

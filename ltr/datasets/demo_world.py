@@ -5,6 +5,7 @@ No table shows these numbers. Ratings, likes, check-ins and judgments are noisy 
 
 import functools
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -36,6 +37,12 @@ def busyness() -> Floats:
         peaks = np.exp(-((hours[:, None] - rhythm["peaks"]) ** 2) / 4).sum(axis=1)
         rows.append((0.1 + peaks) * (hours < rhythm["closes"]))
     return np.array(rows)
+
+
+def suits(values: Sequence[str]) -> Floats:
+    """1 where a context value, such as `family`, favours a kind of venue, and else 0."""
+    themes, favoured = vocabulary()["kinds"]["theme"], vocabulary()["suits"]
+    return np.array([themes.isin(favoured.get(value, ())) for value in values], float)
 
 
 @dataclass(frozen=True)

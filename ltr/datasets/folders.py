@@ -15,8 +15,9 @@ from ltr.core.jsonfiles import read_json
 from ltr.core.schema import VENUES
 from ltr.core.tables import TABLE_FORMATS, as_table, write_table
 from ltr.datasets.appropriateness import read_appropriateness
-from ltr.datasets.assembly import TABLES, make_dataset
+from ltr.datasets.assembly import make_dataset
 from ltr.datasets.catalogue import data_file
+from ltr.datasets.contracts import TABLES
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.letor import is_letor, read_parts
 from ltr.datasets.listing import Listing
@@ -66,7 +67,7 @@ def read_folder(
     if not set(tables) - {"qrels"}:
         return _read_letor_folder(listing, own.get("qrels", qrels))
     tables["qrels"] = tables.get("qrels") if qrels is None else qrels
-    timezone, notes = timezone or facts.get("timezone"), facts.get("notes", ())
+    timezone, notes = timezone or facts.get("timezone"), list(map(str, facts.get("notes", ())))
     dataset = make_dataset(folder.resolve().name, timezone=timezone, notes=notes, **tables)
     files = [*listing.used, *(borrowed.used if borrowed else ()), *dataset.files]
     return replace(

@@ -28,7 +28,7 @@ _WRITTEN_CELLS = 1 << 20
 def is_letor(path: Path) -> bool:
     """Whether a file's first line of data has the form."""
     first = next((line for _, line in iter_lines(path) if not line.lstrip().startswith("#")), "")
-    return bool(re.match(r"\s*\S+\s+qid:", first))
+    return bool(re.match(r"\s*\S+\s+(qid|\d+):", first))
 
 
 def read_letor(*paths: StrPath) -> pd.DataFrame:
@@ -48,8 +48,8 @@ def read_parts(paths: Sequence[StrPath]) -> tuple[pd.DataFrame, pd.Series]:
         count, width = count + len(block.rows), max(width, block.values.shape[1])
         if count * width > MAX_CELLS:
             raise InputError(f"is over the limit of {MAX_CELLS:,} rows × features", block.path)
-    if not count:
-        raise InputError("has no data; expected LETOR lines", paths[0] if paths else None)
+    if width < 2 and not any(block.from_zero for block in blocks):
+        raise InputError("has no features; expected LETOR lines", paths[0] if paths else None)
     sizes = [len(block.rows) for block in blocks]
     rows = _identify(pa.concat_tables(block.rows for block in blocks))
     order = pc.sort_indices(rows, [(key, "ascending") for key in _KEYS]).to_numpy()

@@ -11,7 +11,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, iter_line_blocks
 from ltr.core.schema import CANDIDATES, RATINGS, REQUESTS
 from ltr.core.tables import from_records, read_records
-from ltr.datasets.assembly import CONTEXT_COLUMNS
+from ltr.datasets.contracts import CONTEXT_COLUMNS
 from ltr.datasets.listing import Listing
 from ltr.datasets.trec_collection import read_venues
 from ltr.datasets.trec_profiles import city_name, read_contexts

@@ -35,7 +35,7 @@ def read_venues(
     venues = pa.concat_tables(parts).sort_by("venue_id").to_pandas()  # stable: the first one wins
     venues = venues[venues["venue_id"] != venues["venue_id"].shift()].reset_index(drop=True)
     codes, numbered = pd.factorize(venues["city"])
-    names = numbered.map(lambda number: cities.get(number.strip().removesuffix(".0"), number))
+    names = numbered.str.strip().str.removesuffix(".0").map(lambda n: cities.get(n, n))
     venues["city"] = names.array.take(codes, allow_fill=True)
     source = spare if spare and not listing.peek(r"attractions\.dat") else listing
     attractions, categorised = source.one(r"attractions\.dat"), source.all(r".*Categorized.*\.txt")
@@ -70,6 +70,8 @@ def _read_collection(path: Path) -> pa.Table:
     if len(damaged) > 1:
         log.warning("%s: left out %d rows that do not have four fields", path, len(damaged))
     ids = pc.utf8_trim_whitespace(table["venue_id"])
-    rows = pc.invert(pc.is_in(ids, pa.array(["", "docid", "id"])))  # not empty, nor a header
+    # A header, a title or an empty row has neither a city's number nor the track's id.
+    rows = pc.match_substring_regex(table["city"], r"\d")
+    rows = rows if pc.all(rows).as_py() else pc.or_(rows, pc.starts_with(ids, "TRECCS"))
     table = table.set_column(0, "venue_id", ids)
     return table if pc.all(rows).as_py() else table.filter(rows)

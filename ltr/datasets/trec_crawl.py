@@ -14,7 +14,7 @@ from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError
 from ltr.core.files import read_text, sha256
 from ltr.core.schema import plain_name
-from ltr.datasets.assembly import SEASON_COLUMNS, TRAVELLER_COLUMNS
+from ltr.datasets.contracts import SEASON_COLUMNS, TRAVELLER_COLUMNS
 
 _NUMBERS = ("rating", "review_count", "certificate", *SEASON_COLUMNS, *TRAVELLER_COLUMNS)
 

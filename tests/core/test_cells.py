@@ -70,6 +70,7 @@ def test_one_date_settles_the_order_of_day_and_month():
         ("count", ["999", "1.000"], "ambiguous"),
         ("number", ["7", "about 5"], "not a number"),
         ("time", ["02/02/2024 9:00", "03/04/2024 9:00"], "day or month first"),
+        ("time", ["2024-05-12", "24-05-13"], "day or year first"),
         ("time", ["13/04/2024", "04/13/2024"], "month first, unlike"),
         ("time", ["2024-05-31 18:30Z", "2024-05-31 19:30"], "no UTC offset"),
         ("time", ["2024-02-28", "2024-02-30"], "not a date"),

@@ -170,3 +170,18 @@ def test_chunks_make_one_table_and_a_failure_keeps_the_old_one(tmp_path):
 def test_damaged_files(read, name, content, message):
     with pytest.raises(InputError, match=message):
         read(content, name=name)
+
+
+def test_a_placeholder_date_is_refused(read):
+    with pytest.raises(InputError, match="line 2: time 1899-12-30 is not between"):
+        read("user,venue,time\n1,a,1899-12-30\n", CHECKINS)
+
+
+def test_nested_values_and_broken_emoji(read):
+    assert read(r'{"id": 1, "name": "a\ud83d"}', name="a.jsonl")[0]["name"] == "a?"
+    venues = {"id": [1], "name": ["a"], "tags": [["x", "y"]], "own": [[{"a": 1}]]}
+    assert as_table(venues, VENUES).select(["tags", "own"]).to_pylist() == [
+        {"tags": "x|y", "own": [{"a": 1}]}
+    ]
+    with pytest.raises(InputError, match="give it plain values"):
+        as_table(venues | {"tags": [[{"a": 1}]]}, VENUES)

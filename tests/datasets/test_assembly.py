@@ -116,3 +116,15 @@ def test_counts_of_the_repeated_and_the_skipped_hour():
     attendance = make_dataset("x", attendance=counts, timezone="America/New_York").attendance
     assert clocks(attendance) == ["01:00-0400", "01:00-0500"]
     assert attendance["count"].tolist() == [9, 5]
+
+
+def test_labels_beside_features_become_judgments_and_never_a_feature():
+    features = {"qid": [1, 1], "docno": ["a", "b"], "bm25": [0.5, 2], "Label": [2, None]}
+    dataset = make_dataset("x", features=features)
+    assert list(dataset.features) == ["query_id", "doc_id", "bm25"]
+    assert dataset.qrels.to_numpy().tolist() == [["1", "a", 2]]
+
+
+def test_no_stars_from_no_reviews_is_unknown():
+    venues = NEW_YORK | {"rating": [0, 0, 4], "review_count": [0, 3, 0]}
+    assert make_dataset("x", venues=venues).venues["rating"].fillna(99).tolist() == [99, 0, 4]

@@ -2,7 +2,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from ltr.core.errors import InputError
-from ltr.datasets.assembly import TABLES
+from ltr.datasets.contracts import TABLES
 from ltr.datasets.demo import generate_city
 from ltr.datasets.folders import write_dataset
 from ltr.datasets.judgments import with_judgments
