@@ -47,12 +47,14 @@ def letor_cases(work: Path, rows: int) -> Iterable[Case]:
     sample.to_parquet(work / "sample.parquet")
     setup = "import pandas; t = pandas.read_parquet('sample.parquet')"
     chunks = f"(t.assign(query_id=t.query_id + f'-{{n}}') for n in range({copies}))"
-    peer = "dump_svmlight_file(t.iloc[:, 3:], t.relevance, 'out', query_id=t.query_id.astype(int))"
+    arrays = "x, y = t.iloc[:, 3:].values.copy(), t.relevance.values.copy()"
+    peer_setup = f"{setup}; {arrays}; from sklearn.datasets import dump_svmlight_file"
+    peer = "dump_svmlight_file(x, y, 'out', query_id=list(map(int, t.query_id)))"
     yield Case(
         f"Write LETOR, {rows:,} × {FEATURES}",
         "python",
         timed(f"{setup}; from ltr.datasets.letor import *", f"write_letor('out', {chunks})"),
-        {f"scikit-learn{scaled}": timed(f"{setup}; from sklearn.datasets import *", peer, copies)},
+        {f"scikit-learn{scaled}": timed(peer_setup, peer, copies)},
     )
 
 
@@ -72,6 +74,7 @@ def checkin_cases(work: Path, people: int) -> Iterable[Case]:
             "python",
             timed(READ, f"read_table('{file}', schema.CHECKINS).to_pandas()"),
             {"pandas, unchecked": timed("import pandas", peer)},
+            repeats=2,
         )
     setup = f"{LOAD}; from ltr.datasets.judgments import *; visits = load_dataset('visits')"
     derive = timed(setup, "with_judgments(visits)")

@@ -15,9 +15,7 @@ from ltr.datasets.agreement import Tables, reconcile
 from ltr.datasets.contracts import (
     CONTEXT_COLUMNS,
     ORDER,
-    SEASON_COLUMNS,
     TABLES,
-    TRAVELLER_COLUMNS,
     as_frame,
     read_part,
     venues_in,
@@ -26,7 +24,7 @@ from ltr.datasets.contracts import (
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.times import check_timezone, in_zone, infer_timezone
 
-__all__ = ["CONTEXT_COLUMNS", "SEASON_COLUMNS", "TRAVELLER_COLUMNS", "make_dataset"]
+__all__ = ["CONTEXT_COLUMNS", "make_dataset"]
 
 
 def make_dataset(

@@ -1,5 +1,6 @@
 """Parse a block of LETOR lines: `label qid:Q 1:value 2:value … # docid = D`."""
 
+import mmap
 import re
 from dataclasses import dataclass
 
@@ -78,7 +79,10 @@ def _parse_lines(path: StrPath, first: int, lines: list[bytes]) -> Block:
     width = int(feature.max(initial=0))
     if width > MAX_FEATURES or np.isinf(value).any() or not np.isfinite(rows["relevance"]).all():
         raise ValueError
-    values = np.zeros((len(bodies), width + 1), np.float32)
+    # Zeros mapped from the system go back to it when freed; the allocator's would not.
+    size = len(bodies) * (width + 1)
+    zeros = mmap.mmap(-1, 4 * size + 4, access=mmap.ACCESS_COPY)
+    values = np.frombuffer(zeros, np.float32, size).reshape(-1, width + 1)
     cell = (
         np.repeat(np.arange(len(bodies)) * (width + 1), [b.count(b":") for b in bodies]) + feature
     )
