@@ -68,8 +68,8 @@ def experiment(
     json: Json = False,
 ) -> None:
     """Cross-validate every system on a dataset, and write the runs and a report."""
+    from ltr.report.contexts import summary
     from ltr.report.saving import save_experiment
-    from ltr.report.summary import summary
 
     with workers(jobs, scheduler):
         result = save_experiment(

@@ -1,0 +1,101 @@
+"""Replace a study's files together: written aside under a lock, and only then moved into place."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from ltr.core.errors import InputError
+from ltr.core.files import sha256
+from ltr.report.manifest import earlier_outputs, write_manifest
+
+log = logging.getLogger(__name__)
+
+Writer = Callable[[Path], Any]
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder in which no file could be made. Nothing is left behind."""
+    try:
+        existing = next(p for p in (folder, *folder.parents) if p.exists() or p.is_symlink())
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}; change --out", folder) from None
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where one command's files go. `home` holds the manifest; all else is within `root`."""
+
+    command: str
+    root: Path
+    home: Path
+    inputs: frozenset[Path]
+    """Resolved paths, which are never replaced or removed."""
+
+    @property
+    def manifest(self) -> Path:
+        return self.home / "manifest.json"
+
+    def check(self, paths: Iterable[Path] = ()) -> None:
+        """Fail now, before any work, if saving these files would fail."""
+        for path in (self.manifest, *paths):
+            check_writable(path.parent)
+            if path.resolve() in self.inputs:
+                raise InputError("is an input, and would be replaced; change --out", path)
+            if path.is_dir():
+                raise InputError("is a folder, where a file is to be written; move it", path)
+        earlier_outputs(self.manifest, self.command)
+
+    def save(self, files: Mapping[Path, Writer], record: Mapping[str, Any]) -> None:
+        """Write the files and their manifest, and remove what is left of the earlier run."""
+        self.check(files)
+        self.home.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.home / ".lock"):
+            drafts = {path: self._draft(path) for path in (*files, self.manifest)}
+            try:
+                for path, write in files.items():
+                    _write(write, drafts[path], path)
+                outputs = {p.relative_to(self.root).as_posix(): sha256(drafts[p]) for p in files}
+                _write(
+                    lambda draft: write_manifest(draft, self.command, record, outputs),
+                    drafts[self.manifest],
+                    self.manifest,
+                )
+                self._remove_earlier(outputs)
+                for path, draft in drafts.items():
+                    draft.replace(path)
+            finally:
+                # This also takes whatever a killed run left there.
+                for folder in {draft.parent for draft in drafts.values()}:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _draft(self, path: Path) -> Path:
+        """Beside its target, as a move is atomic only within one file system."""
+        return path.parent / f".staged-{self.home.name}" / path.name
+
+    def _remove_earlier(self, replaced: Mapping[str, str]) -> None:
+        for name, digest in earlier_outputs(self.manifest, self.command).items():
+            path = self.root / name
+            if name in replaced or not path.is_file() or path.resolve() in self.inputs:
+                continue
+            if sha256(path) != digest:
+                log.warning("Kept %s, which was edited; it is from an earlier run.", path)
+                continue
+            path.unlink()
+            with suppress(OSError):
+                path.parent.rmdir()
+
+
+def _write(write: Writer, draft: Path, path: Path) -> None:
+    """An error names the file that the user knows, not its draft."""
+    try:
+        write(draft)
+    except InputError as error:
+        raise InputError(error.cause, path) if error.path == draft else error from None

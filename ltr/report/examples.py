@@ -1,0 +1,63 @@
+"""The section that shows what a system suggested on its best and its worst requests."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.ordering import hash_ids
+from ltr.core.sheet import Sheet
+from ltr.report.page import Cards, Section
+from ltr.studies.experiment import Experiment
+
+REQUESTS, VENUES = 3, 5
+_CONTEXT = ("city", "time_of_day", "season", "group", "trip_type", "duration")
+
+
+def section(experiment: Experiment, system: str) -> list[Section]:
+    """Requests with nothing relevant are left out: no system could do well on them."""
+    scored, qrels = experiment.evaluation, experiment.tested.qrels
+    measure = scored.measures[0]
+    ids = pd.Index(scored.query_ids)
+    values = pd.Series(scored.values(system, measure), ids)
+    values = values.iloc[np.argsort(hash_ids(ids, experiment.study.settings.seed))]
+    values = values[values.index.isin(qrels.loc[qrels["relevance"] > 0, "query_id"])]
+    values = values.dropna().sort_values(ascending=False, kind="stable")
+    count = min(REQUESTS, len(values) // 2)
+    if not count:
+        return []
+    about = (
+        f"What `{system}` put first, with each venue's grade in the judgments. Of requests with "
+        f"the same {measure}, a seeded sample is shown; those with nothing relevant are left out."
+    )
+    cards = [
+        Cards(name.lower(), Sheet(f"{name} requests", [*_rows(experiment, system, part)]), measure)
+        for name, part in (("Best", values[:count]), ("Worst", values[::-1][:count]))
+    ]
+    return [Section("Best and worst", [about, *cards])]
+
+
+def _rows(experiment: Experiment, system: str, values: pd.Series) -> Iterator[dict[str, Any]]:
+    """Each request's top venues, and then the best judged venue that is not among them."""
+    tested, run = experiment.tested, experiment.runs[system]
+    names = experiment.study.dataset.venues.set_index("venue_id")["name"]
+    requests = tested.requests.set_index("query_id")
+    for query, value in values.items():
+        ranked = run[run["query_id"] == query]
+        ranks = dict(zip(ranked["doc_id"], ranked["rank"].tolist(), strict=True))
+        grades = tested.qrels[tested.qrels["query_id"] == query].set_index("doc_id")["relevance"]
+        top = list(ranks)[:VENUES]
+        missed = grades[(grades > 0) & ~grades.index.isin(top)].sort_index().nlargest(1)
+        context = requests.loc[query].reindex(_CONTEXT).dropna().astype(str)
+        for doc in [*top, *missed.index]:
+            name, grade = names.get(doc), grades.get(doc)
+            yield {
+                "query_id": query,
+                "context": ", ".join(context),
+                experiment.evaluation.measures[0]: value,
+                "rank": ranks.get(doc),
+                "venue": name if isinstance(name, str) and name else doc,
+                "grade": grade if grade is None or grade % 1 else int(grade),
+                "missed": "" if doc in top else "yes",
+            }

@@ -1,0 +1,99 @@
+"""manifest.json: the inputs, settings and versions behind a folder's files, and their hashes."""
+
+import importlib.util
+import json
+import platform
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ltr import __version__
+from ltr.core.cache import fingerprint
+from ltr.core.errors import InputError
+from ltr.core.files import sha256, write_text
+from ltr.interests.corpus import find_corpus
+from ltr.studies.study import Study
+
+FORMAT = 1
+_LIBRARIES = ("ir-measures", "lightgbm", "matplotlib", "numpy", "pandas", "scikit-learn", "scipy")
+
+
+def record_of(study: Study, options: Mapping[str, Any]) -> dict[str, Any]:
+    """All that decides a study's results. It holds no clock time, environment or address."""
+    inputs = hashed("dataset", [*study.given.files, *study.given.official_runs.values()])
+    if not study.given.files:
+        inputs += [
+            {"role": "table", "path": name, "sha256": _digest(table)}
+            for name, table in vars(study.given).items()
+            if isinstance(table, pd.DataFrame)
+        ]
+    settings = study.settings
+    if "interestingness" in study.extractor.names:
+        corpus = find_corpus(settings.features.interests.corpus, settings.data)
+        inputs += hashed("corpus", [corpus.path])
+    plugins = [*settings.features.plugins, *settings.rankers.plugins.values()]
+    inputs += hashed("plugin", filter(None, map(_source_file, plugins)))
+    return record(study.name, inputs, settings.model_dump(mode="json"), options)
+
+
+def record(
+    name: str, inputs: list[dict[str, str]], settings: Mapping[str, Any], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The body of a manifest."""
+    versions = {"ltr": __version__, "python": platform.python_version()}
+    versions |= {library: version(library) for library in _LIBRARIES}
+    parts = {"settings": settings, "options": options, "inputs": inputs, "versions": versions}
+    return {"name": name, **parts}
+
+
+def hashed(role: str, paths: Iterable[Path]) -> list[dict[str, str]]:
+    """A manifest's entry for each file. A pipe, which has been read already, has none."""
+    files = sorted({path for path in paths if path.is_file()})
+    return [{"role": role, "path": str(path), "sha256": sha256(path)} for path in files]
+
+
+def write_manifest(
+    path: Path, command: str, body: Mapping[str, Any], outputs: Mapping[str, str]
+) -> None:
+    """`outputs` gives each file's SHA-256, by its path within the output folder."""
+    manifest = {"format": FORMAT, "command": f"ltr {command}", **body, "outputs": outputs}
+    write_text(path, json.dumps(manifest, indent=2, default=str) + "\n")
+
+
+def earlier_outputs(path: Path, command: str) -> dict[str, str]:
+    """The `outputs` of this command's manifest. Anything else by that name is not to be replaced."""
+    try:
+        manifest = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}  # a damaged manifest lists nothing, so nothing is removed
+    match manifest:
+        case {"format": int(found), "command": str(maker), "outputs": dict(outputs)}:
+            if found > FORMAT:
+                raise InputError("was written by a later ltr; upgrade, or change --out", path)
+            if maker != f"ltr {command}":
+                raise InputError(f"belongs to the results of `{maker}`; change --out", path)
+            return {name: digest for name, digest in outputs.items() if _is_inside(Path(name))}
+    raise InputError("is not one of ltr's, and would be replaced; change --out", path)
+
+
+def _is_inside(path: Path) -> bool:
+    return not path.anchor and ".." not in path.parts
+
+
+def _digest(table: pd.DataFrame) -> str:
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return fingerprint(list(map(str, table.columns)), rows)
+
+
+def _source_file(reference: str) -> Path | None:
+    source = reference.rpartition(":")[0]
+    if source.endswith(".py"):
+        return Path(source)
+    try:
+        spec = importlib.util.find_spec(source)
+    except (ImportError, ValueError):  # a notebook's module, or a plugin that is not in use
+        return None
+    return Path(spec.origin) if spec and spec.origin else None

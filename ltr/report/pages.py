@@ -1,0 +1,158 @@
+"""Which sections make up the page of an experiment, an ablation, the weights or an explanation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ltr.core.errors import InputError
+from ltr.core.sheet import Sheet
+from ltr.report import contexts, coverage, examples, studies
+from ltr.report.page import Block, Bullets, Page, Section, Table
+from ltr.report.reproduction import of_study
+from ltr.report.systems import SIGNIFICANT, Contest, means_chart, significance
+from ltr.studies.ablation import Ablation, ablate
+from ltr.studies.experiment import Experiment
+from ltr.studies.study import Study
+from ltr.studies.weights import LEARNERS, Weights, compare_weights
+
+MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 50_000, 12
+"""Within these, the weights and an ablation take seconds, and a report has them unasked."""
+
+Record = Mapping[str, Any]
+
+_METHOD = (
+    "Every figure is out of fold: a request is scored by a model that never saw its judgments.",
+    "Intervals and tests cover the choice of people. They do not cover the choice of folds or of "
+    "seed; to see that, run again with another `--seed`.",
+    "An unjudged venue counts as not relevant.",
+)
+
+
+def experiment_page(
+    experiment: Experiment, record: Record, baseline: str | None, with_studies: bool | None
+) -> Page:
+    """`with_studies` adds the weights and an ablation: always, never, or if they are quick."""
+    scored, study = experiment.everything, experiment.study
+    baseline = baseline or experiment.baseline
+    contest = Contest(scored, baseline, tuple(experiment.evaluation.systems))
+    known = study.trainer().systems()
+    key = [{"system": name, "what it is": known[name].about} for name in experiment.outcomes]
+    main = experiment.sheet()
+    means = [
+        means_chart("systems", contest),
+        Table("systems", main, brief=True, marked=contest.leader),
+        Table(None, Sheet("What each system is", key), folded=True),
+    ]
+    sections = [
+        Section("Systems", means),
+        *significance(contest),
+        *contexts.sections(experiment, contest),
+        *_studies(experiment, with_studies),
+        coverage.section(study),
+        *examples.section(experiment, contest.leader),
+    ]
+    ending = _ending("experiment", study, record, experiment.notes())
+    return _page("Experiment report", study, [*sections, *ending], contest.finding())
+
+
+def ablation_page(ablation: Ablation, record: Record) -> Page:
+    """A section for each mode."""
+    frame, study = ablation.frame, ablation.study
+    lost = frame[(frame["mode"] == "without") & (frame["difference"] < 0)]
+    sure = lost[lost["corrected_p"] < SIGNIFICANT].sort_values("difference", kind="stable")
+    finding = "No single omission lowers it significantly." if len(lost) else ""
+    if len(sure):
+        finding = f"It falls significantly without {_names(sure['unit'].unique())}."
+    full = " and ".join(f"{mean:.4f} for `{system}`" for system, mean in ablation.full.items())
+    sections = [*studies.ablation_sections(ablation), *_ending("ablate", study, record)]
+    finding = f"With all features, {ablation.measure} is {full}. {finding}"
+    return _page("Ablation", study, sections, finding)
+
+
+def weights_page(weights: Weights, record: Record) -> Page:
+    """The weights, the main effects and the features' coverage."""
+    frame, study = weights.frame, weights.study
+    odd = frame.index[frame["disagreement"] != ""]
+    finding = (
+        f"The linear model relies most on `{frame['linear_share'].idxmax()}`, and LambdaMART on "
+        f"`{frame['shap'].idxmax()}`." + f" They disagree on {_names(odd)}." * bool(len(odd))
+    )
+    sections = [*studies.weights_sections(weights), coverage.section(study)]
+    return _page("Weights", study, [*sections, *_ending("weights", study, record)], finding)
+
+
+def explanation_page(study: Study, sheet: Sheet, record: Record) -> Page:
+    """One suggestion's score by feature."""
+    sections = [studies.explanation(sheet), *_ending("weights", study, record)]
+    return _page("Explanation", study, sections, sheet.title)
+
+
+def facts(study: Study) -> dict[str, str]:
+    """The size of what is tested, and how."""
+    data = study.judged
+    tested = data.active & np.logical_or.reduce([fold.test for fold in study.folds()])
+    counts = {
+        "Requests tested": tested.sum(),
+        "People": data.requests["user_id"][tested].nunique(),
+        "Candidates": tested[data.table.query].sum(),
+        "Features": len(data.table.names),
+    }
+    how = {"Cross-validation": study.protocol(), "Seed": str(study.settings.seed)}
+    return {name: f"{count:,}" for name, count in counts.items()} | how
+
+
+def _studies(experiment: Experiment, wanted: bool | None) -> list[Section]:
+    study = experiment.study
+    small = len(study.table) <= MAX_STUDY_CANDIDATES and len(study.groups) <= MAX_STUDY_GROUPS
+    if wanted is None and small and set(LEARNERS) <= set(experiment.outcomes):
+        wanted = True
+    if not wanted:
+        why = (
+            f"A report has them unasked if `linear` and `lambdamart` are run on at most "
+            f"{MAX_STUDY_CANDIDATES:,} candidates and {MAX_STUDY_GROUPS} feature groups. "
+        )
+        how = (
+            "Add `--studies` for them, or run `ltr ablate` and `ltr weights` for the full studies."
+        )
+        return [Section("Ablation and weights", [f"Not computed. {why * (wanted is None)}{how}"])]
+    return [
+        *_attempt("Ablation", partial(_ablation, study)),
+        *_attempt("Weights", partial(_weights, experiment)),
+    ]
+
+
+def _ablation(study: Study) -> list[Section]:
+    (section,) = studies.ablation_sections(ablate(study, modes=["without"], repeats=1), folded=True)
+    about = (
+        "Each learner is trained again without one group of features. `ltr ablate` adds repeats, "
+        "each group alone, single features and forward selection."
+    )
+    return [Section("Ablation", [about, *section.blocks])]
+
+
+def _weights(experiment: Experiment) -> list[Section]:
+    return studies.weights_sections(compare_weights(experiment), folded=True)
+
+
+def _attempt(title: str, make: Callable[[], list[Section]]) -> list[Section]:
+    """A study that this data does not allow must not cost the experiment its results."""
+    try:
+        return make()
+    except InputError as error:
+        return [Section(title, [f"Not computed: {error}."])]
+
+
+def _ending(command: str, study: Study, record: Record, notes: Sequence[str] = ()) -> list[Section]:
+    limits: list[Block] = [Bullets([*(notes or study.notes()), *_METHOD])]
+    return [Section("Notes and limits", limits), of_study(command, study, record)]
+
+
+def _page(kind: str, study: Study, sections: Sequence[Section], finding: str) -> Page:
+    return Page(kind, study.name, sections, finding, facts(study), study.given.generated)
+
+
+def _names(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f"`{name}`" for name in names[:most]) + more

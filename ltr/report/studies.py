@@ -1,0 +1,156 @@
+"""The sections on what the features are worth: an ablation, the weights and one score's parts."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ltr.core.sheet import Sheet
+from ltr.report import drawing
+from ltr.report.drawing import BLUE, GREY, ORANGE, SERIES, Figure, dots, label, legend, panels, zero
+from ltr.report.page import Chart, Section, Table
+from ltr.report.systems import SIGNIFICANT, mean_name
+from ltr.studies.ablation import MODES, Ablation
+from ltr.studies.weights import LEARNERS, Weights
+
+MAX_ROWS = 20
+"""A figure shows only this many features or groups; its table has them all."""
+_EFFECTS_IN_A_ROW = 3
+
+
+def ablation_sections(ablation: Ablation, folded: bool = False) -> list[Section]:
+    """For each mode, a figure and a table."""
+    parts = ablation.frame.groupby("mode", sort=False)
+    sections = []
+    for (mode, part), sheet in zip(parts, ablation.sheets(), strict=True):
+        if mode == "forward":
+            draw = partial(_draw_steps, ablation, part)
+            caption = "Each step adds the best of the rest. Dashed lines are for all features."
+        else:
+            draw = partial(_draw_changes, ablation, part, MODES[mode][1])
+            caption = (
+                "The change from all features, with its 95% interval. A filled mark has a "
+                f"corrected p below {SIGNIFICANT}.{_cut(part['unit'].nunique())}"
+            )
+        name = f"ablation-{mode}"
+        blocks = Chart(name, draw, caption), Table(name, sheet, folded)
+        sections.append(Section(MODES[mode][0], blocks))
+    return sections
+
+
+def weights_sections(weights: Weights, folded: bool = False) -> list[Section]:
+    """The two learners' use of each feature, and the shapes of the largest effects."""
+    caption = (
+        "Left: the weight, with its standard deviation over the folds; a filled mark has a "
+        f"corrected p below {SIGNIFICANT}. The learners disagree on features marked †."
+    )
+    shapes = (
+        "A feature's mean contribution at each of its values, in standard deviations of the "
+        "learner's score, on held-out requests."
+    )
+    effects = pd.concat(weights.effects, names=["feature", None]).reset_index("feature")
+    values = Sheet("Main effects", effects.to_dict("records"))
+    chart = Chart("weights", partial(_draw_weights, weights), caption + _cut(len(weights.frame)))
+    return [
+        Section("Weights", [chart, Table("weights", _without_blanks(weights.sheet()), folded)]),
+        Section(
+            "Main effects", [Chart("effects", partial(_draw_effects, weights), shapes, values)]
+        ),
+    ]
+
+
+def explanation(sheet: Sheet) -> Section:
+    """One suggestion's score by feature, from `explain`."""
+    frame = pd.DataFrame(sheet.rows[:-1]).set_index("feature").drop(columns="value")
+    caption = f"Each learner's score has its own scale.{_cut(len(frame))}"
+    chart = Chart("explanation", partial(_draw_parts, frame[:MAX_ROWS]), caption)
+    return Section("The score by feature", [chart, Table("explanation", sheet)])
+
+
+def _cut(count: int) -> str:
+    return f" The {MAX_ROWS} largest of {count} are drawn." if count > MAX_ROWS else ""
+
+
+def _without_blanks(sheet: Sheet) -> Sheet:
+    used = [name for name in sheet.columns if any(row[name] != "" for row in sheet.rows)]
+    return replace(sheet, rows=[{name: row[name] for name in used} for row in sheet.rows])
+
+
+def _draw_changes(ablation: Ablation, part: pd.DataFrame, how: str) -> Figure:
+    means = part.groupby("unit")["difference"].mean()
+    # What matters most comes first: the worst to lose, or the best alone.
+    drawn = means.nlargest(MAX_ROWS) if how == "alone" else means.abs().nlargest(MAX_ROWS)
+    units = means[drawn.index].sort_values(ascending=how != "alone", kind="stable").index
+    title = f"Change in {mean_name(ablation.measure)}, {how}"
+    figure, (axes,) = panels(list(units), [title], 0.6 + 0.35 * len(ablation.full))
+    zero(axes)
+    for k, (system, changes) in enumerate(part.groupby("system", sort=False)):
+        colour, marker = SERIES[k % len(SERIES)]
+        rows = np.arange(len(units)) + 0.7 * ((k + 0.5) / len(ablation.full) - 0.5)
+        changes = changes.set_index("unit").loc[units]
+        values, sure = changes["difference"], changes["corrected_p"] < SIGNIFICANT
+        dots(axes, rows, values, changes[["low", "high"]], colour, marker=marker, mfc="white")
+        axes.plot(values[sure], rows[sure], marker, color=colour, label=label(system))
+    legend(figure, [axes])
+    return figure
+
+
+def _draw_steps(ablation: Ablation, part: pd.DataFrame) -> Figure:
+    figure = drawing.canvas(3)
+    axes = figure.subplots()
+    for k, (system, steps) in enumerate(part.groupby("system", sort=False)):
+        colour, marker = SERIES[k % len(SERIES)]
+        values = [steps["value"].iloc[0] - steps["difference"].iloc[0], *steps["value"]]
+        axes.plot(values, marker=marker, color=colour, label=label(system))
+        axes.axhline(ablation.full[system], color=colour, lw=0.8, ls="--")
+    axes.set(xlabel="step (0 is a random order)", ylabel=label(mean_name(ablation.measure)))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(axis="y")
+    legend(figure, [axes])
+    return figure
+
+
+def _draw_weights(weights: Weights) -> Figure:
+    frame = weights.frame[:MAX_ROWS]
+    names = [label(name, 30) + " †" * bool(odd) for name, odd in frame["disagreement"].items()]
+    titles = ["Linear weight", "Share of LambdaMART", f"Fall in {weights.measure} if shuffled"]
+    figure, (linear, trees, drops) = panels(names, titles)
+    rows, weight = np.arange(len(frame)), frame["weight"]
+    zero(linear)
+    ends = np.c_[weight - frame["spread"], weight + frame["spread"]]
+    dots(linear, rows, weight, ends, BLUE, mfc="white")
+    sure = frame["corrected_p"] < SIGNIFICANT
+    linear.plot(weight[sure], rows[sure], "o", color=BLUE)
+    trees.barh(rows, frame["shap"], 0.6, color=ORANGE, alpha=0.55, label="SHAP share")
+    trees.plot(frame["gain"], rows, "|", color=drawing.INK, ms=9, mew=1.5, label="split gain")
+    trees.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    zero(drops)
+    for learner, (colour, marker), shift in zip(LEARNERS, SERIES, (-0.12, 0.12), strict=False):
+        drops.plot(frame[f"{learner}_drop"], rows + shift, marker, color=colour, label=learner)
+    legend(figure, [drops, trees])
+    return figure
+
+
+def _draw_effects(weights: Weights) -> Figure:
+    lines = -(-len(weights.effects) // _EFFECTS_IN_A_ROW)
+    figure = drawing.canvas(0.4 + 1.9 * lines)
+    grid = figure.add_gridspec(lines, _EFFECTS_IN_A_ROW)
+    for at, (name, effect) in enumerate(weights.effects.items()):
+        axes = figure.add_subplot(grid[at], sharey=figure.axes[0] if at else None)
+        axes.axhline(0, color=GREY, lw=0.6)
+        for learner, (colour, marker) in zip(LEARNERS, SERIES, strict=False):
+            axes.plot("value", learner, data=effect, color=colour, marker=marker, ms=3)
+        axes.set_title(label(name, 30))
+        axes.locator_params(nbins=4)
+    legend(figure, figure.axes[:1])
+    return figure
+
+
+def _draw_parts(frame: pd.DataFrame) -> Figure:
+    figure, row = panels(list(frame.index), list(frame.columns))
+    for axes, (_, parts) in zip(row, frame.fillna(0).items(), strict=True):
+        axes.barh(range(len(parts)), parts, 0.6, color=np.where(parts > 0, BLUE, ORANGE))
+        zero(axes)
+    return figure
