@@ -53,7 +53,7 @@ def agreement(names: str, labels: Labels) -> list[dict]:
     entries = lexicon().classes.keys() | {(*phrase, "restaurant") for phrase in lexicon().classes}
     unlisted = [name for name in labels if tuple(category_key(name).split()) not in entries]
     rows = []
-    for part, chosen in ((names, list(labels)), ("  not in the lexicon", unlisted)):
+    for part, chosen in ((names, list(labels)), ("… not in the lexicon", unlisted)):
         pairs = [(set(broad_classes(name)), labels[name]) for name in chosen]
         commonest = Counter(name for _, theirs in pairs for name in theirs).most_common(1)[0][1]
         rows.append(

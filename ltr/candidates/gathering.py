@@ -45,8 +45,11 @@ def gather(
     sources: Sequence[Source], searches: Sequence[Search], categories: Sequence[str] = ()
 ) -> Gathered:
     """The venues in the searches' areas, of any of the `categories` if some are named."""
-    frames, truncated = [], []
-    for source in sources:
+    frames, truncated, repeating = [], [], set()
+    for number, source in enumerate(sources, 1):
+        twice = sum(other.name == source.name for other in sources) > 1
+        label = f"{source.name} {number}" if twice else source.name
+        repeating |= {label} if source.repeats else set()
         venues, reasons = source.search(searches)
         # A service takes the radius as a hint, and a category as words to look for.
         venues = venues[inside(areas_of(searches), venues["lat"], venues["lon"])]
@@ -56,14 +59,14 @@ def gather(
         elif categories:
             venues = venues[of_any(venues["categories"], categories)]
         venues = venues.drop(columns=["term"] if source.reads_terms else [], errors="ignore")
-        frames.append(venues.sort_values("venue_id", kind="stable").assign(source=source.name))
+        frames.append(venues.sort_values("venue_id", kind="stable").assign(source=label))
         truncated += [
             f"{source.name}: {count} of {len(searches)} searches are truncated, as {reason}."
             for reason, count in Counter(reasons).items()
         ]
     for note in truncated:
         logger.warning(note)
-    venues, moved = merge_venues(pd.concat(frames), {s.name for s in sources if s.repeats})
+    venues, moved = merge_venues(pd.concat(frames), repeating)
     return Gathered(venues, sources, moved, tuple(truncated))
 
 

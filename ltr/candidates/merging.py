@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ltr.candidates.duplicates import duplicate_groups
+from ltr.candidates.duplicates import SAME_PLACE_KM, duplicate_groups
 from ltr.candidates.taxonomy import broad_classes, category_key, specific_categories
 from ltr.core.arrays import Ints
+from ltr.core.errors import InputError
+from ltr.core.geo import distance_km
 from ltr.core.text import words
 
 
@@ -18,6 +20,8 @@ def merge_venues(venues: pd.DataFrame, repeating: set[str]) -> tuple[pd.DataFram
     venues = venues.reset_index(drop=True)
     several = venues["source"].nunique() > 1
     moved: dict[str, str] = {}
+    if several:
+        _check_ids(venues)
     venues = _collapse(venues, pd.factorize(venues["venue_id"])[0], moved)
     if several or repeating:
         groups = duplicate_groups(venues, "place")
@@ -27,6 +31,19 @@ def merge_venues(venues: pd.DataFrame, repeating: set[str]) -> tuple[pd.DataFram
         groups = duplicate_groups(venues.assign(name=names), "place")
         venues = _collapse(venues, _permitted(groups, venues["source"], set()), moved)
     return venues, {old: moved.get(new, new) for old, new in moved.items()}
+
+
+def _check_ids(venues: pd.DataFrame) -> None:
+    """Two tables that both count from 1 must not have their venues taken for the same."""
+    first = venues.groupby("venue_id")[["name", "lat", "lon", "source"]].transform("first")
+    apart = distance_km(venues["lat"], venues["lon"], first["lat"], first["lon"])
+    renamed = (venues["name"] != first["name"]).fillna(False)
+    if (clash := renamed & ~(apart <= SAME_PLACE_KM) & (venues["source"] != first["source"])).any():
+        row = clash.idxmax()
+        raise InputError(
+            f"the id '{venues['venue_id'][row]}' is '{first['name'][row]}' in one source and "
+            f"'{venues['name'][row]}' in another; put a prefix on one source's ids"
+        )
 
 
 def _proper_name(name: str, categories: str) -> str:

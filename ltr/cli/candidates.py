@@ -182,9 +182,7 @@ def _print_facts(title: str, facts: dict[str, Any], as_json: bool) -> None:
         return print_json(facts)
     row = {k: str(v) if isinstance(v, Path) else v for k, v in facts.items() if v is not None}
     unmatched = row.pop("unmatched", None)
-    notes = (
-        [f"{len(unmatched)} examples were not found: {'; '.join(unmatched)}"] if unmatched else []
-    )
+    notes = [f"Examples not found ({len(unmatched)}): {'; '.join(unmatched)}"] if unmatched else []
     return print_sheets(Sheet(title, [row], notes))
 
 
@@ -197,4 +195,4 @@ def _print_venues(venues: Any, as_json: bool) -> None:
     if not rows:
         return print("No venues.")
     formats = {"rating": ".1f", "distance_km": ".2f"}
-    return print_sheets(Sheet(f"{len(rows):,} venues", rows, formats=formats))
+    return print_sheets(Sheet(f"Venues: {len(rows):,}", rows, formats=formats))

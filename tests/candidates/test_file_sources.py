@@ -138,7 +138,7 @@ def test_yelp_dataset_in_the_current_layout(tmp_path):
         luna | {"business_id": "b0"},
         suburb,
         west,
-        luna | {"business_id": "x", "is_open": 0},
+        luna | {"business_id": "x", "is_open": "0"},
     ]
     write_lines(tmp_path / "yelp_academic_dataset_business.json", rows)
     review = json.dumps({"business_id": "-b1", "text": "Good.", "useful": 1}).encode()
@@ -240,3 +240,12 @@ def test_bostons_check_ins_fall_within_its_opening_hours(data):
         return 1 - (visits["count"] * shut).sum() / visits["count"].sum()
 
     assert open_share(0) > max(0.9, *map(open_share, (-27, -24, -3, -1, 1, 24)))
+
+
+def test_two_tables_merge_by_place_and_never_by_a_chance_id(tmp_path):
+    paths = [tmp_path / f"{name}.csv" for name in "abc"]
+    for path, row in zip(paths, ["1,Luna,10,20", "7,LUNA,10,20", "1,Sol,10.1,20"], strict=True):
+        path.write_text(f"venue_id,name,lat,lon\n{row}\n")
+    assert find_venues(paths[:2])["source"].tolist() == ["table 1|table 2"]
+    with pytest.raises(InputError, match="'1' is 'Luna' in one source and 'Sol' in another"):
+        find_venues(paths)

@@ -28,7 +28,7 @@ class OsmExtract(FileSource):
             for row, points in self._venues():
                 if points:
                     lat, lon = ((min(axis) + max(axis)) / 2 for axis in zip(*points, strict=True))
-                    rows.append(row | {"lat": lat, "lon": lon})
+                    rows.append(row | {"lat": round(lat, 7), "lon": round(lon, 7)})
                     self.check_size(len(rows))
         except RuntimeError as error:
             message = f"cannot be read as OpenStreetMap data ({error}); download it again"

@@ -92,7 +92,7 @@ def _records(
 
 
 def _business(record: Any) -> dict[str, Any] | None:
-    if not record.get("is_open", record.get("open", True)):
+    if str(record.get("is_open", record.get("open"))).lower() in ("0", "0.0", "false"):
         return None
     categories = record.get("categories") or []
     spans: list[Any] = [
