@@ -15,7 +15,7 @@ import ir_measures
 import numpy as np
 import pyarrow.compute as pc
 
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.evaluation.measures import DEFAULT_MEASURES, Measure, parse_measures
 from ltr.qrels.files import load_qrels
@@ -26,6 +26,7 @@ from ltr.runs.problems import quoted
 from ltr.runs.sources import Source, is_path
 
 _QUERIES_AT_ONCE = 256
+_SIEVE_BITS = 21
 
 
 class Evaluator:
@@ -46,6 +47,8 @@ class Evaluator:
         self.query_ids: list[str] = sorted(judged.query_ids.to_pylist(), key=natural)
         self._query_ids = texts(self.query_ids)
         self._docs, docs = encoded(judged.docs)
+        self._sieve = np.zeros(1 << _SIEVE_BITS, bool)
+        self._sieve[_slots(judged.doc_prints)] = True
         keys = self._keys_of(self.positions(judged)[judged.queries], docs)
         by_key = np.argsort(keys)
         self._keys, self.grades = keys[by_key], judged.values[by_key]
@@ -76,7 +79,7 @@ class Evaluator:
         queries = positions[pairs.queries[rows]]
         if (positions < 0).any():
             rows, ranks, queries = (column[queries >= 0] for column in (rows, ranks, queries))
-        judgments = self._judgments(queries, pairs.docs, rows)
+        judgments = self._judgments(queries, pairs, rows)
         scores: dict[str, Floats] = {}
         for group in self._groups:
             scores |= group.score(queries, ranks, judgments)
@@ -85,11 +88,12 @@ class Evaluator:
     def _keys_of(self, queries: Ints, docs: Ints) -> Ints:
         return queries.astype(np.int64) * len(self._docs) + docs
 
-    def _judgments(self, queries: Ints, docs: Any, rows: Ints) -> Ints:
+    def _judgments(self, queries: Ints, run: Pairs, rows: Ints) -> Ints:
         """The number of each row's judgment; -1 if it has none."""
-        codes = to_numpy(pc.index_in(take(docs, rows), value_set=self._docs))
-        known = np.flatnonzero(codes >= 0)
-        keys = self._keys_of(queries[known], codes[known])
+        likely = np.flatnonzero(self._sieve[_slots(run.doc_prints[rows])])
+        codes = to_numpy(pc.index_in(take(run.docs, rows[likely]), value_set=self._docs))
+        known = likely[codes >= 0]
+        keys = self._keys_of(queries[known], codes[codes >= 0])
         found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
         judgments = np.full(len(rows), -1, np.int32)
         judgments[known] = np.where(self._keys[found] == keys, found, -1)
@@ -99,6 +103,11 @@ class Evaluator:
 def natural(query_id: str) -> tuple[Any, ...]:
     """A sort key that puts 9 before 10."""
     return (not query_id.isdigit(), len(query_id) * query_id.isdigit(), query_id)
+
+
+def _slots(prints: Hashes) -> Ints:
+    """Places in the sieve that tells, from a fingerprint alone, most documents never judged."""
+    return (prints >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)
 
 
 def _sample(ids: Any) -> str:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import ir_measures
@@ -141,9 +142,11 @@ def _settle(name: str, measure: Any, threshold: float | None, own_rel: bool) -> 
 
 def _check_ranges(params: dict[str, Any], rel: Any, gains: Any) -> None:
     """Refuse what trec_eval would round without a word, or stop the process on."""
-    recall = params.get("recall", 0)
-    if not 0 < params.get("cutoff", 1) <= 10**9 or (rel is not None and not rel > 0):
-        raise TypeError("a cut-off and rel must be above 0, and a cut-off at most a billion")
+    cutoff, recall = params.get("cutoff", 1), params.get("recall", 0)
+    if cutoff is True or not 0 < cutoff <= 10**9:
+        raise TypeError("the cut-off must be above 0, and at most a billion")
+    if rel is not None and not (isinstance(rel, Real) and float(rel) > 0):
+        raise TypeError("rel must be a number above 0")
     if not 0 <= recall == round(recall, 2) <= 1:
         raise TypeError("recall must be from 0 to 1, with at most two decimals")
     if gains is not None and not (isinstance(gains, dict) and np.isfinite([*gains.items()]).all()):

@@ -81,15 +81,15 @@ def bytes_of(column: pa.Array) -> NDArray[np.uint8]:
     return np.frombuffer(data or b"", np.uint8)[start:stop]
 
 
-def fingerprints(column: pa.Array, salts: Ints) -> Hashes:
-    """A number from each text's last 64 bytes and its salt: equal for equal pairs, seldom else."""
+def fingerprints(column: pa.Array) -> Hashes:
+    """A number from each text's last 64 bytes: equal for equal texts, and seldom otherwise."""
     prints = np.empty(len(column), np.uint64)
     for start in range(0, len(column), _CACHED_ROWS):
         rows = slice(start, start + _CACHED_ROWS)
         lengths = to_numpy(pc.binary_length(column[rows]))
         data = np.concatenate([np.zeros(64, np.uint8), bytes_of(column[rows])])
         words = np.ndarray(len(data) - 7, "<u8", data, strides=1)  # one at every byte
-        ends, total = np.cumsum(lengths) + 64, salts[rows].astype(np.uint64) * _ODD
+        ends, total = np.cumsum(lengths) + 64, np.zeros(len(lengths), np.uint64)
         for back in range(8, min(int(lengths.max()), 64) + 8, 8):
             foreign_bits = (np.clip(back - lengths, 0, 8) * 8).astype(np.uint64)
             word = (words[ends - back] >> foreign_bits) * (_ODD + np.uint64(back))

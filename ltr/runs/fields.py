@@ -35,7 +35,7 @@ class Layout:
             return f"{expected}; are the qrels and the run the wrong way round?"
         if count > len(self.fields):
             return f"{expected}; does an id contain a space? Replace it with '_'"
-        return f"{expected}; add what is missing, or name the columns in a header"
+        return f"{expected}; add what is missing, or a header, or '#' before a title"
 
 
 RUN_LINE = Layout("run", ("query_id", "Q0", "doc_id", "rank", "score", "tag"), 4, open_ended=True)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.ordering import order, ranks
 from ltr.runs.columns import TEXT, encoded, fingerprints, take, to_arrow, to_numpy, whole
 from ltr.runs.problems import Problems, quoted
@@ -42,6 +43,11 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.values)
 
+    @cached_property
+    def doc_prints(self) -> Hashes:
+        """A fingerprint of each row's document, by which most comparisons of ids are spared."""
+        return fingerprints(self.docs)
+
     def take(self, rows: Ints) -> Self:
         return replace(
             self,
@@ -64,7 +70,7 @@ class Pairs:
     def repeats(self) -> tuple[Ints, Ints]:
         """Each row that has an earlier row's ids, in order, and that earlier row."""
         # Sorting numbers is several times quicker than a hash table of all the ids.
-        prints = fingerprints(self.docs, self.queries)
+        prints = self.doc_prints + self.queries.astype(np.uint64)
         ascending = np.sort(prints)
         shared = ascending[1:][ascending[1:] == ascending[:-1]]
         rows = np.flatnonzero(np.isin(prints, shared))

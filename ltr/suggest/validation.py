@@ -50,11 +50,11 @@ def _load(source: Any, data_dir: StrPath | None) -> tuple[Any, Any, str | None]:
 
 def _load_file(path: Path) -> tuple[Any, Any, str | None]:
     from ltr.core.tables import read_table
-    from ltr.datasets.trec_batch import _read_file, read_requests
+    from ltr.datasets.trec_batch import read_candidates, read_requests
     from ltr.evaluation.groups import ANY_REQUESTS
 
     if format_of(path) in ("json", "jsonl") and '"body"' in next(iter_text(path), ""):
-        return read_requests(path), _read_file(path)[0].get("candidates"), None
+        return read_requests(path), read_candidates(path), None
     return read_table(path, ANY_REQUESTS).to_pandas(), None, None
 
 
