@@ -6,7 +6,11 @@ from .core.errors import LtrError as LtrError
 from .core.parallel import workers as workers
 from .datasets.catalogue import list_data as list_data
 from .datasets.dataset import Dataset as Dataset
+from .datasets.demo import generate_city as generate_city
 from .datasets.fetch import fetch_data as fetch_data
+from .datasets.folders import write_dataset as write_dataset
+from .datasets.letor import read_letor as read_letor
+from .datasets.letor import write_letor as write_letor
 from .datasets.loading import load_dataset as load_dataset
 from .datasets.loading import make_dataset as make_dataset
 from .evaluation.scoring import evaluate as evaluate
@@ -34,5 +38,8 @@ from .studies.suggesting import suggest_venues as suggest_venues
 from .studies.weights import compare_weights as compare_weights
 from .suggest.validation import validate as validate
 from .suggest.visit import Visit as Visit
+from .web.export import export_judgments as export_judgments
+from .web.server import create_app as create_app
+from .web.server import serve as serve
 
 __version__: str

@@ -2,9 +2,12 @@ import os
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
+import ltr
 from ltr.cli import main
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -43,3 +46,38 @@ def cli(capsys, tmp_path, monkeypatch):
         return SimpleNamespace(out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def town():
+    """A small generated city that has every kind of input."""
+    from ltr.datasets.demo import generate_city
+
+    return generate_city(people=15, venues=120, weeks=3)
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Settings that keep LambdaMART short."""
+    return {"rankers": {"lambdamart": {"trees": 10}}}
+
+
+@pytest.fixture(scope="session")
+def town_study(town, quick):
+    return ltr.open_study(town, **quick)
+
+
+@pytest.fixture
+def ranking():
+    """A dataset of ready-made features in which `good` decides the grade and `noise` nothing."""
+
+    def make(queries=20, size=10, grades=(0, 1), **columns):
+        rng = np.random.default_rng(0)
+        rows = np.arange(queries * size)
+        frame = pd.DataFrame({"query_id": rows // size, "doc_id": rows % size}).astype(str)
+        frame = frame.assign(good=rng.normal(size=len(rows)), noise=rng.normal(size=len(rows)))
+        level = pd.qcut(frame["good"], len(grades), labels=False)
+        qrels = frame[["query_id", "doc_id"]].assign(relevance=np.array(grades)[level])
+        return ltr.make_dataset("generated", features=frame.assign(**columns), qrels=qrels)
+
+    return make

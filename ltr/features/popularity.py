@@ -68,8 +68,11 @@ class Popularity(FeatureGroup):
                 if number >= 0:
                     forecast, venue = forecasts[number], pairs.venue[rows]
                     slot = slots[pairs.request[rows]]
-                    values[0, rows] = forecast.probability(venue, slot)
-                    values[1, rows] = forecast.background[venue]
+                    # Equation 3 is a share within a city. This keeps the only café of a suburb
+                    # from outdoing a metropolis, and changes no order within one city.
+                    city = forecast.city_share[venue]
+                    values[0, rows] = forecast.probability(venue, slot) * city
+                    values[1, rows] = forecast.background[venue] * city
                     values[2, rows] = forecast.expected(venue, slot) + 1
             return dict(zip(self.features, np.log(np.maximum(values, _LEAST)), strict=True))
 

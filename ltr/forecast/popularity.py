@@ -59,6 +59,8 @@ class Popularity:
             totals, city_totals[city], out=1 / sizes[city], where=city_totals[city] > 0
         )
         """P(v|T). In a city without visitors, all venues are alike."""
+        self.city_share: Floats = (city_totals / (city_totals.sum() or 1))[city]
+        """The share of all visitors that each venue's city has."""
         mu = np.where(city_totals > 0, city_totals / sizes, 1)
         self._prior = mu[city] * self.background
         self._divisor = membership(city) @ self._forecast + mu[:, None]

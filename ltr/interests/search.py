@@ -41,5 +41,6 @@ class IndexSearch:
         means = np.zeros((len(firsts), self.posteriors.shape[1]), np.float32)
         for rows, top in self.index.top(queries[firsts], self.depth, boost):
             top.data[:] = 1  # equation 8 gives each retrieved document the same say
+            top.sort_indices()  # or the order of the sum, and its rounding, follow the batch
             means[rows] = (top @ self.posteriors) / np.maximum(np.diff(top.indptr), 1)[:, None]
         return means[query_of]

@@ -35,7 +35,7 @@ PROFILE_WEIGHTS = dict.fromkeys(("crowd_prior", "crowd_residual", "taste", "simi
 BLEND_WEIGHTS = {
     **dict.fromkeys(("proximity", "popularity", "interestingness", "rating"), 1.0),
     **dict.fromkeys(PROFILE_WEIGHTS, 3.0),
-    "likes_similarity": 5.0,
+    "likes_similarity": 10.0,
 }
 
 

@@ -40,11 +40,12 @@ def _line_of(key: str, text: str) -> int | None:
     for number, line in enumerate(text.split("\n"), 1):
         if header := re.match(r"\s*\[([\w.\- ]+)\]", line):
             table = header[1].strip() + "."
-            lines.setdefault(table, number)
+            for end in range(1, table.count(".") + 1):
+                lines.setdefault(".".join(table.split(".")[:end]) + ".", number)
         elif assigned := re.match(r"\s*\"?([\w.\-]+)\"?\s*=", line):
             lines.setdefault(f"{table}{assigned[1]}.", number)
-    near = [name for name in lines if f"{key}.".startswith(name) or name.startswith(f"{key}.")]
-    return lines[max(near, key=len)] if near else None
+    starts = [name for name in lines if f"{key}.".startswith(name)]
+    return lines[max(starts, key=len)] if starts else None
 
 
 def _anchored(settings: ExperimentSettings, folder: Path) -> ExperimentSettings:

@@ -1,0 +1,60 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import ltr
+
+NAMES = ("--group-id", "G", "--run-id", "R")
+
+
+@pytest.mark.parametrize(("year", "requests"), [(2015, 211), (2016, 62)])
+def test_batch_submissions(cli, data, year, requests):
+    cli("submit", f"trec-cs-{year}", *NAMES, "--data", data, "--out", "run.json")
+    cli("validate", "run.json", f"trec-cs-{year}", "--data", data)
+    assert len([json.loads(line) for line in Path("run.json").read_text().splitlines()]) == requests
+
+
+def test_all_of_2013_from_a_model_of_2014(cli, data):
+    cli("train", "trec-cs-2014", "--system", "linear", "--data", data)
+    options = ("--model", "model.json", "--radius-km", 400, "--data", data)
+    cli("submit", "trec-cs-2013", *NAMES, *options, "--out", "run.csv")
+    rows = pd.read_csv("run.csv", usecols=["profile", "context"]).value_counts()
+    assert (len(rows), rows.quantile(0.1), rows.max()) == (562 * 50, 50, 50)
+
+
+def test_a_model_of_2015_needs_what_2013_lacks(cli, data):
+    cli("train", "trec-cs-2015", "--system", "pitt", "--data", data)
+    args = ("submit", "trec-cs-2013", *NAMES, "--model", "model.json", "--data", data)
+    assert "no venue categories" in cli(*args, "--out", "run.csv", status=2).err
+    assert not Path("run.csv").exists()
+
+
+def test_a_description_names_only_a_venue_that_the_person_liked(town, tmp_path):
+    requests = town.requests.drop_duplicates("user_id", ignore_index=True)
+    requests["query_id"] = requests["user_id"] + "-1"
+    venues = town.venues.assign(
+        url=town.venues["url"].mask(town.venues.index < 9, "http://a.example")
+    )
+    venues.loc[10:20, "url"] = None
+    path = tmp_path / "run.csv"
+    ltr.submit(
+        replace(town, requests=requests, venues=venues), path, group_id="G", run_id="R", year=2014
+    )
+    rows = pd.read_csv(path)
+    assert not rows.duplicated(["profile", "url"]).any()
+    named = rows.assign(
+        name=rows["description"].str.extract(r"Like (.*), which you liked\.$")
+    ).dropna(subset="name")
+    liked = town.ratings[town.ratings[["rating", "website_rating"]].max(axis=1) >= 3].merge(
+        venues, on="venue_id"
+    )
+    pairs = set(zip(named["profile"], named["name"], strict=True))
+    assert pairs
+    assert pairs <= set(zip(liked["user_id"], liked["name"], strict=True))
+
+
+def test_own_data_needs_a_year(cli):
+    assert "--year" in cli("submit", "demo", *NAMES, "--out", "run.csv", status=2).err

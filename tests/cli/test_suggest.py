@@ -1,0 +1,45 @@
+import json
+
+import pytest
+
+from ltr.core.geo import distance_km
+
+DEMO = ("suggest", "demo", "--near", "40,-100")
+
+
+def test_suggestions_come_with_true_reasons(cli):
+    found = json.loads(cli(*DEMO, "--time", "2026-05-02 19:00", "--like", "Sushi", "--json").out)
+    assert [s["rank"] for s in found] == [*range(1, 11)]
+    assert any("sushi" in s["categories"].lower() for s in found[:3])
+    for s in found:
+        assert s["distance_km"] == pytest.approx(
+            distance_km(40, -100, s["lat"], s["lon"]), rel=1e-5
+        )
+        assert s["reasons"]
+        assert all(f"{s['rating']:.1f}" in why for why in s["reasons"] if why.startswith("Rated"))
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (("--user", "nobody"), "no person 'nobody'"),
+        (("--rate", "Nowhere=4"), "no venue 'Nowhere'"),
+        (("--rate", "four"), "VENUE=RATING"),
+        (("--time", "03/04/2026 10:00"), "03/04/2026"),
+        (("--system", "ful"), "did you mean 'full'"),
+    ],
+)
+def test_bad_input(cli, args, message):
+    assert message in cli(*DEMO, *args, status=2).err
+
+
+def test_nothing_in_reach(cli):
+    assert "No open venue is in reach" in cli("suggest", "demo", "--near", "0,0").out
+
+
+def test_boston_with_its_tips_and_check_ins(cli, data):
+    source = data / "places" / "yelp-dataset-2014"
+    args = ("--near", "42.36,-71.09", "--time", "2026-05-02 19:00", "--like", "Sushi", "--json")
+    best = json.loads(cli("suggest", source, *args).out)[0]
+    assert "Sushi" in best["categories"]
+    assert len(best["forecast"]) == 24

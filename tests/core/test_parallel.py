@@ -1,0 +1,33 @@
+import itertools
+import threading
+
+import pytest
+
+from ltr.core.errors import InputError
+from ltr.core.parallel import parallel_map, workers
+
+
+@pytest.mark.parametrize(("jobs", "processes"), [(1, False), (3, False), (2, True)])
+def test_results_come_in_order(jobs, processes):
+    with workers(jobs):
+        assert list(parallel_map(abs, range(-9, 0), processes=processes)) == [*range(9, 0, -1)]
+
+
+def test_few_items_are_read_ahead():
+    source = itertools.count()
+    with workers(2):
+        assert next(parallel_map(str, source)) == "0"
+    assert next(source) <= 5
+
+
+def test_a_map_inside_another_stays_on_its_worker():
+    def threads(_):
+        return set(parallel_map(lambda _: threading.get_ident(), range(4))), threading.get_ident()
+
+    with workers(2):
+        assert all(inner == {outer} for inner, outer in parallel_map(threads, range(4)))
+
+
+def test_no_jobs_is_an_error():
+    with pytest.raises(InputError, match="1 or more"), workers(0):
+        pass
