@@ -21,6 +21,11 @@ from .forecast.backtest import backtest as backtest
 from .interests.people import infer_interests as infer_interests
 from .rankers.model import Model as Model
 from .rankers.model import load_model as load_model
+from .report.fusion import save_fusion as save_fusion
+from .report.saving import save_ablation as save_ablation
+from .report.saving import save_experiment as save_experiment
+from .report.saving import save_explanation as save_explanation
+from .report.saving import save_weights as save_weights
 from .studies.ablation import ablate as ablate
 from .studies.experiment import run_experiment as run_experiment
 from .studies.experiment_file import init_experiment as init_experiment

@@ -8,10 +8,12 @@ from typer import Argument, Option
 from ltr.cli.common import Data, ModelFile, Seed, Timezone, listed, print_sheets
 
 _SOURCE = "A dataset, a folder of tables, or a venue source such as an OpenStreetMap extract."
-_SYSTEM = "A system to serve and to judge; by default all that need no training."
+_SYSTEM = "A system to serve and to judge; by default blend and the paper's four."
 _STORE = "The SQLite file of judgments; NAME-judgments.sqlite by default."
 _EXPORT = "Write the judgments as a dataset for `ltr experiment`, and do not serve."
-_HOST = "Off loopback a token is required: $LTR_TOKEN, or else a new one."
+_UNFINISHED = "With --export, also keep the judged part of pools that are not finished."
+_HOST = "127.0.0.1 by default. Any address off loopback needs a token in $LTR_TOKEN."
+_DEPTH = "How many of each system's best venues go into a pool; 10 by default."
 _TILES = "Street tiles, as https://HOST/{z}/{x}/{y}.png. That host sees where people look."
 
 
@@ -21,7 +23,8 @@ def serve(
     model: ModelFile = None,
     store: Annotated[Path | None, Option(help=_STORE)] = None,
     export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT)] = None,
-    depth: Annotated[int | None, Option(help="Each system's top venues to judge; 10.")] = None,
+    unfinished: Annotated[bool, Option("--unfinished", help=_UNFINISHED)] = False,
+    depth: Annotated[int | None, Option(help=_DEPTH)] = None,
     host: Annotated[str | None, Option(help=_HOST)] = None,
     port: Annotated[int | None, Option(help="8000 by default; 0 for any free one.")] = None,
     tiles: Annotated[str | None, Option(metavar="URL", help=_TILES)] = None,
@@ -34,7 +37,9 @@ def serve(
     if export is not None:
         from ltr.web.export import export_judgments
 
-        exported = export_judgments(source, export, store=store, data_dir=data, timezone=timezone)
+        exported = export_judgments(
+            source, export, store=store, unfinished=unfinished, data_dir=data, timezone=timezone
+        )
         print_sheets(*exported.sheets())
         return
     from ltr.web.server import serve as run

@@ -1,17 +1,16 @@
 """Suggestions for one visit at a time, from a collection whose indexes and models stay warm."""
 
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ltr.candidates.generation import CandidateGenerator, CandidateSettings
-from ltr.candidates.taxonomy import category_label, specific_categories
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
-from ltr.core.sheet import Sheet
 from ltr.datasets.dataset import Dataset
 from ltr.features.extraction import Extractor
 from ltr.features.interests import Interests
@@ -20,51 +19,16 @@ from ltr.features.table import FeatureTable
 from ltr.features.world import Audience
 from ltr.interests.model import CLASSES
 from ltr.rankers.ranker import Ranker, ranked_rows
-from ltr.suggest.descriptions import shorten
 from ltr.suggest.reasons import Evidence, reasons
 from ltr.suggest.resemblance import resemblances
+from ltr.suggest.suggestion import Suggestion, suggestions_sheet
 from ltr.suggest.visit import Visit
 
+__all__ = ["Suggester", "Suggestion", "for_any_visitor", "suggestions_sheet"]
+
 NEAREST = 1000
+_WARMED_VENUES = 50_000
 _SHOWN = ["venue_id", "name", "categories", "url", "lat", "lon", "rating", "review_count"]
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """A ranked venue. What is unknown is None."""
-
-    rank: int
-    venue_id: str
-    name: str | None
-    categories: str | None
-    url: str | None
-    lat: float | None
-    lon: float | None
-    rating: float | None
-    review_count: float | None
-    distance_km: float | None
-    score: float
-    reasons: list[str]
-    contributions: dict[str, float]
-    """How much each feature lifts the score above the mean of the candidates."""
-    forecast: list[float] | None
-    """Expected visitors in each of the 24 hours of the visit's day."""
-
-
-def suggestions_sheet(suggestions: Sequence[Suggestion]) -> Sheet:
-    """Suggestions as people read them."""
-    rows = [
-        {
-            "rank": s.rank,
-            "venue": shorten(s.name or s.venue_id, 36),
-            "kind": shorten(", ".join(map(category_label, specific_categories(s.categories))), 30),
-            "km": s.distance_km,
-            "why": " ".join(s.reasons),
-        }
-        for s in suggestions
-    ]
-    notes = [] if rows else ["No open venue is in reach; check the place and the time."]
-    return Sheet("", rows, notes, {"km": ".2f"})
 
 
 def for_any_visitor(dataset: Dataset) -> Dataset:
@@ -78,7 +42,10 @@ def for_any_visitor(dataset: Dataset) -> Dataset:
 
 
 class Suggester:
-    """Ranks a collection's venues with any of several rankers. The first is the default."""
+    """Ranks a collection's venues with any of several rankers. The first is the default.
+
+    Threads may share one. They take turns, as the stemmer and the stages' caches need.
+    """
 
     def __init__(
         self,
@@ -88,7 +55,8 @@ class Suggester:
         seed: int = 0,
     ) -> None:
         self.extractor, self.world, self.rankers = extractor, extractor.world, dict(rankers)
-        self.dataset, self._seed = self.world.dataset, seed
+        self.dataset, self.seed = self.world.dataset, seed
+        self._turn = threading.Lock()
         for ranker in rankers.values():
             extractor.require(ranker.features)
         if candidates.method == "auto" and self.world.knows("lat"):
@@ -100,17 +68,33 @@ class Suggester:
             )
         self._generator = CandidateGenerator(self.dataset.venues, candidates)
 
+    def warm_up(self) -> None:
+        """Do now the work on the venues that the first visits would otherwise wait for."""
+        rows = np.arange(len(self.world.venues) if len(self.world.venues) <= _WARMED_VENUES else 0)
+        with self._turn:
+            if isinstance(group := self.extractor.groups.get(Interests.name), Interests):
+                group.venues[rows]
+            if len(self.world.crowd):
+                self.world.consensus.prior[rows]
+        for venue in self.world.venues[:1].to_dict("records"):
+            place = {name: _known(venue[name]) for name in ("lat", "lon", "city")}
+            place = place if None not in (place["lat"], place["lon"]) else {"city": place["city"]}
+            self.suggest(Visit(**place, likes=("museum",), ratings={venue["venue_id"]: 4}))
+
     def suggest(self, visit: Visit, count: int = 10, system: str | None = None) -> list[Suggestion]:
         """The best venues for a visit, with their reasons. Empty if none is open within reach."""
         ranker = choose(self.rankers, system or next(iter(self.rankers)), "system")
-        audience, table = self._features(visit)
-        if not len(table):
-            return []
-        scores = ranker.score(table)
-        rows = ranked_rows(table, scores, self._seed, count)
-        parts = self._contributions(ranker, table, rows)
-        evidence = self._evidence(audience, table, rows)
-        forecasts = self._forecasts(audience, table.doc[rows])
+        with self._turn:
+            asked = visit.as_dataset(self.dataset, self.world.venue_ids)
+            if (table := self._features(asked)) is None:
+                return []
+            scores = ranker.score(table)
+            if not len(rows := ranked_rows(table, scores, self.seed, count)):
+                return []
+            audience = Audience(self.world, asked)
+            parts = self._contributions(ranker, table, rows)
+            evidence = self._evidence(audience, table, rows)
+            forecasts = self._forecasts(audience, table.doc[rows])
         return [
             Suggestion(
                 rank + 1,
@@ -125,28 +109,38 @@ class Suggester:
         ]
 
     def rankings(
-        self, visit: Visit, count: int = 10, candidates: Sequence[str] | None = None
+        self,
+        visit: Visit,
+        count: int = 10,
+        candidates: Sequence[str] | None = None,
+        *,
+        systems: Sequence[str] = (),
+        query_id: str = "visit",
     ) -> dict[str, list[str]]:
-        """Each system's best venue ids, from the generator's candidates or from these."""
-        _, table = self._features(visit, candidates)
-        if not len(table):
-            return {name: [] for name in self.rankers}
-        rows = {
-            n: ranked_rows(table, r.score(table), self._seed, count)
-            for n, r in self.rankers.items()
-        }
-        return {name: table.doc_ids[table.doc[best]].tolist() for name, best in rows.items()}
+        """Each system's best venue ids, from the generator's candidates or from these.
 
-    def _features(
-        self, visit: Visit, candidates: Sequence[str] | None = None
-    ) -> tuple[Audience, FeatureTable]:
-        asked = visit.as_dataset(self.dataset, self.world.venue_ids)
-        if candidates is None:
+        The `query_id` seeds ties and random orders, as it does in an experiment.
+        """
+        rankers = {name: choose(self.rankers, name, "system") for name in systems or self.rankers}
+        with self._turn:
+            asked = visit.as_dataset(self.dataset, self.world.venue_ids, query_id)
+            if (table := self._features(asked, candidates)) is None:
+                return {name: [] for name in rankers}
+            best = {
+                n: ranked_rows(table, r.score(table), self.seed, count) for n, r in rankers.items()
+            }
+        return {name: table.doc_ids[table.doc[rows]].tolist() for name, rows in best.items()}
+
+    def _features(self, asked: Dataset, ids: Sequence[str] | None = None) -> FeatureTable | None:
+        if ids is None:
             venues = self._generator.lists(asked).of(0)
-        elif (venues := np.unique(self.world.venue_ids.get_indexer(candidates)))[:1] == -1:
-            raise InputError(f"some candidates are not venues of {self.dataset.name}")
-        extraction = self.extractor.prepare(asked)
-        return Audience(self.world, asked), extraction(np.zeros(len(venues), int), venues)
+        elif unknown := [venue for venue in ids if venue not in self.world.venue_ids]:
+            raise InputError(f"the candidate '{unknown[0]}' is not a venue of {asked.name}")
+        else:
+            venues = np.unique(self.world.venue_ids.get_indexer(ids))
+        if not len(venues):
+            return None
+        return self.extractor.prepare(asked)(np.zeros(len(venues), int), venues)
 
     def _contributions(
         self, ranker: Ranker, table: FeatureTable, rows: Ints

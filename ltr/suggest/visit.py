@@ -1,26 +1,35 @@
 """One person's request for suggestions, and the one-request Dataset that the stages take."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from ltr.core.cells import CellError, parse_cells
 from ltr.core.errors import InputError
 from ltr.core.settings import Settings
-from ltr.datasets.assembly import CONTEXT_COLUMNS
+from ltr.datasets.contracts import CONTEXT_COLUMNS
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.times import in_zone
 
 MAX_LIKES = MAX_RATINGS = 10_000
 GUEST = "(guest)"
 
+
+def _tidy(titles: tuple[str, ...]) -> tuple[str, ...]:
+    lines = (re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+", " ", title).strip() for title in titles)
+    return tuple(dict.fromkeys(filter(None, lines)))
+
+
 Text = Annotated[str, Field(max_length=500)]
+Likes = Annotated[tuple[Text, ...], Field(max_length=MAX_LIKES), AfterValidator(_tidy)]
+Ratings = Annotated[dict[Text, Annotated[float, Field(ge=0, le=4)]], Field(max_length=MAX_RATINGS)]
 
 
 class Visit(Settings):
@@ -34,14 +43,18 @@ class Visit(Settings):
     """Used where there are no coordinates."""
     time: datetime | None = None
     """The venues' local time, unless it has an offset."""
-    likes: tuple[Text, ...] = Field((), max_length=MAX_LIKES)
+    likes: Likes = ()
     """Titles of things that the person likes."""
-    ratings: dict[Text, Annotated[float, Field(ge=0, le=4)]] = Field({}, max_length=MAX_RATINGS)
+    ratings: Ratings = Field({})
     """Ratings of venues by id, from 0 to 4."""
     season: Text | None = None
+    """spring, summer, autumn or winter."""
     group: Text | None = None
+    """alone, friends, family or other."""
     trip_type: Text | None = None
+    """holiday, business or other."""
     duration: Text | None = None
+    """night out, day trip, weekend trip or longer."""
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -51,36 +64,50 @@ class Visit(Settings):
             raise ValueError(f"the year {self.time.year} is not between 1900 and 2200")
         return self
 
-    def as_dataset(self, city: Dataset, venue_ids: pd.Index) -> Dataset:
+    def local_time(self, city: Dataset) -> datetime | None:
+        """The time as the dataset keeps times: in its zone, or else on the local clock."""
+        if self.time is None or self.time.tzinfo is None:
+            return self.time
+        zone = city.timezone or zone_at(self.lat, self.lon) or _zone_of(city.venues, self.city)
+        time = self.time.astimezone(ZoneInfo(zone)) if zone else self.time
+        return time if city.timezone else time.replace(tzinfo=None)
+
+    def as_dataset(self, city: Dataset, venue_ids: pd.Index, query_id: str = "visit") -> Dataset:
         """`city` with this one request, and with this person's ratings and likes alone."""
         if unknown := [venue for venue in self.ratings if venue not in venue_ids]:
             raise InputError(f"{city.name} has no venue with the id '{unknown[0]}'")
-        user = self.user_id or GUEST
-        ratings = pd.DataFrame({"venue_id": [*self.ratings], "rating": [*self.ratings.values()]})
-        ratings = _own(city.ratings, user, ratings.assign(website_rating=np.nan))
+        given = {"venue_id": [*self.ratings], "rating": np.array([*self.ratings.values()], float)}
+        ratings = self._own(city.ratings, given | {"website_rating": np.nan})
         return replace(
             city,
-            requests=self._request(user, city.timezone),
-            ratings=ratings.drop_duplicates("venue_id", keep="last"),
-            likes=_own(city.likes, user, pd.DataFrame({"title": [*self.likes]})),
+            requests=self._request(query_id, city),
+            ratings=ratings.drop_duplicates("venue_id", keep="last") if self.user_id else ratings,
+            likes=self._own(city.likes, {"title": [*self.likes]}),
             candidates=None,
             features=None,
         )
 
-    def _request(self, user: str, timezone: str | None) -> pd.DataFrame:
-        time = self.time if timezone or not self.time else self.time.replace(tzinfo=None)
+    def _request(self, query_id: str, city: Dataset) -> pd.DataFrame:
         place = np.array([self.lat, self.lon], float)
         context = {name: (getattr(self, name) or "").lower() or None for name in CONTEXT_COLUMNS}
-        row = {"query_id": "visit", "user_id": user, "city": self.city, **context}
-        request = pd.DataFrame(row | {"lat": place[0], "lon": place[1]}, index=[0])
-        request["time"] = pd.to_datetime([time])
-        return in_zone(request, timezone) if timezone else request
+        row = {"query_id": query_id, "user_id": self.user_id or GUEST, "city": self.city, **context}
+        row |= {"lat": place[0], "lon": place[1], "time": pd.to_datetime([self.local_time(city)])}
+        request = pd.DataFrame(row)
+        return in_zone(request, city.timezone) if city.timezone else request
+
+    def _own(self, known: pd.DataFrame | None, columns: dict[str, Any]) -> pd.DataFrame:
+        """The person's rows of a table, then the given ones."""
+        given = pd.DataFrame(columns | {"user_id": self.user_id or GUEST})
+        if known is None or not self.user_id:
+            return given
+        theirs = known.loc[known["user_id"] == self.user_id, given.columns]
+        return pd.concat([p for p in (theirs, given) if len(p)] or [given], ignore_index=True)
 
 
 def parse_time(text: str, timezone: str | None) -> datetime:
-    """A time as tables may spell it, or `now`."""
+    """A time as tables may spell it, or `now`: an instant, as the venues may be a long way off."""
     if text.strip().lower() == "now":
-        return datetime.now(ZoneInfo(timezone) if timezone else None)
+        return datetime.now().astimezone(ZoneInfo(timezone) if timezone else None)
     try:
         time: datetime = parse_cells(pa.array([text]), "time")[0].as_py()
     except CellError as error:
@@ -88,8 +115,16 @@ def parse_time(text: str, timezone: str | None) -> datetime:
     return time
 
 
-def _own(known: pd.DataFrame | None, user: str, given: pd.DataFrame) -> pd.DataFrame:
-    """A person's rows of a table, then the given ones."""
-    given = given.assign(user_id=user)
-    theirs = given[:0] if known is None else known.loc[known["user_id"] == user, given.columns]
-    return pd.concat([part for part in (theirs, given) if len(part)] or [given], ignore_index=True)
+def zone_at(lat: float | None, lon: float | None) -> str | None:
+    """The name of a place's time zone."""
+    if lat is None or lon is None or np.isnan(lat + lon):
+        return None
+    from tzfpy import get_tz
+
+    return get_tz(lon, lat) or None
+
+
+def _zone_of(venues: pd.DataFrame, city: str | None) -> str | None:
+    local = venues[venues["city"].str.casefold() == city.casefold()] if city else venues
+    places = local[["lat", "lon"]].dropna()
+    return zone_at(*places.median()) if len(places) else None

@@ -1,0 +1,151 @@
+"""What every request must pass before the application sees it, and the headers of every reply."""
+
+import hmac
+import ipaddress
+import json
+import math
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+
+import anyio
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 2 << 20
+BODY_SECONDS = 30
+RATE, BURST = 100, 1000
+"""The API calls that one address may make in a second, and at once."""
+WRONG_TOKEN_COST = 50
+_MAX_CLIENTS = 10_000
+_PROXIED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; img-src 'self'"
+)
+_HEADERS = {
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cross-origin-opener-policy": "same-origin",
+}
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a name or an address can only mean this machine. No name is looked up."""
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
+    """An error as JSON. It is ASCII, as a message may quote text that is not valid Unicode."""
+    return Response(json.dumps({"detail": detail[:1000]}), status, headers, "application/json")
+
+
+class RateLimit:
+    """A token bucket for each client."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+
+    def wait(self, client: str, cost: int) -> float:
+        """0 if the call may go ahead, and is then paid for; else the seconds until it may."""
+        now = self._clock()
+        left, then = self._buckets.pop(client, (BURST, now))
+        left = min(left + (now - then) * RATE, BURST)
+        self._buckets[client] = (left - cost if left >= 1 else left), now
+        if len(self._buckets) > _MAX_CLIENTS:
+            self._buckets.popitem(last=False)
+        return max(1 - left, 0) / RATE
+
+
+class Guard:
+    """ASGI middleware. The pages hold no data and are open to all; `/api` is what it protects."""
+
+    def __init__(self, app: ASGIApp, token: str | None = None, image_origin: str = "") -> None:
+        self._app, self._token, self._rate = app, token, RateLimit()
+        self._headers = _HEADERS | {"content-security-policy": f"{_POLICY} {image_origin}".strip()}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        is_api = path.startswith("/api/") or scope["method"] not in ("GET", "HEAD")
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = {"cache-control": "no-store" if is_api else "no-cache"}
+                MutableHeaders(scope=message).update(self._headers | caching)
+            await send(message)
+
+        request = Request(scope, receive)
+        refused = self._refuse_stranger(request) or (self._refuse_call(request) if is_api else None)
+        body = refused or (await _read_body(request) if is_api else b"")
+        if isinstance(body, Response):
+            return await body(scope, receive, send_with_headers)
+        waiting = [{"type": "http.request", "body": body}] if is_api else []
+
+        async def replay() -> Message:
+            return waiting.pop() if waiting else await receive()
+
+        return await self._app(scope, replay, send_with_headers)
+
+    def _refuse_stranger(self, request: Request) -> Response | None:
+        """Without a token, only this machine is served, and only under a loopback name.
+
+        Any other name may be a site's own, pointed at this machine so that its pages can read.
+        """
+        host = re.sub(r":\d+$", "", request.headers.get("host", ""))
+        local = is_loopback(host) and (not request.client or is_loopback(request.client.host))
+        if self._token or (local and not any(name in request.headers for name in _PROXIED)):
+            return None
+        return refusal(403, "without a token, only localhost is served; start with LTR_TOKEN set")
+
+    def _refuse_call(self, request: Request) -> Response | None:
+        if _from_another_site(request.headers):
+            return refusal(403, "other sites' pages may not call this API")
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        known = not self._token or (
+            scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self._token.encode())
+        )
+        client = request.client.host if request.client else ""
+        if wait := self._rate.wait(client, WRONG_TOKEN_COST if given and not known else 1):
+            return refusal(429, "too many requests", {"retry-after": str(math.ceil(wait))})
+        if not known:
+            detail = "send the server's token as the header 'Authorization: Bearer TOKEN'"
+            return refusal(401, detail, {"www-authenticate": "Bearer"})
+        return None
+
+
+def _from_another_site(headers: Headers) -> bool:
+    """Browsers say so themselves, or at least send an Origin. Other clients send neither."""
+    if "sec-fetch-site" in headers:
+        return headers["sec-fetch-site"] not in ("same-origin", "none")
+    origin = headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != headers.get("host")
+
+
+async def _read_body(request: Request) -> bytes | Response:
+    too_large = refusal(413, f"a request's body may have at most {MAX_BODY_BYTES >> 20} MB")
+    stated = request.headers.get("content-length", "")
+    if stated.isdecimal() and int(stated[:20]) > MAX_BODY_BYTES:
+        return too_large
+    body = bytearray()
+    try:
+        with anyio.fail_after(BODY_SECONDS):
+            async for piece in request.stream():
+                body += piece
+                if len(body) > MAX_BODY_BYTES:
+                    return too_large
+    except (TimeoutError, ClientDisconnect):
+        return refusal(408, "the request's body did not arrive in time")
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if body and kind != "application/json":
+        return refusal(415, "send JSON, with the header 'Content-Type: application/json'")
+    return bytes(body)

@@ -1,0 +1,90 @@
+"""The API of the user study."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, HTTPException, Response
+from fastapi import Path as InPath
+
+from ltr.qrels.store import Participant
+from ltr.studies.study import Study
+from ltr.web.export import export_judgments
+from ltr.web.judging import UserStudy
+from ltr.web.messages import Comment, Grade, Joined, Profile, Progress, Situation, Standing, Table
+from ltr.web.participation import participation
+from ltr.web.turns import Turns
+
+Position = Annotated[int, InPath(ge=1, le=1_000_000, description="In the pool, from 1.")]
+Key = Annotated[str, Header(alias="X-Participant", description="The key given on joining.")]
+
+_JUDGMENT = "/requests/{query_id}/judgments/{position}"
+
+
+def judge_routes(study: UserStudy, source: Study, exports: bool, turns: Turns) -> APIRouter:
+    """The routes under `/api`."""
+    router, store = APIRouter(tags=["Judge"]), study.store
+
+    def participant(key: Key) -> Participant:
+        return store.participant(key)
+
+    holder = Depends(participant)
+
+    @router.post("/participants", status_code=201)
+    def join(profile: Profile) -> Joined:
+        """Join the study."""
+        return Joined(key=study.join(profile))
+
+    @router.get("/participant")
+    def resume(person: Participant = holder) -> Standing:
+        """Where a participant left off."""
+        return Standing(user_id=person.user_id, request=study.latest(person))
+
+    @router.post("/requests", status_code=201)
+    async def begin(situation: Situation, person: Participant = holder) -> Progress:
+        """Pool every system's best venues for a place and time, and get the first to judge."""
+        return await turns.take(lambda: study.begin(person, situation))
+
+    @router.put(_JUDGMENT)
+    def judge(
+        query_id: str, position: Position, grade: Grade, person: Participant = holder
+    ) -> Progress:
+        """Grade a venue, and get the next. The grade is on disk before the reply is sent."""
+        return study.judge(person, query_id, position, grade.grade)
+
+    @router.delete(_JUDGMENT)
+    def undo(query_id: str, position: Position, person: Participant = holder) -> Progress:
+        """Take a grade back."""
+        return study.judge(person, query_id, position, None)
+
+    @router.put("/requests/{query_id}/comment")
+    def comment(query_id: str, comment: Comment, person: Participant = holder) -> Progress:
+        """Leave a comment on a request."""
+        store.comment(person.user_id, query_id, comment.text)
+        return study.progress(person, query_id)
+
+    @router.get("/study")
+    def participants() -> Table:
+        """Finished pools by city, knowledge of the city and time of day."""
+        sheet = participation([pool for pool in store.everything()[1] if pool.finished])
+        return Table(title=sheet.title, cells=sheet.cells(), notes=list(sheet.notes))
+
+    @router.get("/study/export", response_class=Response)
+    async def export(unfinished: bool = False) -> Response:
+        """The judgments as a zipped dataset folder for `ltr experiment`."""
+        if not exports:
+            # Every participant has the token, and must not get the others' profiles with it.
+            raise HTTPException(403, "this server is shared; use `ltr serve --export` on it")
+        archive = await turns.take(lambda: _zipped(source, store.path, unfinished))
+        download = {"content-disposition": 'attachment; filename="study.zip"'}
+        return Response(archive, headers=download, media_type="application/zip")
+
+    return router
+
+
+def _zipped(source: Study, store: Path, unfinished: bool) -> bytes:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, f"{source.name}-study")
+        export_judgments(source, folder, store=store, unfinished=unfinished)
+        return Path(shutil.make_archive(str(folder), "zip", scratch, folder.name)).read_bytes()

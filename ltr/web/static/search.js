@@ -1,0 +1,68 @@
+// A box that finds a venue by its name: an ARIA combobox.
+
+import { get } from "./api.js";
+import { debounce, el, fill, nameOf } from "./dom.js";
+
+let boxes = 0;
+
+/** `city` gives the city whose venues come first; `chosen` is called with a venue. */
+export function searchBox(label, placeholder, city, chosen) {
+  const id = `search-${++boxes}`;
+  const list = el("ul", { id, role: "listbox", "aria-label": "Venues", hidden: true });
+  let venues = [];
+  let active = 0;
+  let shownFor = "";
+
+  function show(open) {
+    list.hidden = !open;
+    input.setAttribute("aria-expanded", open);
+    input.setAttribute("aria-activedescendant", open && venues.length ? `${id}-${active}` : "");
+    const options = venues.map((venue, at) =>
+      el("li", { id: `${id}-${at}`, role: "option", "aria-selected": String(at === active), onclick: () => take(venue) },
+        el("bdi", {}, nameOf(venue)),
+        el("small", {}, [venue.kinds[0], venue.city].filter(Boolean).join(" · "))));
+    fill(list, options.length ? options : el("li", { class: "hint" }, "No venue has that name."));
+  }
+
+  async function find() {
+    const q = input.value;
+    const found = q.trim() ? await get("venues", { q, city: city() }) : [];
+    if (q !== input.value) return false;
+    [venues, active, shownFor] = [found, 0, q];
+    show(Boolean(q.trim()) && document.activeElement === input);
+    return true;
+  }
+
+  function take(venue) {
+    input.value = "";
+    show(false);
+    chosen(venue);
+  }
+
+  async function onkeydown(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") show(false);
+    if (!step && event.key !== "Enter") return;
+    event.preventDefault();
+    // Enter may come before the answer for the last letters typed.
+    if ((shownFor !== input.value && !(await find())) || !venues.length) return;
+    if (!step) return take(venues[active]);
+    active = (active + step + venues.length) % venues.length;
+    show(true);
+  }
+
+  const input = el("input", {
+    role: "combobox",
+    "aria-controls": id,
+    "aria-expanded": "false",
+    "aria-autocomplete": "list",
+    autocomplete: "off",
+    maxlength: 200,
+    placeholder,
+    oninput: debounce(() => shownFor !== input.value && find(), 120),
+    onblur: () => show(false),
+    onkeydown,
+  });
+  list.addEventListener("mousedown", (event) => event.preventDefault()); // the box keeps the focus
+  return el("div", { class: "search" }, el("label", {}, label, input), list);
+}
