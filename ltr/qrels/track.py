@@ -56,7 +56,7 @@ class TrackJudgments:
 
 def is_track_judgments(source: Source) -> bool:
     """Whether this is a folder, or the `desc-doc` file that stands for its folder."""
-    return is_path(source) and (Path(source).is_dir() or "desc-doc" in Path(source).name)
+    return is_path(source) and (Path(source).is_dir() or Path(source).name.startswith("desc-doc"))
 
 
 def read_track_judgments(source: StrPath) -> TrackJudgments:

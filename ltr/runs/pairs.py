@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.ordering import order, ranks
 from ltr.runs.columns import TEXT, encoded, fingerprints, take, to_arrow, to_numpy, whole
 from ltr.runs.problems import Problems, quoted
+
+_TIES_AT_ONCE = 1 << 16
 
 
 def _no_line(row: int) -> None:
@@ -113,7 +116,17 @@ class Pairs:
             return self.values.astype(np.float32)
 
     def _descending_ids(self, rows: Ints) -> Ints:
-        return to_numpy(pc.rank(take(self.docs, rows), "descending"))
+        """The tie-break. The rows come tie by tie, so only each tie's own ids are compared."""
+        queries, scores = self.queries[rows], self._singles()[rows]
+        ties = np.r_[False, (queries[1:] != queries[:-1]) | (scores[1:] != scores[:-1])].cumsum()
+        keys = np.empty(len(rows), np.int32)
+        edges = np.searchsorted(ties, ties[::_TIES_AT_ONCE]).tolist()
+        for start, stop in pairwise([*edges, len(rows)]):
+            columns = [to_arrow(ties[start:stop]), take(self.docs, rows[start:stop])]
+            table = pa.Table.from_arrays(columns, ["tie", "doc"])
+            places = pc.sort_indices(table, [("tie", "ascending"), ("doc", "descending")])
+            keys[start:stop][to_numpy(places)] = np.arange(stop - start)
+        return keys
 
     def _contenders(self, depth: int) -> Ints:
         """The rows that can reach `depth`, so that ties further down are never compared."""

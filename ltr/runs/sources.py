@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -44,12 +45,17 @@ def sniff(path: StrPath, schema: Schema) -> tuple[Form, Iterator[str]]:
         return "table", iter(())
     text = iter_text(path)
     start = next(text, "")
-    return _form(start[: 1 << 16].lstrip(), path, schema), chain([start], text)
+    form = _form(start[: 1 << 16].lstrip(), path, schema)
+    if form not in ("lines", "json") and not Path(path).is_file():
+        raise InputError(
+            f"a {form} cannot be read from a pipe; name its file, gzipped or not", path
+        )
+    return form, chain([start], text)
 
 
 def _form(start: str, path: StrPath, schema: Schema) -> Form:
     if re.match(r'(\[\s*)?\{\s*"', start):
-        if re.search(r'"(suggestions|groupid|runid)"\s*:', start):
+        if re.search(r'"(suggestions|groupid)"\s*:', start):
             return "json submission"
         return "table" if start[0] == "[" or format_of(path) in ("jsonl", "ndjson") else "json"
     for line in start.lower().splitlines()[:_TOP_LINES]:

@@ -76,6 +76,13 @@ def test_a_pipe_is_read_whole(tmp_path):
     assert rows(read_run(pipe)) == ROWS
 
 
+def test_a_table_in_a_pipe_is_refused_and_not_read_in_part(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[FORMS["header"]], daemon=True).start()
+    with pytest.raises(InputError, match="from a pipe"):
+        read_run(pipe)
+
+
 def test_ranks_stand_in_for_scores(saved):
     run = saved("query,doc,rank\n1,b,2\n1,a,1\n", "x.csv")
     assert rank_run(run)["doc_id"].to_pylist() == ["a", "b"]
@@ -153,7 +160,8 @@ def test_a_repeat_is_found_exactly_when_there_is_one(pairs, copy):
 
 
 @pytest.mark.parametrize("depth", [None, 1, 3, 100])
-def test_ranking_is_trec_evals(depth):
+def test_ranking_is_trec_evals(depth, monkeypatch):
+    monkeypatch.setattr("ltr.runs.pairs._TIES_AT_ONCE", 7)
     rng = random.Random(0)
     scores = [0, 1, 1 + 1e-9, 2, -1]
     run = {q: {f"d{rng.random()}é": rng.choice(scores) for _ in range(40)} for q in "xy"}
