@@ -12,12 +12,14 @@ from typing import Any
 from filelock import FileLock
 
 from ltr.core.errors import InputError
-from ltr.core.files import sha256
+from ltr.core.files import atomic_write, sha256
 from ltr.report.manifest import earlier_outputs, write_manifest
 
 log = logging.getLogger(__name__)
 
 Writer = Callable[[Path], Any]
+
+_IRREPLACEABLE = (".qrels", ".run")
 
 
 def check_writable(folder: Path) -> None:
@@ -68,7 +70,9 @@ class Destination:
                     drafts[self.manifest],
                     self.manifest,
                 )
-                self._remove_earlier(outputs)
+                earlier = earlier_outputs(self.manifest, self.command)
+                self._keep_foreign(outputs, earlier)
+                self._remove({k: digest for k, digest in earlier.items() if k not in outputs})
                 for path, draft in drafts.items():
                     draft.replace(path)
             finally:
@@ -80,10 +84,22 @@ class Destination:
         """Beside its target, as a move is atomic only within one file system."""
         return path.parent / f".staged-{self.home.name}" / path.name
 
-    def _remove_earlier(self, replaced: Mapping[str, str]) -> None:
-        for name, digest in earlier_outputs(self.manifest, self.command).items():
+    def _keep_foreign(self, outputs: Mapping[str, str], earlier: Mapping[str, str]) -> None:
+        """Copy aside judgments and runs that would be replaced, unless this command made them."""
+        for name, digest in outputs.items():
             path = self.root / name
-            if name in replaced or not path.is_file() or path.resolve() in self.inputs:
+            if path.suffix not in _IRREPLACEABLE or not path.is_file():
+                continue
+            if (found := sha256(path)) not in (digest, earlier.get(name)):
+                copy = self.home / "replaced" / f"{found[:8]}-{path.name}"
+                with path.open("rb") as source, atomic_write(copy) as target:
+                    shutil.copyfileobj(source, target)
+                log.warning("%s is not from an earlier run, so a copy is kept as %s", path, copy)
+
+    def _remove(self, leftovers: Mapping[str, str]) -> None:
+        for name, digest in leftovers.items():
+            path = self.root / name
+            if not path.is_file() or path.resolve() in self.inputs:
                 continue
             if sha256(path) != digest:
                 log.warning("Kept %s, which was edited; it is from an earlier run.", path)

@@ -89,9 +89,8 @@ def panels(labels: Sequence[str], titles: Sequence[str], spacing: float = 1) -> 
         axes.spines["left"].set_visible(False)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.grid(axis="x")
-        axes.hlines(
-            range(len(labels)), 0, 1, "#f0f2f5", lw=0.8, transform=axes.get_yaxis_transform()
-        )
+        across = axes.get_yaxis_transform()
+        axes.hlines(range(len(labels)), 0, 1, "#f0f2f5", lw=0.8, zorder=0, transform=across)
     row[0].set_yticks(range(len(labels)), list(map(label, labels)))
     return figure, row
 

@@ -39,7 +39,7 @@ def section(experiment: Experiment, system: str) -> list[Section]:
 
 
 def _rows(experiment: Experiment, system: str, values: pd.Series) -> Iterator[dict[str, Any]]:
-    """Each request's top venues, and then the best judged venue that is not among them."""
+    """Each request's top venues, and then the best one that should have been among them."""
     tested, run = experiment.tested, experiment.runs[system]
     names = experiment.study.dataset.venues.set_index("venue_id")["name"]
     requests = tested.requests.set_index("query_id")
@@ -48,7 +48,9 @@ def _rows(experiment: Experiment, system: str, values: pd.Series) -> Iterator[di
         ranks = dict(zip(ranked["doc_id"], ranked["rank"].tolist(), strict=True))
         grades = tested.qrels[tested.qrels["query_id"] == query].set_index("doc_id")["relevance"]
         top = list(ranks)[:VENUES]
-        missed = grades[(grades > 0) & ~grades.index.isin(top)].sort_index().nlargest(1)
+        shown = [*grades.reindex(top, fill_value=0), *[0] * (VENUES - len(top))]
+        missed = grades[(grades > max(min(shown), 0)) & ~grades.index.isin(top)]
+        missed = missed.sort_index().nlargest(1)
         context = requests.loc[query].reindex(_CONTEXT).dropna().astype(str)
         for doc in [*top, *missed.index]:
             name, grade = names.get(doc), grades.get(doc)

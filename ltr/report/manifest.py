@@ -64,7 +64,7 @@ def write_manifest(
 
 
 def earlier_outputs(path: Path, command: str) -> dict[str, str]:
-    """The `outputs` of this command's manifest. Anything else by that name is not to be replaced."""
+    """The `outputs` of this command's manifest. Any other file of that name is refused."""
     try:
         manifest = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):

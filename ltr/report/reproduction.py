@@ -27,7 +27,7 @@ Changes = dict[tuple[str, ...], Any]
 def of_study(command: str, study: Study, record: Mapping[str, Any]) -> Section:
     """A command line or, if some setting has no option, an experiment file and its command."""
     settings, options = study.settings, record["options"]
-    if not (study.given.files or settings.dataset == "demo"):
+    if not settings.dataset or not (study.given.files or settings.dataset == "demo"):
         text = "The tables were made in Python. `manifest.json` has their hashes and the settings."
         return section([text], record)
     defaults = _flat(ExperimentSettings(preset=settings.preset).resolved().model_dump(mode="json"))
@@ -67,8 +67,9 @@ def section(how: Sequence[Block], record: Mapping[str, Any]) -> Section:
         "Reproduce",
         [
             *how,
-            f"The same inputs and versions give the same bytes, on any number of cores: {versions}.",
-            "The tables are in `tables/` as Markdown, CSV and LaTeX, and the figures in `figures/`.",
+            "The same inputs and versions give the same bytes, on any number of cores. Beside this "
+            "page, `tables/` has the tables as Markdown, CSV and LaTeX, and `figures/` the plots.",
+            f"Versions: {versions}.",
             Table(None, Sheet(f"Inputs ({len(rows)})", rows, notes), folded=True),
         ],
     )

@@ -11,7 +11,7 @@ from ltr.core.sheet import Sheet
 from ltr.report import drawing
 from ltr.report.drawing import BLUE, GREY, ORANGE, SERIES, Figure, dots, label, legend, panels, zero
 from ltr.report.page import Chart, Section, Table
-from ltr.report.systems import SIGNIFICANT, mean_name
+from ltr.report.systems import FILLED, SIGNIFICANT, mean_name
 from ltr.studies.ablation import MODES, Ablation
 from ltr.studies.weights import LEARNERS, Weights
 
@@ -30,9 +30,8 @@ def ablation_sections(ablation: Ablation, folded: bool = False) -> list[Section]
             caption = "Each step adds the best of the rest. Dashed lines are for all features."
         else:
             draw = partial(_draw_changes, ablation, part, MODES[mode][1])
-            caption = (
-                "The change from all features, with its 95% interval. A filled mark has a "
-                f"corrected p below {SIGNIFICANT}.{_cut(part['unit'].nunique())}"
+            caption = f"The change from all features, with its 95% interval. {FILLED}" + _cut(
+                part["unit"].nunique()
             )
         name = f"ablation-{mode}"
         blocks = Chart(name, draw, caption), Table(name, sheet, folded)
@@ -43,8 +42,8 @@ def ablation_sections(ablation: Ablation, folded: bool = False) -> list[Section]
 def weights_sections(weights: Weights, folded: bool = False) -> list[Section]:
     """The two learners' use of each feature, and the shapes of the largest effects."""
     caption = (
-        "Left: the weight, with its standard deviation over the folds; a filled mark has a "
-        f"corrected p below {SIGNIFICANT}. The learners disagree on features marked †."
+        f"Left: the weight, with its standard deviation over the folds. {FILLED} "
+        "† The learners disagree."
     )
     shapes = (
         "A feature's mean contribution at each of its values, in standard deviations of the "

@@ -12,6 +12,7 @@ from ltr.report.drawing import BLUE, GREY, ORANGE, Figure, canvas, dots, label, 
 from ltr.report.page import Chart, Section, Table
 
 SIGNIFICANT = 0.05
+FILLED = f"A filled mark has a corrected p below {SIGNIFICANT}."
 _PANELS = 3
 
 
@@ -83,7 +84,7 @@ def significance(contest: Contest) -> list[Section]:
     tests = Chart(
         "significance",
         partial(_draw_tests, contest),
-        f"Paired differences with 95% intervals. A filled mark has a corrected p below {SIGNIFICANT}.",
+        f"Paired differences with 95% intervals. {FILLED}",
     )
     ours, theirs = (
         contest.scored.values(system, contest.measure)
