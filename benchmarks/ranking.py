@@ -53,7 +53,10 @@ def full_size(work: Path, large: bool):
     city = ltr.generate_city(
         people=people, cities=50, venues=1000, examples=50, trips=1, weeks=0, judged=False
     )
-    ltr.write_dataset(replace(city, likes=None), work / "pitt")
+    # As in the track, a context is a city's centre, and has no time.
+    centres = city.requests.groupby("city")[["lat", "lon"]].transform("mean")
+    requests = city.requests.assign(**centres, time=pd.NaT)
+    ltr.write_dataset(replace(city, likes=None, requests=requests), work / "pitt")
     (work / "pitt.toml").write_text(
         'dataset = "pitt"\n[candidates]\nmethod = "nearest"\nnearest = 1000\n'
     )

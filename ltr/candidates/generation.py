@@ -5,7 +5,7 @@ Nothing here reads the judgments.
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -79,8 +79,7 @@ class CandidateGenerator:
             rows = self._collection.nearest(context, count, radius, allowed)
             if dataset.time_ordered:  # the next check-in may be at either of two duplicates
                 return rows
-            first = self._collection.duplicate_groups(rows, self.settings.duplicates)
-            return np.asarray(rows[first == np.arange(len(rows))])
+            return np.asarray(rows[np.sort(np.unique(self._same[rows], return_index=True)[1])])
 
         def generate(row: int) -> Ints:
             barred = excluded(row)
@@ -88,6 +87,12 @@ class CandidateGenerator:
             return np.sort(rows[~np.isin(rows, barred)][:count])
 
         return generate
+
+    @cached_property
+    def _same(self) -> Ints:
+        """A label that duplicates share. Made once, as each request may stand somewhere else."""
+        everything = np.arange(len(self._collection.venues))
+        return self._collection.duplicate_groups(everything, self.settings.duplicates)
 
     def _allowed(self, dataset: Dataset) -> Bools:
         venues, policy = dataset.venues, self.settings.selection

@@ -29,17 +29,6 @@ def order(queries: Ints, scores: Floats, tie_break: TieBreak) -> Ints:
     return rows
 
 
-def by_doc_id(doc_ids: Callable[[Ints], list[str]]) -> TieBreak:
-    """trec_eval's tie-break. `doc_ids` gives the ids of the rows that it is asked for."""
-
-    def keys(rows: Ints) -> Ints:
-        ids = doc_ids(rows)
-        place = {doc: i for i, doc in enumerate(sorted(set(ids), reverse=True))}
-        return np.fromiter(map(place.__getitem__, ids), np.int64, len(ids))
-
-    return keys
-
-
 def ranks(sorted_queries: Ints) -> Ints:
     """1, 2, 3, … within each stretch of equal query codes."""
     starts = np.flatnonzero(np.diff(sorted_queries, prepend=-1))

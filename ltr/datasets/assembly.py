@@ -13,7 +13,6 @@ from ltr.core.conform import Origin
 from ltr.core.errors import InputError, choose
 from ltr.datasets.agreement import Tables, reconcile
 from ltr.datasets.contracts import (
-    CONTEXT_COLUMNS,
     ORDER,
     TABLES,
     as_frame,
@@ -23,8 +22,6 @@ from ltr.datasets.contracts import (
 )
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.times import check_timezone, in_zone, infer_timezone
-
-__all__ = ["CONTEXT_COLUMNS", "make_dataset"]
 
 
 def make_dataset(

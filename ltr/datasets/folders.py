@@ -35,6 +35,7 @@ _NAMES = {
     "qrels": r"qrels?(-batch)?|judge?ments|realEval2015|(?!desc-doc|geo-).*\.qrels",
 }
 _LETOR_FILES = r"(?!readme).*\.(txt|letor|svm|svmlight|libsvm|dat|train|test)"
+_LATER_CRAWL = "The venues' ratings and counts were crawled in 2016, a year after the track."
 _SCORES = "contextual_features.csv"
 
 
@@ -54,6 +55,8 @@ def read_folder(
     tables: dict[str, Any] = {}
     if is_batch:
         facts["track"], tables = read_batch(listing, borrowed)
+        if any(path.name == "attractions.dat" for path in listing.used):
+            facts.setdefault("notes", [_LATER_CRAWL])
         if scores := data_file("context-appropriateness", _SCORES, data_dir):
             tables["appropriateness"] = read_appropriateness(scores)
             listing.used.append(scores)

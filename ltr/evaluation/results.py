@@ -135,9 +135,9 @@ class Evaluation:
     def extent(self) -> str:
         """A sentence on what the means and intervals rest on."""
         queries = f"{len(self.query_ids):,} judged quer{'y' if len(self.query_ids) == 1 else 'ies'}"
-        if self.clusters is None:
+        if self.people is None or all(query == person for query, person in self.people.items()):
             return f"{queries}, taken as independent."
-        people = len(set(self.clusters.tolist()))
+        people = len({self.people.get(query, (query,)) for query in self.query_ids})
         return f"{queries} of {people:,} {'person' if people == 1 else 'people'}, taken by person."
 
     def __str__(self) -> str:

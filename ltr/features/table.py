@@ -1,7 +1,7 @@
 """Feature values for request × venue pairs, as the arrays that rankers work on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,8 @@ class FeatureTable:
     doc: Ints
     names: tuple[str, ...]
     values: NDArray[np.float32]
+    _hashed: dict[tuple[str, int], Hashes] = field(default_factory=dict, repr=False)
+    """Shared with every part of this table, as a study fits hundreds of them."""
 
     @classmethod
     def joined(cls, chunks: Iterable["FeatureTable"]) -> "FeatureTable":
@@ -78,9 +80,13 @@ class FeatureTable:
     def hashes(self, seed: int, rows: Ints | slice = slice(None)) -> Hashes:
         """A seeded hash of each row's ids, which tells nothing of its label."""
 
-        def hashed(ids: pd.Index, codes: Ints) -> Hashes:
-            at, distinct = pd.factorize(codes)
-            return np.asarray(hash_ids(ids[distinct].tolist(), seed)[at])
+        def hashed(side: str, ids: pd.Index, codes: Ints) -> Hashes:
+            if (side, seed) not in self._hashed and 4 * len(codes) < len(ids):
+                at, distinct = pd.factorize(codes)
+                return np.asarray(hash_ids(ids[distinct].tolist(), seed)[at])
+            if (side, seed) not in self._hashed:
+                self._hashed[side, seed] = hash_ids(ids.tolist(), seed)
+            return self._hashed[side, seed][codes]
 
-        queries = hashed(self.query_ids, self.query[rows])
-        return hash_pairs(queries, hashed(self.doc_ids, self.doc[rows]))
+        queries = hashed("query", self.query_ids, self.query[rows])
+        return hash_pairs(queries, hashed("doc", self.doc_ids, self.doc[rows]))

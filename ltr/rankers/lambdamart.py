@@ -91,7 +91,8 @@ def fit_lambdamart(data: Judged, settings: LambdaMartSettings, seed: int) -> Lam
 
     def train() -> Arrays:
         try:
-            booster = lightgbm.train(chosen, lightgbm.Dataset(table.values, levels, group=sizes))
+            examples = lightgbm.Dataset(table.values, levels, group=sizes)
+            booster = lightgbm.train(chosen, examples, keep_training_booster=True)
         except lightgbm.basic.LightGBMError as error:
             raise InputError(f"LightGBM cannot train: {str(error).strip()}") from None
         if not booster.feature_importance().any():

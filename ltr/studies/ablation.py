@@ -45,7 +45,16 @@ class Ablation:
     measure: str
     full: Mapping[str, float]
     frame: pd.DataFrame
-    method: str
+    options: Mapping[str, Any]
+    """The arguments of `ablate`."""
+
+    @property
+    def method(self) -> str:
+        repeats, test, correction = map(self.options.get, ("repeats", "test", "correction"))
+        return (
+            f"Out of fold: {self.study.protocol()}, {repeats} repeat{'s' * (repeats != 1)}. "
+            f"Paired test by person: {test}; correction within each system: {correction}."
+        )
 
     def sheets(self) -> list[Sheet]:
         """A table for each mode."""
@@ -89,7 +98,9 @@ def ablate(
     `steps` is how far forward selection goes.
     """
     study = open_study(source, **settings)
-    _check(study, learners, modes, repeats, steps, test, correction)
+    options = {"learners": [*learners], "modes": [*modes], "by": by, "repeats": repeats}
+    options |= {"steps": steps, "test": test, "correction": correction}
+    _check(study, options)
     singles = {name: [name] for name in study.table.names}
     units = choose({"group": study.groups, "feature": singles}, by, "unit")
     if len(units) < 2:
@@ -113,34 +124,23 @@ def ablate(
                 row |= asdict(result) | {"corrected_p": p}
                 row["low"], row["high"] = row.pop("interval")
                 rows.append(row)
-    method = (
-        f"Out of fold: {study.protocol()}, {repeats} repeat{'s' * (repeats > 1)}. "
-        f"Paired test by person: {test}; correction within each system: {correction}."
-    )
     full = {system: float(values[system, study.table.names].mean()) for system in learners}
-    return Ablation(study, study.measures[0], full, pd.DataFrame(rows), method)
+    return Ablation(study, study.measures[0], full, pd.DataFrame(rows), options)
 
 
-def _check(
-    study: Study,
-    learners: Sequence[str],
-    modes: Sequence[str],
-    repeats: int,
-    steps: int,
-    test: str,
-    correction: str,
-) -> None:
+def _check(study: Study, options: Mapping[str, Any]) -> None:
     """Refuse bad options before any training."""
+    learners, modes = options["learners"], options["modes"]
     trainer = study.trainer()
     able = {name: s for name, s in trainer.systems().items() if s.learn and not s.needs}
     for name in learners:
         choose(able, name, "learner")
     for mode in modes:
         choose(MODES, mode, "mode")
-    if not (learners and modes) or min(repeats, steps) < 1:
+    if not (learners and modes) or min(options["repeats"], options["steps"]) < 1:
         raise InputError("an ablation needs a learner, a mode, and 1 or more repeats and steps")
-    paired_test([], [], test)
-    choose(CORRECTIONS, correction.lower(), "correction")
+    paired_test([], [], options["test"])
+    choose(CORRECTIONS, options["correction"].lower(), "correction")
 
 
 Key = tuple[str, Features | int]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ltr.candidates.lists import candidate_recall
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError, choose
 from ltr.core.sheet import Sheet
@@ -92,11 +93,7 @@ class Experiment:
     @cached_property
     def recall(self) -> float | None:
         """The mean share of a request's relevant venues that were among its candidates."""
-        data = self.tested
-        relevant = data.qrels.loc[data.qrels["relevance"] > 0, "query_id"].value_counts()
-        found = np.bincount(data.table.query, data.relevance > 0, len(data.table.query_ids))
-        shares = found[data.table.query_ids.get_indexer(relevant.index)] / relevant.to_numpy()
-        return float(shares.mean()) if len(shares) else None
+        return candidate_recall(self.study.dataset, self.study.lists)
 
     @property
     def baseline(self) -> str:
@@ -112,7 +109,7 @@ class Experiment:
         """What a reader of the results must know."""
         notes = [*self.study.notes(), *self.evaluation.notes]
         if self.recall is not None:
-            pairs = len(self.tested.table)
+            pairs = len(self.study.table)
             notes.insert(0, f"{pairs:,} candidates, with a recall of {self.recall:.1%}.")
         if self.skipped:
             reasons: dict[str, list[str]] = {}

@@ -147,7 +147,7 @@ def open_study(source: Source, *, data_dir: StrPath | None = None, **changes: An
         if loading := {"qrels", "timezone"} & set(changes):
             raise InputError(f"give {loading.pop()} where the dataset is loaded")
         if isinstance(source, Dataset):
-            return Study(source, ExperimentSettings(dataset=source.name).merged(changes).resolved())
+            return Study(source, ExperimentSettings().merged(changes).resolved())
         return (
             Study(source.given, source.settings.merged(changes).resolved()) if changes else source
         )

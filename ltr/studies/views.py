@@ -1,7 +1,6 @@
 """Parts of an experiment's results: by context, and for discovery (venue-centric Tables 5-7)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,28 +19,35 @@ MAX_VALUES = 12
 _NO_CONTEXT = ("query_id", "user_id", "lat", "lon", "time", "venue_id", "fold", "age")
 
 
-def breakdowns(scored: Evaluation, requests: pd.DataFrame, columns: Sequence[str]) -> list[Sheet]:
-    """For each column, a table of each system's means over the requests with each value."""
+def context_parts(
+    scored: Evaluation, requests: pd.DataFrame, columns: Sequence[str]
+) -> dict[str, dict[str, Evaluation]]:
+    """The evaluation split by each value of these columns, or of all that have few values."""
     requests = requests[requests["query_id"].isin(scored.query_ids)]
     for column in columns:
         choose(dict.fromkeys(requests), column, "request column")
-    suitable = [
-        c for c in requests if c not in _NO_CONTEXT and 1 < requests[c].nunique() <= MAX_VALUES
-    ]
-    return [_breakdown(scored, requests, column) for column in columns or suitable]
+    few = [c for c in requests if c not in _NO_CONTEXT and 1 < requests[c].nunique() <= MAX_VALUES]
+
+    def split(column: str) -> dict[str, Evaluation]:
+        values = requests[column].astype(object).fillna("unknown").astype(str)
+        return {value: scored.subset(ids) for value, ids in requests["query_id"].groupby(values)}
+
+    return {column: split(column) for column in columns or few}
 
 
-def _breakdown(scored: Evaluation, requests: pd.DataFrame, column: str) -> Sheet:
-    rows: list[dict[str, Any]] = []
-    values = requests[column].astype(object).fillna("unknown").astype(str)
-    parts = {value: scored.subset(ids) for value, ids in requests["query_id"].groupby(values)}
-    for measure in scored.measures[:2]:
-        for value, part in parts.items():
-            row = {"measure": measure, f"{column} ": value, "requests": len(part.query_ids)}
-            rows.append(row | {system: part.mean(system, measure) for system in part.systems})
-    return Sheet(
-        f"By {column.replace('_', ' ')}", rows, formats=dict.fromkeys(scored.systems, ".3f")
-    )
+def breakdowns(scored: Evaluation, requests: pd.DataFrame, columns: Sequence[str]) -> list[Sheet]:
+    """For each column, a table of each system's means over the requests with each value."""
+    sheets = []
+    for column, parts in context_parts(scored, requests, columns).items():
+        rows = [
+            {"measure": measure, "value": value, "requests": len(part.query_ids)}
+            | {system: part.mean(system, measure) for system in part.systems}
+            for measure in scored.measures[:2]
+            for value, part in parts.items()
+        ]
+        formats = dict.fromkeys(scored.systems, ".3f")
+        sheets.append(Sheet(f"By {column.replace('_', ' ')}", rows, formats=formats))
+    return sheets
 
 
 def discovery(study: Study, tested: Judged) -> tuple[pd.DataFrame, Bools] | None:

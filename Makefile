@@ -1,0 +1,39 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check wheel reference bench
+
+demo: .venv/.ltr
+	$(BIN)/ltr experiment demo
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+check: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel: .venv/.dev
+	.ci/wheel
+
+reference: .venv/.dev
+	$(BIN)/python docs/reference.py > docs/reference.md
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+# The stamp's name is the extra to install; .ltr stands for none.
+.venv/.ltr .venv/.dev .venv/.reference: .venv/.dev
+	$(BIN)/python docs/reference.py > docs/reference.md
+
+bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--constraint constraints.txt --editable '.$(if $(filter ltr,$*),,[$*])'
+	touch $@
