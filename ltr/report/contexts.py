@@ -15,7 +15,7 @@ from ltr.report.drawing import BLUE, INK, ORANGE, Figure, dots, label, legend, p
 from ltr.report.page import Chart, Section, Table, slug
 from ltr.report.systems import Contest, mean_name, means_chart
 from ltr.studies.experiment import Experiment
-from ltr.studies.views import breakdowns
+from ltr.studies.views import breakdowns, context_parts
 
 MIN_PEOPLE, MAX_PARTS = 5, 8
 """The figure shows a column's largest parts, if they have this many people."""
@@ -39,12 +39,14 @@ def sections(experiment: Experiment, contest: Contest) -> list[Section]:
         found.append(_discovery(scored, sheets.pop(0), contest.baseline))
     if not sheets:
         return found
-    parts, tables = {}, {}
-    for sheet in sheets:
-        column = sheet.columns[1].strip()
+    parts: dict[tuple[str, str], Evaluation] = {}
+    tables: dict[str, Sheet] = {}
+    chosen = experiment.study.settings.breakdowns
+    columns = context_parts(experiment.everything, experiment.tested.requests, chosen)
+    for (column, values), sheet in zip(columns.items(), sheets, strict=True):
         name = f"by-{slug(column)}"
         tables[name + f"-{len(tables)}" * (name in tables)] = sheet
-        parts |= _largest(column, _parts(experiment, column))
+        parts |= _largest(column, values)
     caption = (
         "Means with 95% intervals, not corrected for their number; in brackets, the requests. Up "
         f"to {MAX_PARTS} values of a column are drawn, each with {MIN_PEOPLE} people or more."
@@ -65,14 +67,9 @@ def _discovery(scored: Evaluation, sheet: Sheet, baseline: str) -> Section:
     return Section("Discovery", [about, means_chart("discovery", contest), table])
 
 
-def _parts(experiment: Experiment, column: str) -> dict[str, Evaluation]:
-    requests = experiment.tested.requests
-    values = requests[column].astype(object).fillna("unknown").astype(str)
-    return {v: experiment.everything.subset(ids) for v, ids in requests["query_id"].groupby(values)}
-
-
 def _largest(column: str, parts: Mapping[str, Evaluation]) -> dict[tuple[str, str], Evaluation]:
-    usable = [v for v, part in parts.items() if len(np.unique(part.clusters)) >= MIN_PEOPLE]
+    people = {v: {(p.people or {}).get(q, q) for q in p.query_ids} for v, p in parts.items()}
+    usable = [value for value in parts if len(people[value]) >= MIN_PEOPLE]
     largest = sorted(usable, key=lambda value: -len(parts[value].query_ids))[:MAX_PARTS]
     return {(column, value): parts[value] for value in largest if len(largest) > 1}
 
@@ -85,7 +82,7 @@ def _draw(parts: Mapping[tuple[str, str], Evaluation], contest: Contest) -> Figu
         for (owner, value), part in parts.items():
             if owner == column:
                 rows.append(len(labels))
-                labels.append(f"{label(value, 24)} ({len(part.query_ids):,})")
+                labels.append(f"{label(value, 20)} ({len(part.query_ids):,})")
     titles = [mean_name(contest.measure), *["Paired difference"] * bool(contest.rivals)]
     figure, (means, *gaps) = panels(labels, titles, 0.9)
     for at, text in enumerate(means.get_yticklabels()):

@@ -25,22 +25,22 @@ BLUE, ORANGE, GREEN, PINK, GREY, INK = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#7d8791", "#1d2733"
 )  # fmt: skip
 SERIES = ((BLUE, "o"), (ORANGE, "s"), (GREEN, "D"), (PINK, "^"))
-WIDTH = 9.6
-_ROW_INCHES, _LONGEST_LABEL = 0.235, 36
+WIDE, NARROW = 10.3, 4.9
+"""In inches: the page's width for several panels, and a column's or a phone's for one."""
+_ROW_INCHES, _LONGEST_LABEL = 0.245, 30
 
 _STYLE: dict[str, Any] = {
-    "font.size": 9,
+    "font.size": 9.5,
     "text.parse_math": False,  # a name with two dollar signs is no formula
     "text.color": INK,
     "svg.fonttype": "none",  # text stays text, so the reader's fonts supply any script
     "pdf.fonttype": 42,
-    "axes.titlesize": 10,
+    "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.labelcolor": INK,
     "axes.edgecolor": "#b8c0c8",
     "axes.axisbelow": True,
-    "axes.prop_cycle": matplotlib.cycler(color=[colour for colour, _ in SERIES]),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "grid.color": "#e6eaee",
@@ -52,6 +52,9 @@ _STYLE: dict[str, Any] = {
     "ytick.major.pad": 5,
     "lines.markersize": 5,
     "legend.frameon": False,
+    "legend.handlelength": 1.2,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.4,
     "figure.constrained_layout.wspace": 0.05,
 }
 
@@ -75,19 +78,19 @@ def inline_svg(svg: bytes) -> str:
     return re.sub(r'<g id="[^"]*"', "<g", text)
 
 
-def canvas(height: float) -> Figure:
-    """An empty figure as wide as the page."""
-    return Figure((WIDTH, height), layout="constrained")
+def canvas(width: float, height: float) -> Figure:
+    """An empty figure, whose parts will make room for their labels."""
+    return Figure((width, height), layout="constrained")
 
 
 def panels(labels: Sequence[str], titles: Sequence[str], spacing: float = 1) -> tuple[Figure, Any]:
     """Panels side by side, in which row i from the top belongs to the i-th label."""
-    figure = canvas(0.85 + _ROW_INCHES * spacing * len(labels))
+    figure = canvas(WIDE if len(titles) > 1 else NARROW, 0.85 + _ROW_INCHES * spacing * len(labels))
     row = figure.subplots(1, len(titles), squeeze=False)[0]
     for axes, title in zip(row, titles, strict=True):
-        axes.set(title=label(title, 60), ylim=(len(labels) - 0.4, -0.6), yticks=[])
+        axes.set(title=label(title), ylim=(len(labels) - 0.4, -0.6), yticks=[])
         axes.spines["left"].set_visible(False)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.grid(axis="x")
         across = axes.get_yaxis_transform()
         axes.hlines(range(len(labels)), 0, 1, "#f0f2f5", lw=0.8, zorder=0, transform=across)
@@ -99,7 +102,8 @@ def dots(axes: Axes, rows: Any, values: Any, ends: Any, colour: str, **marks: An
     """Values with their intervals. `ends` has a low and a high for each."""
     low, high = np.asarray(ends, float).reshape(-1, 2).T
     axes.hlines(rows, low, high, colour, lw=1.6)
-    axes.plot(values, rows, **{"marker": "o", "ls": "", "color": colour} | marks)
+    marks.setdefault("marker", "o")
+    axes.plot(values, rows, ls="", color=colour, **marks)
 
 
 def zero(axes: Axes) -> None:
@@ -110,7 +114,7 @@ def zero(axes: Axes) -> None:
 def legend(figure: Figure, axes: Sequence[Axes]) -> None:
     """One legend under the figure, for the labelled marks of these panels."""
     marks = {m.get_label(): m for a in axes for m in a.get_legend_handles_labels()[0]}
-    figure.legend(handles=list(marks.values()), loc="outside lower left", ncols=4)
+    figure.legend(handles=list(marks.values()), loc="outside lower left", ncols=len(marks))
 
 
 def label(text: Any, longest: int = _LONGEST_LABEL) -> str:

@@ -12,7 +12,7 @@ from ltr.report.page import Cards, Section
 from ltr.studies.experiment import Experiment
 
 REQUESTS, VENUES = 3, 5
-_CONTEXT = ("city", "time_of_day", "season", "group", "trip_type", "duration")
+_CONTEXT = ("city", "season", "group", "trip_type", "duration")
 
 
 def section(experiment: Experiment, system: str) -> list[Section]:
@@ -28,7 +28,7 @@ def section(experiment: Experiment, system: str) -> list[Section]:
     if not count:
         return []
     about = (
-        f"What `{system}` put first, with each venue's grade in the judgments. Of requests with "
+        f"What `{system}` put first, with each venue's grade (? if unjudged). Of requests with "
         f"the same {measure}, a seeded sample is shown; those with nothing relevant are left out."
     )
     cards = [
@@ -41,7 +41,7 @@ def section(experiment: Experiment, system: str) -> list[Section]:
 def _rows(experiment: Experiment, system: str, values: pd.Series) -> Iterator[dict[str, Any]]:
     """Each request's top venues, and then the best one that should have been among them."""
     tested, run = experiment.tested, experiment.runs[system]
-    names = experiment.study.dataset.venues.set_index("venue_id")["name"]
+    venues = experiment.study.dataset.venues.set_index("venue_id")
     requests = tested.requests.set_index("query_id")
     for query, value in values.items():
         ranked = run[run["query_id"] == query]
@@ -51,15 +51,31 @@ def _rows(experiment: Experiment, system: str, values: pd.Series) -> Iterator[di
         shown = [*grades.reindex(top, fill_value=0), *[0] * (VENUES - len(top))]
         missed = grades[(grades > max(min(shown), 0)) & ~grades.index.isin(top)]
         missed = missed.sort_index().nlargest(1)
-        context = requests.loc[query].reindex(_CONTEXT).dropna().astype(str)
         for doc in [*top, *missed.index]:
-            name, grade = names.get(doc), grades.get(doc)
+            grade = grades.get(doc)
             yield {
                 "query_id": query,
-                "context": ", ".join(context),
+                "context": _context(requests.loc[query], venues),
                 experiment.evaluation.measures[0]: value,
                 "rank": ranks.get(doc),
-                "venue": name if isinstance(name, str) and name else doc,
+                "venue": _name(doc, venues),
                 "grade": grade if grade is None or grade % 1 else int(grade),
                 "missed": "" if doc in top else "yes",
             }
+
+
+def _context(request: pd.Series, venues: pd.DataFrame) -> str:
+    parts = request.reindex(_CONTEXT).dropna().astype(str).tolist()
+    if pd.notna(request.get("time")):
+        parts.append(f"{request['time']:%a %H:%M}")
+    if pd.notna(request.get("venue_id")):
+        parts.append(f"at {_name(request['venue_id'], venues)}")
+    return ", ".join(parts)
+
+
+def _name(doc: str, venues: pd.DataFrame) -> str:
+    """A venue without a name goes by its id and its category."""
+    name, kinds = (venues[column].get(doc) for column in ("name", "categories"))
+    if isinstance(name, str) and name not in ("", doc):
+        return name
+    return f"{doc} ({kinds.split('|')[0].split(' > ')[-1]})" if isinstance(kinds, str) else doc

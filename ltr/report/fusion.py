@@ -117,7 +117,7 @@ def _page(results: FusionResults, runs: Sequence[Path], body: Mapping[str, Any])
     assert experiment is not None
     contest = Contest(scored, scored.systems[0], tuple(scored.systems))
     sheet, count = results.fusion.sheets()[0], len(experiment.study.table.names)
-    means = [means_chart("systems", contest), Table("systems", sheet, marked=contest.leader)]
+    means = means_chart("systems", contest), Table("systems", sheet, marked=contest.leader)
     command = reproduction.command_line("fuse", runs, body["options"])
     sections = [
         Section("Systems", means),

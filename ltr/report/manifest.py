@@ -24,7 +24,7 @@ _LIBRARIES = ("ir-measures", "lightgbm", "matplotlib", "numpy", "pandas", "sciki
 def record_of(study: Study, options: Mapping[str, Any]) -> dict[str, Any]:
     """All that decides a study's results. It holds no clock time, environment or address."""
     inputs = hashed("dataset", [*study.given.files, *study.given.official_runs.values()])
-    if not study.given.files:
+    if not (study.given.files and study.settings.dataset):  # generated, or made in Python
         inputs += [
             {"role": "table", "path": name, "sha256": _digest(table)}
             for name, table in vars(study.given).items()

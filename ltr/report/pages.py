@@ -23,7 +23,7 @@ MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 50_000, 12
 Record = Mapping[str, Any]
 
 _METHOD = (
-    "Every figure is out of fold: a request is scored by a model that never saw its judgments.",
+    "Every score is out of fold: a request is ranked by a model that never saw its judgments.",
     "Intervals and tests cover the choice of people. They do not cover the choice of folds or of "
     "seed; to see that, run again with another `--seed`.",
     "An unjudged venue counts as not relevant.",
@@ -38,9 +38,12 @@ def experiment_page(
     baseline = baseline or experiment.baseline
     contest = Contest(scored, baseline, tuple(experiment.evaluation.systems))
     known = study.trainer().systems()
-    key = [{"system": name, "what it is": known[name].about} for name in experiment.outcomes]
+    key = [
+        {"system": name, "what it is": known[name].about.replace("`", "")}
+        for name in experiment.outcomes
+    ]
     main = experiment.sheet()
-    means = [
+    means: list[Block] = [
         means_chart("systems", contest),
         Table("systems", main, brief=True, marked=contest.leader),
         Table(None, Sheet("What each system is", key), folded=True),
@@ -96,7 +99,7 @@ def facts(study: Study) -> dict[str, str]:
     counts = {
         "Requests tested": tested.sum(),
         "People": data.requests["user_id"][tested].nunique(),
-        "Candidates": tested[data.table.query].sum(),
+        "Their candidates": tested[data.table.query].sum(),
         "Features": len(data.table.names),
     }
     how = {"Cross-validation": study.protocol(), "Seed": str(study.settings.seed)}
@@ -145,7 +148,7 @@ def _attempt(title: str, make: Callable[[], list[Section]]) -> list[Section]:
 
 
 def _ending(command: str, study: Study, record: Record, notes: Sequence[str] = ()) -> list[Section]:
-    limits: list[Block] = [Bullets([*(notes or study.notes()), *_METHOD])]
+    limits = [Bullets([*(notes or study.notes()), *_METHOD])]
     return [Section("Notes and limits", limits), of_study(command, study, record)]
 
 

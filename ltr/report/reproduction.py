@@ -27,7 +27,7 @@ Changes = dict[tuple[str, ...], Any]
 def of_study(command: str, study: Study, record: Mapping[str, Any]) -> Section:
     """A command line or, if some setting has no option, an experiment file and its command."""
     settings, options = study.settings, record["options"]
-    if not settings.dataset or not (study.given.files or settings.dataset == "demo"):
+    if not settings.dataset:
         text = "The tables were made in Python. `manifest.json` has their hashes and the settings."
         return section([text], record)
     defaults = _flat(ExperimentSettings(preset=settings.preset).resolved().model_dump(mode="json"))

@@ -79,9 +79,7 @@ def save_ablation(
     options = {k: value for k in _ABLATION_OPTIONS if (value := how.pop(k, None)) is not None}
     study, place = _prepare("ablate", "ablation", source, out, figures, how)
     ablation = source if isinstance(source, Ablation) else ablate(study, **options)
-    record = record_of(
-        study, {_ABLATION_OPTIONS[k]: v for k, v in getattr(ablation, "options", options).items()}
-    )
+    record = record_of(study, {_ABLATION_OPTIONS[k]: v for k, v in ablation.options.items()})
     save_page(place, pages.ablation_page(ablation, record), figures, record)
     return ablation
 

@@ -97,7 +97,7 @@ def _draw_changes(ablation: Ablation, part: pd.DataFrame, how: str) -> Figure:
 
 
 def _draw_steps(ablation: Ablation, part: pd.DataFrame) -> Figure:
-    figure = drawing.canvas(3)
+    figure = drawing.canvas(drawing.NARROW, 3)
     axes = figure.subplots()
     for k, (system, steps) in enumerate(part.groupby("system", sort=False)):
         colour, marker = SERIES[k % len(SERIES)]
@@ -113,7 +113,7 @@ def _draw_steps(ablation: Ablation, part: pd.DataFrame) -> Figure:
 
 def _draw_weights(weights: Weights) -> Figure:
     frame = weights.frame[:MAX_ROWS]
-    names = [label(name, 30) + " †" * bool(odd) for name, odd in frame["disagreement"].items()]
+    names = [label(name, 28) + " †" * bool(odd) for name, odd in frame["disagreement"].items()]
     titles = ["Linear weight", "Share of LambdaMART", f"Fall in {weights.measure} if shuffled"]
     figure, (linear, trees, drops) = panels(names, titles)
     rows, weight = np.arange(len(frame)), frame["weight"]
@@ -134,14 +134,14 @@ def _draw_weights(weights: Weights) -> Figure:
 
 def _draw_effects(weights: Weights) -> Figure:
     lines = -(-len(weights.effects) // _EFFECTS_IN_A_ROW)
-    figure = drawing.canvas(0.4 + 1.9 * lines)
+    figure = drawing.canvas(drawing.WIDE, 0.4 + 1.9 * lines)
     grid = figure.add_gridspec(lines, _EFFECTS_IN_A_ROW)
     for at, (name, effect) in enumerate(weights.effects.items()):
         axes = figure.add_subplot(grid[at], sharey=figure.axes[0] if at else None)
         axes.axhline(0, color=GREY, lw=0.6)
         for learner, (colour, marker) in zip(LEARNERS, SERIES, strict=False):
-            axes.plot("value", learner, data=effect, color=colour, marker=marker, ms=3)
-        axes.set_title(label(name, 30))
+            axes.plot(effect["value"], effect[learner], marker + "-", c=colour, ms=3, label=learner)
+        axes.set_title(label(name))
         axes.locator_params(nbins=4)
     legend(figure, figure.axes[:1])
     return figure

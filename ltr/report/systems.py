@@ -5,10 +5,23 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ltr.core.arrays import Floats
 from ltr.core.sheet import Sheet
 from ltr.evaluation.results import Evaluation
 from ltr.evaluation.significance import DECIMALS, compare
-from ltr.report.drawing import BLUE, GREY, ORANGE, Figure, canvas, dots, label, panels, zero
+from ltr.report.drawing import (
+    BLUE,
+    GREY,
+    NARROW,
+    ORANGE,
+    Figure,
+    canvas,
+    dots,
+    label,
+    legend,
+    panels,
+    zero,
+)
 from ltr.report.page import Chart, Section, Table
 
 SIGNIFICANT = 0.05
@@ -39,6 +52,11 @@ class Contest:
         mean = partial(self.scored.mean, measure=self.measure)
         return max(reversed(self.rivals), key=mean, default=self.baseline)
 
+    @property
+    def values(self) -> list[Floats]:
+        """The leader's and the baseline's, on each request."""
+        return [self.scored.values(name, self.measure) for name in (self.leader, self.baseline)]
+
     @cached_property
     def tests(self) -> Sheet:
         kept = {system: self.scored.scores[system] for system in (self.baseline, *self.rivals)}
@@ -46,12 +64,12 @@ class Contest:
 
     def finding(self) -> str:
         """The result in a sentence, which says "level with" unless the corrected test tells."""
-        mean, name = partial(self.scored.mean, measure=self.measure), mean_name(self.measure)
-        opening = f"`{self.leader}` has {name} {mean(self.leader):.4f}"
+        ours, theirs = map(np.nanmean, self.values)
+        opening = f"`{self.leader}` has {mean_name(self.measure)} {ours:.4f}"
         if not self.rivals:
             return f"{opening}."
         test = next(row for row in self.tests.rows if row["system"] == self.leader)
-        against, p = f"`{self.baseline}` at {mean(self.baseline):.4f}", test["corrected p"]
+        against, p = f"`{self.baseline}` at {theirs:.4f}", test["corrected p"]
         if np.isnan(p):
             return f"{opening}, beside {against}. There are too few people for a test."
         verdict = "ahead of" if test["Δ"] > 0 else "behind"
@@ -84,12 +102,9 @@ def significance(contest: Contest) -> list[Section]:
     tests = Chart(
         "significance",
         partial(_draw_tests, contest),
-        f"Paired differences with 95% intervals. {FILLED}",
+        f"Paired differences from `{contest.baseline}`, with 95% intervals. {FILLED}",
     )
-    ours, theirs = (
-        contest.scored.values(system, contest.measure)
-        for system in (contest.leader, contest.baseline)
-    )
+    ours, theirs = contest.values
     gains = np.round(ours - theirs, DECIMALS)
     order = [row for row in np.argsort(-gains, kind="stable") if not np.isnan(gains[row])]
     rows = [
@@ -129,7 +144,7 @@ def _draw_means(contest: Contest) -> Figure:
 
 def _draw_tests(contest: Contest) -> Figure:
     tests = sorted(contest.tests.rows, key=lambda test: -test["Δ"])
-    title = f"{mean_name(contest.measure)} against {contest.baseline}"
+    title = f"Difference in {mean_name(contest.measure)}"
     figure, (axes,) = panels([test["system"] for test in tests], [title])
     zero(axes)
     for at, test in enumerate(tests):
@@ -139,8 +154,8 @@ def _draw_tests(contest: Contest) -> Figure:
     return figure
 
 
-def _draw_gains(contest: Contest, gains: np.ndarray) -> Figure:
-    figure = canvas(2.5)
+def _draw_gains(contest: Contest, gains: Floats) -> Figure:
+    figure = canvas(NARROW, 2.7)
     axes = figure.subplots()
     # One step for each run of equal values keeps the file small however many requests there are.
     steps = np.round(gains, 3)
@@ -153,8 +168,8 @@ def _draw_gains(contest: Contest, gains: np.ndarray) -> Figure:
             color=colour,
             label=f"{word} on {np.sum(gains * sign > 0):,}",
         )
-    axes.axhline(0, color=GREY, lw=1, label=f"the same on {np.sum(gains == 0):,}")
+    axes.axhline(0, color=GREY, lw=1, label=f"same on {np.sum(gains == 0):,}")
     axes.set(xlim=(0, max(len(gains), 1)), xlabel="requests", ylabel=label(f"Δ {contest.measure}"))
     axes.grid(axis="y")
-    axes.legend(loc="upper right")
+    legend(figure, [axes])
     return figure
