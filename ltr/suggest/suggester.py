@@ -1,7 +1,7 @@
 """Suggestions for one visit at a time, from a collection whose indexes and models stay warm."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -86,7 +86,7 @@ class Suggester:
         ranker = choose(self.rankers, system or next(iter(self.rankers)), "system")
         with self._turn:
             asked = visit.as_dataset(self.dataset, self.world.venue_ids)
-            if (table := self._features(asked)) is None:
+            if (table := self._features(asked, [ranker])) is None:
                 return []
             scores = ranker.score(table)
             if not len(rows := ranked_rows(table, scores, self.seed, count)):
@@ -124,14 +124,16 @@ class Suggester:
         rankers = {name: choose(self.rankers, name, "system") for name in systems or self.rankers}
         with self._turn:
             asked = visit.as_dataset(self.dataset, self.world.venue_ids, query_id)
-            if (table := self._features(asked, candidates)) is None:
+            if (table := self._features(asked, rankers.values(), candidates)) is None:
                 return {name: [] for name in rankers}
             best = {
                 n: ranked_rows(table, r.score(table), self.seed, count) for n, r in rankers.items()
             }
         return {name: table.doc_ids[table.doc[rows]].tolist() for name, rows in best.items()}
 
-    def _features(self, asked: Dataset, ids: Sequence[str] | None = None) -> FeatureTable | None:
+    def _features(
+        self, asked: Dataset, rankers: Iterable[Ranker], ids: Sequence[str] | None = None
+    ) -> FeatureTable | None:
         if ids is None:
             venues = self._generator.lists(asked).of(0)
         elif unknown := [venue for venue in ids if venue not in self.world.venue_ids]:
@@ -140,7 +142,11 @@ class Suggester:
             venues = np.unique(self.world.venue_ids.get_indexer(ids))
         if not len(venues):
             return None
-        return self.extractor.prepare(asked)(np.zeros(len(venues), int), venues)
+        # Only the groups that these rankers read are run, and they are the warm ones.
+        wanted = {"distance_km", *(name for ranker in rankers for name in ranker.features)}
+        part = Extractor(self.world, [*wanted])
+        part.groups = {n: g for n, g in self.extractor.groups.items() if wanted & {*g.features}}
+        return part.prepare(asked)(np.zeros(len(venues), int), venues)
 
     def _contributions(
         self, ranker: Ranker, table: FeatureTable, rows: Ints
@@ -159,7 +165,8 @@ class Suggester:
         ahead = pd.Timedelta(hours=self.world.settings.forecast.look_ahead_hours)
         above = table.values - table.request_means(table.values)
         interests = [""] * len(rows)
-        if isinstance(group := self.extractor.groups.get(Interests.name), Interests):
+        group = self.extractor.groups.get(Interests.name)
+        if isinstance(group, Interests) and "interestingness" in table.names:
             excess = group.of_requests(audience)[0] / group.model.prior - 1
             interests = [CLASSES[i] for i in (excess * group.venues[venues]).argmax(axis=1)]
         alike = resemblances(self.world, audience.profiles, np.zeros_like(venues), venues)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.candidates.collection import Collection
+from ltr.candidates.duplicates import name_key
 from ltr.candidates.taxonomy import CLASSES, broad_classes, specific_categories
 from ltr.core.arrays import Ints
 from ltr.core.errors import InputError
@@ -75,11 +76,15 @@ class Atlas:
             if len(self.cities) > 1:
                 raise InputError(f"give a city, such as '{self.cities[0].name}'")
 
-    def city_at(self, lat: float, lon: float) -> str | None:
-        """The city of the nearest venue that has one."""
-        km = arc_km(unit_vectors(self._lat, self._lon), unit_vectors(lat, lon))
+    def city_of(self, visit: Visit) -> str | None:
+        """The nearest venue's city, or else the one named, as the collection spells it."""
+        here = unit_vectors(*np.array([visit.lat, visit.lon], float))
+        km = arc_km(unit_vectors(self._lat, self._lon), here)
         km[self._venues["city"].isna()] = np.nan
-        return None if np.isnan(km).all() else str(self._venues["city"][np.nanargmin(km)])
+        if not np.isnan(km).all():
+            return str(self._venues["city"][np.nanargmin(km)])
+        names = {name_key(city.name): city.name for city in self.cities if city.name}
+        return names.get(name_key(visit.city or ""))
 
     def random_place(self, city: str | None) -> Place:
         """Beside a random venue, so that a city's busy parts come up more often than its sea."""

@@ -12,8 +12,17 @@ from ltr.qrels.store import Participant
 from ltr.studies.study import Study
 from ltr.web.export import export_judgments
 from ltr.web.judging import UserStudy
-from ltr.web.messages import Comment, Grade, Joined, Profile, Progress, Situation, Standing, Table
 from ltr.web.participation import participation
+from ltr.web.study_messages import (
+    Comment,
+    Grade,
+    Joined,
+    Profile,
+    Progress,
+    Situation,
+    Standing,
+    Table,
+)
 from ltr.web.turns import Turns
 
 Position = Annotated[int, InPath(ge=1, le=1_000_000, description="In the pool, from 1.")]

@@ -16,7 +16,8 @@ from ltr.qrels.store import JudgmentStore, Participant, Pool
 from ltr.suggest.suggester import Suggester
 from ltr.suggest.visit import Visit
 from ltr.web.atlas import Atlas
-from ltr.web.messages import Profile, Progress, Situation, Venue
+from ltr.web.messages import Venue
+from ltr.web.study_messages import Profile, Progress, Situation
 
 MAX_DEPTH = 100
 _CREDIT = re.compile(r"(The )?data\b|.*©", re.IGNORECASE)
@@ -70,15 +71,14 @@ class UserStudy:
             ratings={venue: rating for venue, rating in person.ratings.items() if venue in known},
         )
         self.atlas.check_place(visit)
-        if visit.lat is not None and visit.lon is not None:
-            visit = visit.but(city=self.atlas.city_at(visit.lat, visit.lon))
+        visit = visit.but(city=(city := self.atlas.city_of(visit)))
         query_id = self.store.next_query_id(person.user_id)
         rankings = self.suggester.rankings(visit, self.depth, query_id=query_id)
         if not (pool := shuffled_pool(rankings, query_id, self.suggester.seed)):
             raise InputError("no open venue is in reach; choose another place or time")
         time = visit.local_time(self.suggester.dataset)
-        local = situation.but(city=visit.city, time=time and time.replace(tzinfo=None))
-        context = local.model_dump(mode="json")
+        local = situation.but(time=time and time.replace(tzinfo=None))
+        context = local.model_dump(mode="json") | {"city": city}
         self.store.add_pool(query_id, person.user_id, context, rankings, self.atlas.records(pool))
         return self.progress(person, query_id)
 

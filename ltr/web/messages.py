@@ -1,17 +1,15 @@
 """What the JSON API takes and gives. The docstrings are its OpenAPI descriptions."""
 
 import re
-from collections.abc import Mapping
-from datetime import datetime
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ltr.candidates.taxonomy import category_label, specific_categories
 from ltr.core.settings import Settings
-from ltr.qrels.pooling import Knowledge
 from ltr.suggest.descriptions import shorten
-from ltr.suggest.visit import Likes, Ratings, Text, Visit
+from ltr.suggest.visit import Text, Visit
 
 MAX_COUNT = 1000
 _LINK = re.compile(r"https?://[^\s\x00-\x1f/\\?#][^\x00-\x1f]*", re.IGNORECASE)
@@ -27,6 +25,14 @@ class Body(Settings):
     """What a client sends. A field that it does not name is refused, as it may be misspelt."""
 
     model_config = ConfigDict(defer_build=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _plain_names(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        # JSON can spell half of a character, on which pydantic fails if it is in a field's name.
+        if isinstance(given, dict) and not all(map(str.isascii, given)):
+            raise ValueError("the names of fields are in ASCII")
+        return validate(given)
 
 
 class Problem(Message):
@@ -142,76 +148,3 @@ class MapPoints(Message):
     """A position in the collection's `classes`, or -1."""
     complete: bool
     """False if the box holds more venues than these."""
-
-
-class Profile(Body):
-    """A participant's taste: at least one like or rating. It holds for all of their requests."""
-
-    likes: Likes = ()
-    """Titles of things that the person likes."""
-    ratings: Ratings = Field({})
-    """Ratings of venues by id, from 0 to 4."""
-
-
-class Joined(Message):
-    """A new participant."""
-
-    key: str
-    """Send it as the X-Participant header. It cannot be shown again."""
-
-
-class Situation(Body):
-    """Where and when a participant imagines being."""
-
-    lat: float | None = Field(None, ge=-90, le=90)
-    lon: float | None = Field(None, ge=-180, le=180)
-    city: Text | None = None
-    """Used where there are no coordinates."""
-    time: datetime
-    """The venues' local time, unless it has an offset."""
-    knowledge: Knowledge
-    """How well the participant knows the city."""
-
-
-class Grade(Body):
-    """How likely the participant is to visit the venue."""
-
-    grade: Annotated[int, Field(ge=0, le=2, strict=True)]
-    """0 is not likely, 1 likely, and 2 highly likely."""
-
-
-class Comment(Body):
-    """A participant's own words on a request."""
-
-    text: Annotated[str, Field(max_length=5000)]
-
-
-class Progress(Message):
-    """How far a request's pool is judged. Nothing here tells which system chose a venue."""
-
-    query_id: str
-    situation: Situation
-    size: int
-    judged: int
-    position: int | None
-    """Of the venue to judge next, counted from 1. Null once all are judged."""
-    venue: Venue | None
-    distance_km: float | None
-    last: int | None
-    """The position of the latest judgment, which is the one to undo."""
-    comment: str
-
-
-class Standing(Message):
-    """A participant, and their latest request."""
-
-    user_id: str
-    request: Progress | None
-
-
-class Table(Message):
-    """Text cells, with the header as the first row."""
-
-    title: str
-    cells: list[list[str]]
-    notes: list[str]
