@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.candidates.collection import Collection
-from ltr.candidates.duplicates import name_key
+from ltr.candidates.duplicates import same_city
 from ltr.candidates.taxonomy import CLASSES, broad_classes, specific_categories
 from ltr.core.arrays import Ints
 from ltr.core.errors import InputError
@@ -83,8 +83,8 @@ class Atlas:
         km[self._venues["city"].isna()] = np.nan
         if not np.isnan(km).all():
             return str(self._venues["city"][np.nanargmin(km)])
-        names = {name_key(city.name): city.name for city in self.cities if city.name}
-        return names.get(name_key(visit.city or ""))
+        names = (city.name for city in self.cities if city.name and visit.city)
+        return next((name for name in names if same_city(name, str(visit.city))), None)
 
     def random_place(self, city: str | None) -> Place:
         """Beside a random venue, so that a city's busy parts come up more often than its sea."""
