@@ -6,6 +6,8 @@ from ltr.core.sheet import Sheet
 from ltr.report.page import Section, Table
 from ltr.studies.study import Study
 
+_OPEN_ROWS = 25
+
 
 def coverage(study: Study) -> Sheet:
     """A row for each feature, over all candidates."""
@@ -37,4 +39,11 @@ def section(study: Study) -> Section:
     """The table, and the groups that the data did not allow."""
     skipped = [f"`{name}` (no {lack})" for name, lack in study.extractor.skipped.items()]
     absent = [f"Not extracted: {'; '.join(skipped)}."] if skipped else []
-    return Section("Feature coverage", [Table("coverage", coverage(study)), *absent])
+    sheet = coverage(study)
+    counts = (
+        f"Features: {len(sheet.rows)}. Missing for some candidates: "
+        f"{sum(row['known'] < 1 for row in sheet.rows)}. Never varying within a request: "
+        f"{sum(row['varies'] == 0 for row in sheet.rows)}."
+    )
+    table = Table("coverage", sheet, folded=len(sheet.rows) > _OPEN_ROWS)
+    return Section("Feature coverage", [counts, table, *absent])

@@ -24,9 +24,13 @@ Record = Mapping[str, Any]
 
 _METHOD = (
     "Every score is out of fold: a request is ranked by a model that never saw its judgments.",
-    "Intervals and tests cover the choice of people. They do not cover the choice of folds or of "
-    "seed; to see that, run again with another `--seed`.",
+    "Intervals and tests cover the sample of people or requests. They do not cover the choice of "
+    "folds or of seed; to see that, run again with another `--seed`.",
     "An unjudged venue counts as not relevant.",
+)
+_OFFICIAL = (
+    "The official runs were made before any judgments existed. The systems that learn here had "
+    "those of the other folds; `profile-only` uses none."
 )
 
 
@@ -46,6 +50,7 @@ def experiment_page(
     means: list[Block] = [
         means_chart("systems", contest),
         Table("systems", main, brief=True, marked=contest.leader),
+        *[_OFFICIAL] * bool(experiment.official),
         Table(None, Sheet("What each system is", key), folded=True),
     ]
     sections = [
@@ -102,6 +107,8 @@ def facts(study: Study) -> dict[str, str]:
         "Their candidates": tested[data.table.query].sum(),
         "Features": len(data.table.names),
     }
+    if data.requests["user_id"].equals(data.requests["query_id"]):  # people are not known
+        del counts["People"]
     how = {"Cross-validation": study.protocol(), "Seed": str(study.settings.seed)}
     return {name: f"{count:,}" for name, count in counts.items()} | how
 

@@ -67,6 +67,9 @@ def save_experiment(
             raise InputError(f"the system '{system}' cannot name a file; leave out the slash")
         files[place.home / f"{system}.run"] = partial(write_run, chunks=[run], tag=system)
     record = record_of(study, {"baseline": baseline, "studies": studies})
+    tried = len(experiment.outcomes) + len(experiment.skipped)
+    if tried < len(study.trainer().systems()):  # they may have been named outside the settings
+        record["settings"]["systems"] = list(experiment.outcomes)
     page = pages.experiment_page(experiment, record, baseline, studies)
     save_page(place, page, figures, record, files)
     return experiment

@@ -121,9 +121,10 @@ def test_init_beside_the_data_and_two_runs_there(cli, small, monkeypatch):
     assert 'dataset = "demo"' in Path("other/experiment.toml").read_text()
 
 
-def test_a_finished_experiment_takes_no_settings(ranking, tmp_path):
-    experiment = ltr.run_experiment(ranking(), ["linear"])
+def test_a_finished_experiment_is_saved_as_it_is(small, tree, reproduce):
+    experiment = ltr.run_experiment("mine", ["linear"])
     with pytest.raises(ltr.InputError, match="give seed when making them"):
-        ltr.save_experiment(experiment, tmp_path, seed=1)
-    assert ltr.save_experiment(experiment, tmp_path) is experiment
-    assert (tmp_path / "runs/generated/linear.run").exists()
+        ltr.save_experiment(experiment, "one", seed=1)
+    assert ltr.save_experiment(experiment, "one") is experiment
+    reproduce("one/runs/mine/report.html", "--out", "two")
+    assert tree("one") == tree("two")

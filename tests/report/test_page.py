@@ -157,3 +157,11 @@ def test_in_a_browser_it_loads_nothing_and_fits_any_screen(saved):
         assert folded.is_visible()
         browser.close()
     assert (requests, messages) == ([address], [])
+
+
+@pytest.mark.parametrize("systems", [["random"], ["linear", "random"]])
+def test_the_smallest_experiments_have_a_report(ranking, tmp_path, systems):
+    ltr.save_experiment(ranking(queries=2, size=4), tmp_path, systems=systems)
+    page = BeautifulSoup((tmp_path / "runs/generated/report.html").read_text(), "lxml")
+    assert bool(page.select("#significance")) == (len(systems) > 1)
+    assert "nan" not in page.select_one(".finding").text
