@@ -17,7 +17,7 @@ from ltr.studies.experiment import Experiment
 from ltr.studies.study import Study
 from ltr.studies.weights import LEARNERS, Weights, compare_weights
 
-MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 50_000, 12
+MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 10_000, 12
 """Within these, the weights and an ablation take seconds, and a report has them unasked."""
 
 Record = Mapping[str, Any]

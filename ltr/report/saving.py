@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
@@ -21,6 +22,7 @@ from ltr.report.drawing import FORMATS
 from ltr.report.manifest import record_of
 from ltr.report.page import Page
 from ltr.runs.files import write_run
+from ltr.runs.output import columns_of, trec_lines
 from ltr.studies.ablation import Ablation, ablate
 from ltr.studies.experiment import Experiment, run_experiment
 from ltr.studies.importance import explain
@@ -52,6 +54,7 @@ def save_experiment(
     study, place = _prepare("experiment", "", source, out, figures, settings)
     tables = _stage_files(study, place.root)
     place.check(tables.values())
+    _check_ids(study)
     if isinstance(source, Experiment):
         experiment = source
     else:
@@ -155,6 +158,14 @@ def _stage_files(study: Study, root: Path) -> dict[str, Path]:
         else:
             paths[stage] = path
     return paths
+
+
+def _check_ids(study: Study) -> None:
+    """Ids that a run file cannot hold are refused now, and not once the systems are trained."""
+    (queries,) = columns_of(study.dataset.requests, ["query_id"], study.name)
+    (venues,) = columns_of(study.dataset.venues, ["venue_id"], study.name)
+    trec_lines([queries, "Q0", queries], study.name)
+    trec_lines([pa.repeat("query", len(venues)), "Q0", venues], study.name)
 
 
 def _systems(study: Study, baseline: str | None) -> Sequence[str]:

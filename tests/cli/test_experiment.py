@@ -111,6 +111,15 @@ def test_bad_options_fail_before_the_work(cli, small, monkeypatch, options, mess
     assert not Path("runs").exists()
 
 
+@pytest.mark.parametrize("column", ["query_id", "doc_id"])
+def test_ids_with_spaces_are_refused_before_the_work(ranking, tmp_path, monkeypatch, column):
+    monkeypatch.setattr("ltr.report.saving.run_experiment", lambda *_: pytest.fail("it ran"))
+    tables = {name: getattr(ranking(), name) for name in ("features", "qrels")}
+    spaced = {name: table.replace({column: {"3": "a b"}}) for name, table in tables.items()}
+    with pytest.raises(ltr.InputError, match="cannot contain a space; rename 'a b'"):
+        ltr.save_experiment(ltr.make_dataset("spaced", **spaced), tmp_path)
+
+
 def test_init_beside_the_data_and_two_runs_there(cli, small, monkeypatch):
     monkeypatch.chdir("mine")
     cli("init")

@@ -118,6 +118,15 @@ def test_a_study_that_the_data_does_not_allow_is_explained(ranking, quick, tmp_p
     assert "made in Python" in html
 
 
+def test_past_the_limit_the_studies_must_be_asked_for(ranking, quick, tmp_path, monkeypatch):
+    monkeypatch.setattr("ltr.report.pages.MAX_STUDY_CANDIDATES", 199)
+    report = tmp_path / "runs/generated/report.html"
+    experiment = ltr.save_experiment(ranking(), tmp_path, folds=2, **quick)
+    assert "at most 199 candidates" in report.read_text()
+    ltr.save_experiment(experiment, tmp_path, studies=True)
+    assert 'id="weights"' in report.read_text()
+
+
 @pytest.mark.parametrize("kind", ["svg", "pdf"])
 def test_a_figure_ignores_the_clock_and_the_users_own_style(kind, monkeypatch):
     import matplotlib
