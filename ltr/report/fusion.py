@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ltr.core.errors import InputError, choose
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path
 from ltr.core.sheet import Sheet
 from ltr.report import reproduction, studies
 from ltr.report.destination import Destination, Writer, check_writable
@@ -19,7 +19,6 @@ from ltr.report.pages import facts
 from ltr.report.saving import save_page
 from ltr.report.systems import Contest, means_chart, significance
 from ltr.runs.files import name_runs, write_run
-from ltr.runs.sources import is_path
 from ltr.studies.fusion import Fusion, fuse
 from ltr.studies.weights import LEARNERS, Weights, compare_weights
 from ltr.suggest.validation import requests_of
