@@ -41,6 +41,7 @@ from .studies.submitting import submit as submit
 from .studies.suggesting import open_suggester as open_suggester
 from .studies.suggesting import suggest_venues as suggest_venues
 from .studies.weights import compare_weights as compare_weights
+from .suggest.descriptions import describe_venues as describe_venues
 from .suggest.validation import validate as validate
 from .suggest.visit import Visit as Visit
 from .web.export import export_judgments as export_judgments

@@ -1,5 +1,6 @@
 """Run searches on several sources, hold them to their areas, and merge what they give."""
 
+import difflib
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ import pandas as pd
 
 from ltr.candidates.merging import merge_venues
 from ltr.candidates.providers.base import Search, Source, areas_of, inside
-from ltr.candidates.taxonomy import broad_classes, category_paths, in_category
+from ltr.candidates.taxonomy import broad_classes, category_paths, in_category, specific_categories
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ def gather(
             fits = map(_resembles, venues["categories"].fillna(""), venues["term"])
             venues = venues[pd.Series(fits, venues.index, bool)]
         elif categories:
+            _mention_absent(source, venues["categories"], categories)
             venues = venues[of_any(venues["categories"], categories)]
         venues = venues.drop(columns=["term"] if source.reads_terms else [], errors="ignore")
         frames.append(venues.sort_values("venue_id", kind="stable").assign(source=label))
@@ -74,6 +76,16 @@ def of_any(cells: pd.Series, categories: Sequence[str]) -> pd.Series:
     """Which cells hold one of the categories."""
     distinct = cells.dropna().unique().tolist()
     return cells.isin([c for c in distinct if any(in_category(c, name) for name in categories)])
+
+
+def _mention_absent(source: Source, cells: pd.Series, categories: Sequence[str]) -> None:
+    """A misspelt category would otherwise pass for one that the place lacks."""
+    for name in categories:
+        if len(cells) and not of_any(cells, [name]).any():
+            known = {key for cell in cells.dropna().unique() for key in specific_categories(cell)}
+            close = difflib.get_close_matches(name.lower(), sorted(known), 1, 0.8)
+            hint = f"; did you mean '{close[0]}'?" if close else "."
+            logger.warning("%s has no '%s' here%s", source.name, name, hint)
 
 
 def _resembles(cell: str, term: str) -> bool:

@@ -6,6 +6,7 @@ Nothing here reads the judgments.
 import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from ltr.candidates.selection import known_visits, select_venues
 from ltr.candidates.settings import CandidateSettings
 from ltr.core.arrays import Bools, Ints
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.judgments import rated_rows
 
 __all__ = [
     "CandidateGenerator",
@@ -124,10 +126,10 @@ def candidate_lists(dataset: Dataset, settings: CandidateSettings | None = None)
 
 
 def generate_candidates(
-    dataset: Dataset, settings: CandidateSettings | None = None
+    dataset: Dataset, settings: CandidateSettings | None = None, **changes: Any
 ) -> pd.DataFrame:
-    """The candidates table: `query_id, doc_id`."""
-    return candidate_lists(dataset, settings).frame()
+    """The candidates table: `query_id, doc_id`. Further keywords change the settings."""
+    return candidate_lists(dataset, (settings or CandidateSettings()).but(**changes)).frame()
 
 
 def contexts_of(dataset: Dataset) -> list[Context]:
@@ -154,8 +156,7 @@ def rated_examples(dataset: Dataset) -> pd.DataFrame:
     """The `user_id, venue_id` of each example that was given either rating."""
     if dataset.ratings is None:
         return pd.DataFrame({"user_id": [], "venue_id": []}, dtype=object)
-    rated = dataset.ratings.dropna(subset=["rating", "website_rating"], how="all")
-    return rated[["user_id", "venue_id"]]
+    return rated_rows(dataset.ratings)[["user_id", "venue_id"]]
 
 
 def _examples(dataset: Dataset) -> tuple[list[int], dict[int, Ints]]:

@@ -40,6 +40,11 @@ def is_source(text: StrPath) -> bool:
     return _resolve(text)[0] is not None
 
 
+def source_path(text: StrPath) -> Path:
+    """The path in a source's name, without any `KIND:`."""
+    return _resolve(text)[1]
+
+
 def open_sources(names: SourceNames, cache_hours: float | None = None) -> list[Source]:
     """One source or several. `cache_hours` takes the place of each service's retention rule."""
     if cache_hours is not None and not 0 <= cache_hours <= 1e6:

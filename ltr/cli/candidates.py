@@ -1,15 +1,24 @@
 """`ltr candidates`: a dataset's candidate lists, or the venues that a source has near a place."""
 
 import logging
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ltr.cli.common import DATASET_HELP, Data, Json, Seed, Timezone, print_json, print_sheets
+from ltr.cli.common import (
+    DATASET_HELP,
+    Data,
+    Json,
+    Seed,
+    Timezone,
+    listed,
+    print_json,
+    print_sheets,
+)
 from ltr.core.errors import InputError
+from ltr.core.files import check_new_folder, check_not_input
 from ltr.core.sheet import Sheet
 
 log = logging.getLogger(__name__)
@@ -71,13 +80,17 @@ def candidates(
     as_json: Json = False,
 ) -> None:
     """Make each request's candidates or, without a DATASET, list the venues near a place."""
-    from ltr.candidates.registry import open_sources
+    from ltr.candidates.registry import is_source, open_sources, source_path
     from ltr.candidates.settings import CandidateSettings
-    from ltr.core.tables import write_table
+    from ltr.core.tables import table_format, write_table
     from ltr.datasets.folders import write_dataset
 
-    _check_targets(out, save)
-    _spare(out, [Path(name) for name in source or ()])
+    # Refuse now what would be refused after the calls have been paid for.
+    if out:
+        table_format(out)
+        check_not_input(out, [source_path(name) for name in source or ()])
+    if save:
+        check_new_folder(save)
     selection: dict[str, Any] | None = {} if select else None
     if dataset is None:
         from ltr.candidates.sources import count_calls, find_venues, load_city
@@ -86,7 +99,7 @@ def candidates(
             raise InputError("give a DATASET, or a place such as --near 60.17,24.94")
         _refuse("needs a DATASET", judged=judged)
         sources = open_sources(source or "overpass", cache_hours)
-        query = (sources, near, radius_km, category or ())
+        query = (sources, near, radius_km, listed(category) or ())
         if dry_run:
             return _print_calls(count_calls(*query, city=city, per_category=per_category), as_json)
         if save:
@@ -111,6 +124,8 @@ def candidates(
     from ltr.candidates.pulling import count_pull_calls, pull_venues
     from ltr.studies.study import open_study
 
+    if Path(dataset).is_file() and is_source(dataset):
+        raise InputError("is a source of venues, not a dataset; give it as --source", dataset)
     _refuse("does not go with a DATASET", near=near, category=category, open_at=open_at)
     if source:
         _refuse("does not go with --source", judged=judged)
@@ -122,7 +137,8 @@ def candidates(
         radius_km=radius_km, per_category=per_category, selection=settings.selection or selection
     )
     asked, facts = study.given, {}
-    _spare(out, asked.files)
+    if out:
+        check_not_input(out, asked.files)
     if source:
         sources = open_sources(source, cache_hours)
         if dry_run:
@@ -136,27 +152,12 @@ def candidates(
     lists = candidate_lists(asked, settings)
     suffix = "csv" if lists.pairs <= _MOST_CSV_PAIRS else "parquet"
     out = out or Path("candidates", f"{study.name}.{suffix}")
+    check_not_input(out, study.given.files)
     lists.save(out)
     facts |= {"folder": write_dataset(asked, save)} if save else {}
     return _print_facts(
         f"Candidates of {study.name}", lists.summary() | {"file": out} | facts, as_json
     )
-
-
-def _check_targets(out: Path | None, save: Path | None) -> None:
-    """Refuse now what would be refused after the calls have been paid for."""
-    from ltr.core.files import format_of
-    from ltr.core.tables import TABLE_FORMATS
-
-    if out and format_of(out) not in TABLE_FORMATS:
-        raise InputError(f"name the file with one of .{', .'.join(TABLE_FORMATS)}", out)
-    if save and save.exists() and (save.is_file() or any(save.iterdir())):
-        raise InputError("exists already; name a new or empty folder", save)
-
-
-def _spare(out: Path | None, inputs: Iterable[Path]) -> None:
-    if out and out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError("is an input; choose another --out", out)
 
 
 def _refuse(reason: str, **options: object) -> None:
@@ -193,6 +194,6 @@ def _print_venues(venues: Any, as_json: bool) -> None:
     if as_json:
         return print_json(rows)
     if not rows:
-        return print("No venues.")
+        return print("No venues. Check the place (latitude first), the radius and the category.")
     formats = {"rating": ".1f", "distance_km": ".2f"}
     return print_sheets(Sheet(f"Venues: {len(rows):,}", rows, formats=formats))

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from ltr.cli.common import Data, Json, Seed, print_json, print_sheets
 from ltr.core.errors import InputError
+from ltr.core.sheet import sheet_format
 
 log = logging.getLogger(__name__)
 
@@ -50,17 +51,21 @@ def evaluate(
 
     if as_json and (field or by) and not out:
         raise InputError("--json holds no groups or medians; save those with --out FILE.csv")
-    frame = None
+    if (test, correction) != ("t", "holm") and baseline is None:
+        raise InputError("--test and --correction need --baseline, the run to test against")
+    if out:
+        sheet_format(out)
+    asked = None
     if requests:
-        from ltr.suggest.validation import requests_of
+        from ltr.suggest.validation import read_asked
 
-        frame = requests_of(requests, data)
+        asked = read_asked(requests, data)
     result = review(
         qrels,
         runs,
         measures,
         threshold=threshold,
-        requests=frame,
+        requests=asked.requests if asked else None,
         contexts=contexts,
         per_query=per_query,
         baseline=baseline,
@@ -71,8 +76,8 @@ def evaluate(
         seed=seed or 0,
     )
     if out:
-        inputs = [qrels, *runs, *(field or ()), *filter(None, [baseline, requests, contexts])]
-        log.info("Saved %s", ", ".join(map(str, result.save(out, inputs))))
+        saved = result.save(out, asked.files if asked else ())
+        log.info("Saved %s", ", ".join(map(str, saved)))
     if as_json:
         for note in result.evaluation.caveats():
             log.warning("%s", note)

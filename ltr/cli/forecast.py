@@ -1,16 +1,26 @@
 """`ltr forecast`."""
 
 import logging
-import shutil
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
 
-from ltr.cli.common import Data, Jobs, Json, Scheduler, Seed, Timezone, print_json, print_sheets
+from ltr.cli.common import (
+    Data,
+    Jobs,
+    Json,
+    Scheduler,
+    Seed,
+    Timezone,
+    listed,
+    print_json,
+    print_sheets,
+)
 from ltr.core.errors import InputError
+from ltr.core.files import check_not_input
+from ltr.core.sheet import sheet_format
 
 log = logging.getLogger(__name__)
 
@@ -55,56 +65,53 @@ def forecast(
 ) -> None:
     """Forecast hourly attendance, or compare forecasting models."""
     from ltr.core.parallel import workers
+    from ltr.core.tables import table_format
+    from ltr.datasets.loading import load_if_dataset
+    from ltr.forecast.picture import check_picture
+    from ltr.forecast.reading import files_read
 
-    if out and out.resolve() in {Path(given).resolve() for given in (file, venues) if given}:
-        raise InputError("is also an input; choose another name for --out", out)
-    shared = {
-        "venues": venues,
-        "timezone": timezone,
-        "absent_hours": absent_hours,
-        "seed": seed or 0,
-        "data_dir": data,
-    }
+    models, periods = listed(model) or [], training_days or []
+    if backtest:
+        check_picture(plot)
+        if horizon != 24:
+            raise InputError("a backtest forecasts 24 hours; leave out --horizon")
+    elif len(models) > 1 or len(periods) > 1 or sample or days != 10:
+        raise InputError("several models or periods, --days and --sample need --backtest")
+    source = load_if_dataset(file, data, timezone=timezone)
+    if out:
+        (sheet_format if backtest else table_format)(out)
+        check_not_input(out, files_read(source, venues))
+    options: dict[str, Any] = {"venues": venues, "timezone": timezone, "seed": seed or 0}
+    options["absent_hours"] = absent_hours
     with workers(jobs, scheduler):
         if backtest:
-            if horizon != 24:
-                raise InputError("a backtest forecasts 24 hours; leave out --horizon")
-            periods = {"training_days": training_days} if training_days else {}
-            _backtest(
-                file, model, out, plot, json, days=days or None, sample=sample, **periods, **shared
-            )
-            return
-        if len(model or ()) > 1 or len(training_days or ()) > 1 or sample or days != 10:
-            raise InputError("several models or periods, --days and --sample need --backtest")
-        name, period = model and model[0], training_days and training_days[0]
-        _forecast(file, horizon, out, json, model=name, training_days=period, **shared)
+            options |= {"training_days": periods} if periods else {}
+            _backtest(source, models, out, plot, json, days=days or None, sample=sample, **options)
+        else:
+            name, period = next(iter(models), None), next(iter(periods), None)
+            _forecast(source, horizon, out, json, model=name, training_days=period, **options)
 
 
-def _forecast(file: str, horizon: int, out: Path | None, json: bool, **options: Any) -> None:
-    from ltr.core.tables import write_table
+def _forecast(source: Any, horizon: int, out: Path | None, json: bool, **options: Any) -> None:
+    from ltr.core.tables import write_table, write_to
     from ltr.forecast.attendance import forecast_attendance
 
-    forecasts = forecast_attendance(file, horizon, **options)
+    forecasts = forecast_attendance(source, horizon, **options)
     if out:
         write_table(out, forecasts)
         log.info("Wrote %s forecasts to %s.", f"{len(forecasts):,}", out)
     if json:
         print_json(forecasts.to_dict("records"))
     elif not out:
-        with TemporaryDirectory() as folder:
-            write_table(table := Path(folder, "forecasts.csv"), forecasts)
-            with table.open("rb") as stream:  # bytes, so that the CSV is UTF-8 in any locale
-                shutil.copyfileobj(stream, sys.stdout.buffer)
+        write_to(sys.stdout.buffer, [forecasts], "csv")  # bytes, so it is UTF-8 in any locale
 
 
 def _backtest(
-    file: str, models: list[str] | None, out: Path | None, plot: Path, json: bool, **options: Any
+    source: Any, models: list[str], out: Path | None, plot: Path, json: bool, **options: Any
 ) -> None:
     from ltr.forecast.backtest import QUICK_MODELS, backtest
-    from ltr.forecast.results import check_picture
 
-    check_picture(plot)
-    result = backtest(file, models or QUICK_MODELS, **options)
+    result = backtest(source, models or QUICK_MODELS, **options)
     if out:
         result.sheet().save(out)
     result.plot(plot)

@@ -7,6 +7,7 @@ import typer
 
 from ltr.cli.common import Data, Json, Seed, print_json, print_sheets
 from ltr.core.errors import InputError
+from ltr.core.files import check_not_input
 
 if TYPE_CHECKING:
     from ltr.interests.grid import InterestGrid
@@ -51,20 +52,23 @@ def interests(
     as_json: Json = False,
 ) -> None:
     """Infer people's interests, as shares of the 13 DMOZ classes, from what they like."""
-    from ltr.core.tables import write_table
+    from ltr.core.tables import table_format, write_table
+    from ltr.datasets.loading import files_of, load_if_dataset
     from ltr.interests.people import infer_interests
     from ltr.interests.settings import PAPER, InterestSettings
 
     if (source is None) == (not like):
         raise InputError("give either a file of likes or a dataset, or else --like TITLE")
-    if out and out.resolve() in [Path(path).resolve() for path in (source, stated, corpus) if path]:
-        raise InputError("is one of the inputs; give --out another name", out)
+    likes = load_if_dataset(source, data) if source else like
+    if out:
+        table_format(out)
+        check_not_input(out, [*files_of(likes), stated, corpus])
     settings = InterestSettings(**PAPER if paper else {}).but(
         corpus=corpus, retrieval=retrieval, documents=documents, classifier=classifier, seed=seed
     )
     result: Interests | InterestGrid
     if stated is None:
-        result = infer_interests(source or like, settings, user=user, data_dir=data)
+        result = infer_interests(likes, settings, user=user, data_dir=data)
     elif user or retrieval or documents or classifier:
         raise InputError(
             "--stated tries every setting on everyone in its file; "
@@ -73,7 +77,7 @@ def interests(
     else:
         from ltr.interests.grid import interest_grid
 
-        result = interest_grid(source or like, stated, settings, data_dir=data)
+        result = interest_grid(likes, stated, settings, data_dir=data)
     if out:
         write_table(out, result.to_frame())
     if as_json:

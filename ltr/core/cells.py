@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from ltr.core.schema import Kind
 
+_NO_BREAK, _NO_WIDTH = "\u00a0\u2007\u202f", "\u200b\u2060\ufeff"
 _UNKNOWN = r"^(|na|n/a|#n/a|nan|null|none|-|–|\?)$"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
@@ -41,25 +42,28 @@ class CellError(Exception):
 
 def parse_cells(cells: pa.Array, kind: Kind) -> pa.Array:
     """Convert a column's distinct cells. A blank is missing; `NA` is text in an id or a name."""
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        cells = _as_seen(cells, compose=kind == "text")
     cells = pc.utf8_trim_whitespace(cells)
     if kind in ("id", "text"):
         if pc.any(pc.starts_with(cells, "'")).as_py():
             # Undo the apostrophe that keeps a spreadsheet from reading a cell as a formula.
             cells = pc.replace_substring_regex(cells, "^'([-=+@])", r"\1")
-        if kind == "text" and not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-            cells = _composed(cells)
         return _without(cells, pc.invert(pc.binary_length(cells).cast(pa.bool_())))
     cells = _without(cells, pc.match_substring_regex(cells, _UNKNOWN, ignore_case=True))
     return _times(cells) if kind == "time" else _numbers(cells, whole=kind == "count")
 
 
-def _composed(cells: pa.Array) -> pa.Array:
-    """One spelling of accents and spaces, so that a city or a category equals itself."""
-    if pc.any(pc.match_substring_regex(cells, "[\u0300-\u036f\u00a0]")).as_py():
-        texts = (
-            text and normalize("NFC", text).replace("\u00a0", " ") for text in cells.to_pylist()
-        )
-        return pa.array(texts, pa.string())
+def _as_seen(cells: pa.Array, compose: bool) -> pa.Array:
+    """One spelling of what looks the same, so that an id, a city or a category equals itself.
+
+    An id keeps its accents as they are: trec_eval will compare its bytes with the judgments'.
+    """
+    if pc.any(pc.match_substring_regex(cells, f"[{_NO_BREAK}{_NO_WIDTH}]")).as_py():
+        cells = pc.replace_substring_regex(cells, f"[{_NO_BREAK}]", " ")
+        cells = pc.replace_substring_regex(cells, f"[{_NO_WIDTH}]", "")
+    if compose and pc.any(pc.match_substring_regex(cells, "[\u0300-\u036f]")).as_py():
+        return pa.array((text and normalize("NFC", text) for text in cells.to_pylist()), cells.type)
     return cells
 
 

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import reduce
 
 import numpy as np
@@ -26,12 +27,17 @@ class Origin:
     rows: pa.Array | None = None
     """Each row's position in the source, once some rows have been dropped."""
 
+    def line(self, row: int) -> int | None:
+        """The line of a row, counted from 0, if the source has lines."""
+        return self.line_of(self._position(row)) if self.line_of else None
+
     def error(self, row: int, message: str) -> InputError:
         """An error about one row, counted from 0."""
-        row = int(row) if self.rows is None else self.rows[int(row)].as_py()
-        if self.line_of is None:
-            return InputError(f"row {row + 1}: {message}", self.path)
-        return InputError(message, self.path, self.line_of(row))
+        place = "" if self.line_of else f"row {self._position(row) + 1}: "
+        return InputError(place + message, self.path, self.line(row))
+
+    def _position(self, row: int) -> int:
+        return int(row if self.rows is None else self.rows[int(row)].as_py())
 
     def keeping(self, rows: pa.Array) -> "Origin":
         return replace(self, rows=rows if self.rows is None else self.rows.take(rows))
@@ -159,8 +165,9 @@ def _check(values: pa.ChunkedArray, column: Column, origin: Origin) -> None:
     if column.required and not column.blanks:
         refuse(pc.is_null(values), "is empty; fill it in or remove the row")
     if column.kind == "time":
-        years = pc.year(values.cast(pa.timestamp("us")))
-        implausible = pc.or_(pc.less(years, 1900), pc.greater(years, 2200))
+        times = values.cast(pa.timestamp("us"))
+        early, late = (pa.scalar(datetime(year, 1, 1)) for year in (1900, 2201))
+        implausible = pc.or_(pc.less(times, early), pc.greater_equal(times, late))
         refuse(implausible, "is not between 1900 and 2200; correct it or remove the row")
     if column.kind not in ("number", "count") or values.null_count == len(values):
         return

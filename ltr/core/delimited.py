@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,12 +26,15 @@ class DelimitedFile:
 
     def __init__(self, path: StrPath, schema: Schema) -> None:
         self.path = path
-        self._data = read_utf8(path, MAX_TABLE_BYTES)
         top = self._data[: 1 << 20].splitlines(keepends=True)[:_HEADER_LINES]
         self.header_line, self._separator, self._headers = self._find_header(top, schema)
         if len(self._headers) == 1:
             self._separator = "\x1f"  # with one column, a comma is just text
         self._start = sum(map(len, top[: self.header_line]))
+
+    @cached_property
+    def _data(self) -> bytes:
+        return read_utf8(self.path, MAX_TABLE_BYTES)
 
     def _find_header(self, top: Sequence[bytes], schema: Schema) -> tuple[int, str, list[str]]:
         """The first line that names the required columns, or else the one that comes nearest."""
@@ -58,9 +62,10 @@ class DelimitedFile:
         if not body.size:
             return pa.schema([(name, pa.string()) for name in self._headers]).empty_table()
         try:
-            table = pyarrow.csv.read_csv(
+            # `read_csv` would hold every parsed block until the last: more than the file's size.
+            table = pyarrow.csv.open_csv(
                 pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=16 << 20),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=4 << 20, use_threads=False),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator,
                     newlines_in_values=True,
@@ -69,13 +74,15 @@ class DelimitedFile:
                     ),
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, _CELLS)),
-            )
+            ).read_all()
         except pa.ArrowInvalid as error:
             self._check_rows()
             raise InputError(f"cannot be read as a table: {error}", self.path) from None
         cells = (chunk.dictionary for column in table.columns for chunk in column.chunks)
         if b'"' in self._data and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in cells):
             self._check_rows()  # Arrow lets an unclosed quote swallow the lines after it
+        if Path(self.path).is_file():  # unlike a pipe, it can be read again if a line is asked for
+            del self._data
         return table.rename_columns(self._headers)
 
     def line_of(self, row: int) -> int:

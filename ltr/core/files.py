@@ -5,11 +5,12 @@ import hashlib
 import io
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeGuard
 
 import webencodings
 
@@ -21,6 +22,11 @@ MAX_TEXT_BYTES = 8 << 30
 _BLOCK_BYTES = 4 << 20
 
 
+def is_path(source: object) -> TypeGuard[StrPath]:
+    """Whether an argument names a file or a folder, as opposed to holding the rows."""
+    return isinstance(source, str | os.PathLike)
+
+
 def format_of(path: StrPath) -> str:
     """A file's extension in lower case, without the dot and ignoring a final `.gz`."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix.lstrip(".")
@@ -28,8 +34,8 @@ def format_of(path: StrPath) -> str:
 
 def iter_text(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[str]:
     """A plain or gzipped file's text, in blocks: UTF-8, or what its byte-order mark says."""
-    opener = gzip.open if str(path).lower().endswith(".gz") else open
-    size = lines = 0
+    opener = gzip.open if _is_gzipped(path) else open
+    size = given = 0
     try:
         _check_size(Path(path).stat().st_size, limit, path)
         with opener(path, "rb") as stream:
@@ -38,9 +44,12 @@ def iter_text(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[str]:
                 size += len(text)
                 _check_size(size, limit, path)
                 yield text
-                lines += text.count("\n")
+                given += 1
     except UnicodeDecodeError as error:
-        line = lines + error.object.count(b"\n", 0, error.start) + 1
+        line = None
+        if Path(path).is_file() or not given:  # counted only now, so that sound files pay nothing
+            line = sum(text.count("\n") for text in islice(iter_text(path, limit), given))
+            line += error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
             "this is not UTF-8 text; save the file as UTF-8 ('CSV UTF-8' in Excel)", path, line
         ) from None
@@ -64,7 +73,8 @@ def read_utf8(path: StrPath, limit: int = MAX_TEXT_BYTES) -> bytes:
 def iter_line_blocks(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
     """Blocks of whole lines with `\\n` between them, and the number of each block's first line."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    number, waiting = 1, []
+    number = 1
+    waiting: list[str] = []
     for text in iter_text(path, limit):
         lines, newline, rest = newlines.decode(text).rpartition("\n")
         if newline:
@@ -81,6 +91,10 @@ def iter_lines(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[int
         for number, line in enumerate(block.split("\n"), first):
             if line.strip():
                 yield number, line
+
+
+def _is_gzipped(path: StrPath) -> bool:
+    return str(path).lower().endswith(".gz")
 
 
 def _check_size(size: int, limit: int, path: StrPath) -> None:
@@ -113,16 +127,36 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise InputError(f"cannot be written: {error.strerror}", path) from None
 
 
-def compressed(stream: BinaryIO, path: StrPath) -> AbstractContextManager[Any]:
-    """`stream`, through gzip if `path` ends in `.gz`. The same content gives the same bytes."""
-    if str(path).lower().endswith(".gz"):
-        return gzip.GzipFile("", "wb", 6, stream, mtime=0)
-    return nullcontext(stream)
+@contextmanager
+def output(path: StrPath) -> Iterator[Any]:
+    """`atomic_write`, through gzip if the name says so. The same content gives the same bytes."""
+    with atomic_write(path) as stream:
+        if _is_gzipped(path):
+            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+                yield packed
+        else:
+            yield stream
+
+
+def check_not_input(path: StrPath, inputs: Iterable[object]) -> None:
+    """Refuse to replace one of these files, under any of its names, or a file in such a folder."""
+    if not Path(path).is_file():
+        return
+    places = [Path(path), *Path(path).resolve().parents]
+    for source in inputs:
+        if is_path(source) and Path(source).exists() and any(p.samefile(source) for p in places):
+            raise InputError("is an input, and would be replaced; write to another file", path)
+
+
+def check_new_folder(folder: Path) -> None:
+    """Refuse a folder that holds anything."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError("exists already; name a new or empty folder", folder)
 
 
 def write_text(path: StrPath, text: str) -> None:
     """Write UTF-8 text atomically."""
-    with atomic_write(path) as stream:
+    with output(path) as stream:
         stream.write(text.encode())
 
 

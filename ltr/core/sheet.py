@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
-from ltr.core.errors import choose
+from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, format_of, write_text
 
 _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
@@ -93,19 +93,28 @@ class Sheet:
 
     def render(self, kind: str) -> str:
         """As `txt`, `md`, `csv` or `tex`."""
-        ways = {
-            "txt": self.to_text,
-            "md": self.to_markdown,
-            "csv": self.to_csv,
-            "tex": self.to_latex,
-        }
-        return choose(ways, kind, "table format")()
+        return choose(_RENDERERS, kind, "table format")(self)
 
     def save(self, path: StrPath) -> None:
-        write_text(path, self.render(format_of(path)))
+        write_text(path, self.render(sheet_format(path)))
 
     def __str__(self) -> str:
         return self.to_text()
+
+
+_RENDERERS = {
+    "txt": Sheet.to_text,
+    "md": Sheet.to_markdown,
+    "csv": Sheet.to_csv,
+    "tex": Sheet.to_latex,
+}
+
+
+def sheet_format(path: StrPath) -> str:
+    """The format in which a sheet would be saved to this file."""
+    if format_of(path) not in _RENDERERS:
+        raise InputError(f"name the file with one of .{', .'.join(_RENDERERS)}", path)
+    return format_of(path)
 
 
 def _format(value: Any, spec: str) -> str:

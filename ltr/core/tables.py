@@ -1,7 +1,6 @@
 """The one place where tables are read and written."""
 
 import json
-import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from itertools import chain
@@ -14,7 +13,7 @@ import pyarrow.csv
 from ltr.core.conform import Origin, conform
 from ltr.core.delimited import DelimitedFile
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, atomic_write, compressed, format_of, iter_lines
+from ltr.core.files import StrPath, format_of, is_path, iter_lines, output
 from ltr.core.jsonfiles import iter_json_lines, read_json
 from ltr.core.schema import Schema
 
@@ -65,7 +64,7 @@ def as_table(data: Any, schema: Schema) -> pa.Table:
 
 def as_located(data: Any, schema: Schema) -> tuple[pa.Table, Origin]:
     """`as_table`, and its origin."""
-    if isinstance(data, str | os.PathLike):
+    if is_path(data):
         return read_located(data, schema)
     origin = Origin(f"the {schema.name} table")
     try:
@@ -124,11 +123,21 @@ def write_table(path: StrPath, table: Any) -> None:
 
 def write_chunks(path: StrPath, chunks: Iterable[Any]) -> None:
     """`write_table` for a table that comes in pieces, holding one piece at a time."""
-    kind = format_of(path)
-    if kind not in TABLE_FORMATS:
+    kind = table_format(path)
+    with output(path) as stream:
+        write_to(stream, chunks, kind)
+
+
+def table_format(path: StrPath) -> str:
+    """The format in which a table would be written to this file."""
+    if format_of(path) not in TABLE_FORMATS:
         raise InputError(f"name the file with one of .{', .'.join(TABLE_FORMATS)}", path)
+    return format_of(path)
+
+
+def write_to(stream: BinaryIO, chunks: Iterable[Any], kind: str) -> None:
+    """`write_chunks` for an open stream, in one of `TABLE_FORMATS`."""
     with ExitStack() as stack:
-        stream = stack.enter_context(compressed(stack.enter_context(atomic_write(path)), path))
         write = None
         for table in map(_to_arrow, chunks):
             table = table.replace_schema_metadata()

@@ -1,6 +1,5 @@
 """Make a Dataset from frames or files: check each table, then make them agree."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 from ltr.core import schema
 from ltr.core.conform import Origin
 from ltr.core.errors import InputError, choose
+from ltr.core.files import is_path
 from ltr.datasets.agreement import Tables, reconcile
 from ltr.datasets.contracts import (
     ORDER,
@@ -55,7 +55,7 @@ def make_dataset(
     notes = [*notes, *reconcile(checked, origins)]
     frames = {table: as_frame(table, checked.pop(table)) for table in list(checked)}
     timezone = _localise(frames, timezone, notes)
-    files = [Path(source) for source in sources.values() if isinstance(source, str | os.PathLike)]
+    files = [Path(source) for source in sources.values() if is_path(source)]
     return Dataset(name, **frames, timezone=timezone, notes=tuple(notes), files=tuple(files))
 
 

@@ -1,6 +1,5 @@
 """Each table of a dataset by itself: read, checked, completed and put in order."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 
 from ltr.core import schema
 from ltr.core.conform import Origin, conform
+from ltr.core.files import is_path
 from ltr.core.schema import Column, Schema, plain_name
 from ltr.core.tables import as_located
 from ltr.qrels.files import read_qrels
@@ -53,11 +53,10 @@ ORDER = {
 
 def read_part(contract: Schema, source: Any) -> tuple[pa.Table, Origin]:
     """A checked table that has every column of its contract, in the contract's order."""
-    is_file = isinstance(source, str | os.PathLike)
     if source is None or (isinstance(source, list) and not source):
         table, origin = pa.table({}), Origin(f"the {contract.name} table")
     elif contract is schema.QRELS:
-        table, origin = read_qrels(source), Origin(source if is_file else "the qrels table")
+        table, origin = read_qrels(source), Origin(source if is_path(source) else "the qrels table")
         table = table.cast(pa.schema({c.name: _type(c) for c in contract.columns}))
     else:
         columns = (*contract.columns, *_OCCASIONAL.get(contract.name, ()))

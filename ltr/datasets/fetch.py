@@ -29,14 +29,14 @@ def fetch_data(name: str, data_dir: StrPath | None = None) -> list[Path]:
     if not (entries[0].downloads or entries[0].by_hand):
         log.info("%s is built in; there is nothing to fetch.", name)
         return []
+    if entries[0].by_hand and entries[0].missing(root / name):
+        raise InputError(entries[0].remedy(root / name))
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=_RETRY))
         for entry in entries:
             log.info("%s: %s", entry.name, entry.terms)
             _fetch_entry(session, entry, root / entry.name)
-    if entries[0].missing(root / name):
-        raise InputError(entries[0].remedy(root / name))
     return [root / entry.name for entry in entries]
 
 

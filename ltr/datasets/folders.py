@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, write_text
+from ltr.core.files import StrPath, check_new_folder, write_text
 from ltr.core.jsonfiles import read_json
 from ltr.core.schema import VENUES
 from ltr.core.tables import TABLE_FORMATS, as_table, write_table
@@ -19,7 +19,7 @@ from ltr.datasets.assembly import make_dataset
 from ltr.datasets.catalogue import data_file
 from ltr.datasets.contracts import TABLES
 from ltr.datasets.dataset import Dataset
-from ltr.datasets.letor import is_letor, read_parts
+from ltr.datasets.letor_folder import read_letor_folder
 from ltr.datasets.listing import Listing
 from ltr.datasets.trec_batch import holds_batch, read_batch
 from ltr.datasets.trec_profiles import PROFILE_FILES, read_profiles
@@ -34,7 +34,6 @@ _NAMES = {
     "checkins": "check[-_ ]?ins?",
     "qrels": r"qrels?(-batch)?|judge?ments|realEval2015|(?!desc-doc|geo-).*\.qrels",
 }
-_LETOR_FILES = r"(?!readme).*\.(txt|letor|svm|svmlight|libsvm|dat|train|test)"
 _LATER_CRAWL = "The venues' ratings and counts were crawled in 2016, a year after the track."
 _SCORES = "contextual_features.csv"
 
@@ -68,7 +67,7 @@ def read_folder(
         own["venues"] = _overlay(own["venues"], tables["venues"])
     tables |= own
     if not set(tables) - {"qrels"}:
-        return _read_letor_folder(listing, own.get("qrels", qrels))
+        return read_letor_folder(listing, own.get("qrels", qrels))
     tables["qrels"] = tables.get("qrels") if qrels is None else qrels
     timezone, notes = timezone or facts.get("timezone"), list(map(str, facts.get("notes", ())))
     dataset = make_dataset(folder.resolve().name, timezone=timezone, notes=notes, **tables)
@@ -99,40 +98,6 @@ def _mention_unread(listing: Listing) -> None:
             log.warning("%s is not read; tables are named %s.", path, ", ".join(TABLES))
 
 
-def _read_letor_folder(listing: Listing, qrels: Any) -> Dataset:
-    """LETOR's five parts or five folds keep their folds. Other files are pooled."""
-    # Fold 1 tests on S5, fold 2 on S1, and so on.
-    parts = [path for n in (5, 1, 2, 3, 4) for path in listing.peek(rf"S{n}\.txt")]
-    folds = [path for n in range(1, 6) for path in listing.peek(r"test\.txt", f"Fold{n}")]
-    official = next((paths for paths in (parts, folds) if len(paths) == 5), None)
-    paths = official or list(filter(is_letor, listing.peek(_LETOR_FILES)))
-    if not paths:
-        raise InputError(
-            "holds no dataset; expected tables such as venues.csv and ratings.csv, the track's "
-            "own files, or LETOR files",
-            listing.folder,
-        )
-    features, part = read_parts(paths)
-    labels = features[["query_id", "doc_id"]].assign(relevance=features.pop("relevance"))
-    requests = labels[["query_id"]].assign(user_id=labels["query_id"])
-    requests = (requests.assign(fold=part) if official else requests).drop_duplicates()
-    for row in requests.index[requests["query_id"].duplicated()][:1]:
-        message = f"query {requests['query_id'][row]} is in the test sets of two folds; keep one"
-        raise InputError(message, paths[part[row]])
-    pooled = [f"The queries of {', '.join(path.name for path in paths)} are pooled."]
-    dataset = make_dataset(
-        listing.folder.resolve().name,
-        notes=pooled if len(paths) > 1 and not official else [],
-        venues=None
-        if qrels is None
-        else pd.DataFrame({"venue_id": labels["doc_id"], "name": None}),
-        requests=requests,
-        qrels=labels if qrels is None else qrels,
-    )
-    # The features are checked and sorted already, and too large to copy.
-    return replace(dataset, features=features, files=(*paths, *dataset.files))
-
-
 def _overlay(own: Path, track: Any) -> pd.DataFrame:
     """The track's venues and the user's, whose word holds where both have one."""
     first, second = (as_table(t, VENUES).to_pandas().set_index("venue_id") for t in (own, track))
@@ -157,8 +122,7 @@ def _read_facts(listing: Listing) -> dict[str, Any]:
 def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Path:
     """Save a dataset as a new folder of tables, which `load_dataset` reads back."""
     folder = Path(folder)
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError("exists already; name a new or empty folder", folder)
+    check_new_folder(folder)
     target = folder.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     # Half of the tables would pass for a dataset, so the folder appears only when it is whole.

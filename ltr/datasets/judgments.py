@@ -25,7 +25,7 @@ def with_judgments(dataset: Dataset, seed: int = 0, max_requests: int = 4000) ->
     """The dataset itself if it has judgments, and else one whose requests and qrels are derived."""
     if dataset.qrels is not None:
         return dataset
-    if dataset.ratings is not None and _rated(dataset.ratings)["user_id"].duplicated().any():
+    if dataset.ratings is not None and rated_rows(dataset.ratings)["user_id"].duplicated().any():
         return hold_out_ratings(dataset, seed)
     if dataset.checkins is not None:
         return next_checkins(dataset, seed, max_requests)
@@ -42,7 +42,7 @@ def hold_out_ratings(dataset: Dataset, seed: int = 0) -> Dataset:
     """
     ratings = dataset.ratings
     assert ratings is not None
-    rated = _rated(ratings)
+    rated = rated_rows(ratings)
     draw = hash_pairs(_hashes(rated["user_id"], seed), _hashes(rated["venue_id"], seed))
     people = rated.iloc[np.argsort(draw, kind="stable")].groupby("user_id")["venue_id"]
     held = rated[(people.cumcount() < people.transform("size") // 2).reindex(rated.index)]
@@ -50,7 +50,7 @@ def hold_out_ratings(dataset: Dataset, seed: int = 0) -> Dataset:
         {
             "query_id": held["user_id"],
             "doc_id": held["venue_id"],
-            "relevance": (held[_GRADES].min(axis=1) >= RELEVANT_RATING).astype(float),
+            "relevance": is_relevant(held).astype(float),
         }
     ).reset_index(drop=True)
     # The examples were rated for no trip in particular, so only who the person is carries over.
@@ -107,8 +107,14 @@ def time_of_day(times: pd.Series) -> pd.Series:
     return times.dt.hour.map(dict(enumerate(_PERIODS.tolist())))
 
 
-def _rated(ratings: pd.DataFrame) -> pd.DataFrame:
+def rated_rows(ratings: pd.DataFrame) -> pd.DataFrame:
+    """The rows in which either rating is given."""
     return ratings.dropna(subset=_GRADES, how="all")
+
+
+def is_relevant(ratings: pd.DataFrame) -> pd.Series:
+    """Whether every rating that a row gives is high."""
+    return ratings[_GRADES].min(axis=1) >= RELEVANT_RATING
 
 
 def _hashes(ids: pd.Series, seed: int) -> Hashes:

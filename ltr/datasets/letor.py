@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, atomic_write, compressed, iter_line_blocks, iter_lines
+from ltr.core.files import StrPath, iter_line_blocks, iter_lines, output
 from ltr.core.jsonfiles import parse_json
 from ltr.core.parallel import parallel_map
 from ltr.datasets.letor_lines import parse_block
@@ -111,7 +111,7 @@ def write_letor(
     judged = None if qrels is None else read_qrels(qrels).to_pandas().set_index(_KEYS)["relevance"]
     numbers: dict[str, int] = {}
     names: list[str] = []
-    with atomic_write(path) as file, compressed(file, path) as stream:
+    with output(path) as stream:
         for chunk in [features] if isinstance(features, pd.DataFrame) else features:
             if not numbers and len(chunk):
                 names = [name for name in chunk if name not in (*_KEYS, "relevance")]

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ltr.core.errors import InputError, did_you_mean
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path
 from ltr.datasets.assembly import make_dataset
 from ltr.datasets.catalogue import catalogue, find_data, require_data
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.demo import generate_city
 from ltr.datasets.folders import read_folder
 
-__all__ = ["load_dataset", "make_dataset"]
+__all__ = ["files_of", "load_dataset", "load_if_dataset", "make_dataset"]
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,22 @@ def load_dataset(
         hint = did_you_mean(str(name), known)
         raise InputError(f"'{name}' is neither a folder nor a known dataset; {hint}")
     return read_folder(folder, data_dir, timezone=timezone, qrels=qrels, spare=spare)
+
+
+def load_if_dataset(
+    source: Any, data_dir: StrPath | None = None, *, timezone: str | None = None
+) -> Any:
+    """Load a folder or a bare name. Anything else, such as a table's file, is given back."""
+    if is_path(source) and ((path := Path(source)).is_dir() or not (path.exists() or path.suffix)):
+        return load_dataset(source, data_dir, timezone=timezone)
+    return source
+
+
+def files_of(source: Any) -> tuple[Path, ...]:
+    """The files behind what `load_if_dataset` gave."""
+    if isinstance(source, Dataset):
+        return (*source.files, *source.official_runs.values())
+    return (Path(source),) if is_path(source) else ()
 
 
 def _mention_folder(local: Path, used: Path | None = None) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ltr.core.conform import conform
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, iter_line_blocks
+from ltr.core.files import StrPath, format_of, iter_text
 from ltr.core.schema import CANDIDATES, RATINGS, REQUESTS
 from ltr.core.tables import from_records, read_records
 from ltr.datasets.contracts import CONTEXT_COLUMNS
@@ -25,17 +25,18 @@ Record = dict[str, Any]
 
 def holds_batch(listing: Listing) -> bool:
     """Whether a folder has the track's requests, as opposed to a flat table of them in JSON."""
-    return any('"body"' in next(iter_line_blocks(p), (0, ""))[1] for p in listing.peek(_REQUESTS))
+    return any(map(is_batch, listing.peek(_REQUESTS)))
 
 
-def read_requests(path: StrPath) -> pd.DataFrame:
-    """The requests table of one file of the track's requests."""
-    return _read_file(path)[0]["requests"].to_pandas().drop(columns="city_id")
+def is_batch(path: StrPath) -> bool:
+    """Whether a file is JSON in the form of the track's requests."""
+    return format_of(path) in ("json", "jsonl") and '"body"' in next(iter_text(path), "")
 
 
-def read_candidates(path: StrPath) -> pa.Table | None:
-    """The `query_id, doc_id` pairs of one file of the track's requests, if they bring any."""
-    return _read_file(path)[0].get("candidates")
+def read_requests(path: StrPath) -> tuple[pd.DataFrame, pa.Table | None]:
+    """The requests of one of the track's files and, if they bring any, their candidates."""
+    tables = _read_file(path)[0]
+    return tables["requests"].to_pandas().drop(columns="city_id"), tables.get("candidates")
 
 
 def read_batch(listing: Listing, spare: Listing | None = None) -> tuple[str, dict[str, Any]]:

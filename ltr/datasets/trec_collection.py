@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ltr.core.cells import parse_cells
 from ltr.core.errors import InputError
 from ltr.core.files import read_utf8
+from ltr.core.schema import Kind
 from ltr.datasets.listing import Listing
 from ltr.datasets.trec_crawl import read_crawl
 
@@ -35,7 +37,7 @@ def read_venues(
     venues = pa.concat_tables(parts).sort_by("venue_id").to_pandas()  # stable: the first one wins
     venues = venues[venues["venue_id"] != venues["venue_id"].shift()].reset_index(drop=True)
     codes, numbered = pd.factorize(venues["city"])
-    names = numbered.str.strip().str.removesuffix(".0").map(lambda n: cities.get(n, n))
+    names = numbered.str.removesuffix(".0").map(lambda n: cities.get(n, n))
     venues["city"] = names.array.take(codes, allow_fill=True)
     source = spare if spare and not listing.peek(r"attractions\.dat") else listing
     attractions, categorised = source.one(r"attractions\.dat"), source.all(r".*Categorized.*\.txt")
@@ -69,9 +71,11 @@ def _read_collection(path: Path) -> pa.Table:
         raise InputError(f"expected rows of docid,city,url,title, not '{damaged[0][:60]}'", path)
     if len(damaged) > 1:
         log.warning("%s: left out %d rows that do not have four fields", path, len(damaged))
-    ids = pc.utf8_trim_whitespace(table["venue_id"])
+    kinds: list[Kind] = ["id", "id", "id", "text"]
+    table = pa.table(list(map(parse_cells, table.columns, kinds)), names)
     # A header, a title or an empty row has neither a city's number nor the track's id.
-    rows = pc.match_substring_regex(table["city"], r"\d")
-    rows = rows if pc.all(rows).as_py() else pc.or_(rows, pc.starts_with(ids, "TRECCS"))
-    table = table.set_column(0, "venue_id", ids)
+    rows = pc.match_substring_regex(table["city"], r"\d").fill_null(False)
+    rows = (
+        rows if pc.all(rows).as_py() else pc.or_(rows, pc.starts_with(table["venue_id"], "TRECCS"))
+    )
     return table if pc.all(rows).as_py() else table.filter(rows)

@@ -17,13 +17,14 @@ import pyarrow.compute as pc
 
 from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.errors import InputError
+from ltr.core.files import is_path
 from ltr.evaluation.measures import DEFAULT_MEASURES, Measure, parse_measures
 from ltr.qrels.files import load_qrels
 from ltr.runs.columns import encoded, take, texts, to_numpy
 from ltr.runs.files import load_run
 from ltr.runs.pairs import Pairs
 from ltr.runs.problems import quoted
-from ltr.runs.sources import Source, is_path
+from ltr.runs.sources import Source
 
 _QUERIES_AT_ONCE = 256
 _SIEVE_BITS = 21

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ltr.core.errors import InputError, did_you_mean
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, check_not_input
 from ltr.core.sheet import Sheet
 from ltr.evaluation.results import Evaluation
 from ltr.evaluation.scoring import evaluate
@@ -25,6 +25,7 @@ class Review:
 
     evaluation: Evaluation
     tables: dict[str, Sheet]
+    inputs: Sequence[Source]
 
     def sheets(self) -> list[Sheet]:
         return [self.evaluation.sheet(), *self.tables.values()]
@@ -39,15 +40,13 @@ class Review:
                 runs[row["system"]][key] = row[column]
         return runs
 
-    def save(self, path: StrPath, inputs: Sequence[StrPath] = ()) -> list[Path]:
+    def save(self, path: StrPath, inputs: Sequence[Source] = ()) -> list[Path]:
         """Save the means as `path`, and each other table beside it, but never over an input."""
         main = Path(path)
         files = {main: self.evaluation.sheet()}
         files |= {main.with_stem(f"{main.stem}-{n}"): sheet for n, sheet in self.tables.items()}
-        taken = {Path(source).resolve() for source in inputs}
         for file in files:
-            if file.exists() and not taken.isdisjoint([file.resolve(), file.resolve().parent]):
-                raise InputError("is among the inputs; save the tables under another name", file)
+            check_not_input(file, [*self.inputs, *inputs])
         for file, sheet in files.items():
             sheet.save(file)
         return list(files)
@@ -86,12 +85,13 @@ def review(
         from ltr.evaluation.significance import compare
 
         tables["significance"] = compare(evaluation, str(baseline), **testing)
+    field_runs = name_runs(field) if field else {}
     if field or by:
-        others = evaluate(judgments, field, measures, threshold=threshold) if field else None
+        others = evaluate(judgments, field_runs, measures, threshold=threshold) if field else None
         tables |= _groups(evaluation, others, by, requests, contexts)
     if per_query:
         tables["queries"] = evaluation.query_sheet()
-    return Review(evaluation, tables)
+    return Review(evaluation, tables, [qrels, contexts, *named.values(), *field_runs.values()])
 
 
 def _people(requests: Source) -> dict[str, str] | None:

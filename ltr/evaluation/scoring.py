@@ -7,6 +7,7 @@ import numpy as np
 
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
+from ltr.core.files import is_path
 from ltr.evaluation.evaluator import Evaluator
 from ltr.evaluation.measures import DEFAULT_MEASURES, parse_measures
 from ltr.evaluation.results import Evaluation
@@ -14,7 +15,7 @@ from ltr.qrels.track import is_track_judgments
 from ltr.runs.files import load_run, name_runs
 from ltr.runs.pairs import Pairs
 from ltr.runs.problems import some
-from ltr.runs.sources import Source, is_path
+from ltr.runs.sources import Source
 
 __all__ = ["DEFAULT_MEASURES", "Evaluation", "Evaluator", "evaluate"]
 

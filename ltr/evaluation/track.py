@@ -7,7 +7,7 @@ import numpy as np
 
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path
 from ltr.evaluation.evaluator import Evaluator
 from ltr.evaluation.measures import canonical, split_names
 from ltr.evaluation.results import Evaluation
@@ -16,7 +16,7 @@ from ltr.runs.columns import texts
 from ltr.runs.files import RUN_TABLE
 from ltr.runs.pairs import Pairs
 from ltr.runs.problems import Problems, quoted, some
-from ltr.runs.sources import Source, is_path, sniff
+from ltr.runs.sources import Source, sniff
 from ltr.runs.submission_csv import CsvSubmission, read_csv_submission
 
 TRACK_MEASURES = ("P@5", "MRR", "TBG")

@@ -28,9 +28,15 @@ class History:
         self.venues, self.zone = venues, zone
         self.is_counter = "count" in records
         codes, ids = pd.factorize(records["venue_id"])
+        codes = codes.astype(np.int32)  # there may be a hundred million records
+        kept = ~repeated_rows(records, codes)
         venue = pd.Index(venues["venue_id"]).get_indexer(ids).astype(np.int32)[codes]
-        kept = (venue >= 0) & ~repeated_rows(records, codes)
-        self.venue, self.hour = venue[kept], wall_hours(records["time"], zone)[kept]
+        kept &= venue >= 0
+        self.venue, self.hour = (
+            venue[kept],
+            wall_hours(records["time"], zone).astype(np.int32)[kept],
+        )
+        del codes, venue
         self.count = np.ones(len(self.venue), np.float32)
         if self.is_counter:
             self.count = records["count"].to_numpy(np.float32, na_value=np.nan)[kept]
@@ -53,7 +59,7 @@ class History:
         end = self.end if end is None else end
         start = max(end - max(hours, _OUTAGE_CONTEXT), int(self.hour.min(initial=end - 1)))
         inside = (self.hour >= start) & (self.hour < end)
-        cells = self.venue[inside], (self.hour[inside] - start).astype(np.int32)
+        cells = self.venue[inside], self.hour[inside] - np.int32(start)
         count, shape = self.count[inside], (len(self.venues), end - start)
         if self.is_counter and shape[0] * shape[1] > MAX_VENUE_HOURS:
             raise InputError(

@@ -1,7 +1,6 @@
 """Read the records that a user wants forecast: a file, a frame or a dataset."""
 
 import logging
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path
 from ltr.core.schema import ATTENDANCE, CHECKINS, VENUES, Schema
 from ltr.core.tables import TABLE_FORMATS, as_table
-from ltr.datasets.catalogue import catalogue
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.listing import Listing
+from ltr.datasets.loading import files_of, load_if_dataset
 from ltr.datasets.times import check_timezone, infer_timezone
 from ltr.forecast.clock import DAY, hour_starts
 from ltr.forecast.history import History
@@ -46,28 +45,25 @@ def read_history(
 
     Without `venues`, a venues table beside the file is used if there is one.
     """
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if path and not path.is_file() and (path.is_dir() or str(source) in catalogue()):
-        from ltr.datasets.loading import load_dataset
-
-        source = load_dataset(source, data_dir, timezone=timezone)
+    source = load_if_dataset(source, data_dir, timezone=timezone)
+    name: StrPath | None
     if isinstance(source, Dataset):
+        name, described = source.name, source.venues
         records = source.checkins if source.attendance is None else source.attendance
-        venues = source.venues if venues is None else as_table(venues, VENUES).to_pandas()
     else:
-        records = _read_records(source, path)
-        if venues is None and path:
-            venues = Listing(path.parent).one(rf"venues\.({'|'.join(TABLE_FORMATS)})")
-        venues = None if venues is None else as_table(venues, VENUES).to_pandas()
+        name, described = source if is_path(source) else None, None
+        records = _read_records(source, name)
+    if (table := _venues_table(source, venues)) is not None:
+        described = as_table(table, VENUES).to_pandas()
     try:
         if records is None or not len(records):
             raise InputError("has no attendance and no check-ins to forecast from")
-        venues = _describe(records, venues)
+        venues = _describe(records, described)
         zone = check_timezone(timezone) if timezone else infer_timezone([records["time"]], venues)
         history = History(records, venues, zone, absent)
         _check(history)
     except InputError as error:
-        raise InputError(error.cause, path) from None
+        raise InputError(error.cause, name) from None
     if records["time"].dt.tz is None:
         log.info("The times have no offset, so they are read as the venues' local time.")
     elif not timezone:
@@ -77,7 +73,18 @@ def read_history(
     return history
 
 
-def _read_records(source: Any, path: Path | None) -> pd.DataFrame:
+def files_read(source: Any, venues: Any = None) -> list[Path]:
+    """The files that `read_history` takes for a loaded dataset or a table."""
+    return [*files_of(source), *files_of(_venues_table(source, venues))]
+
+
+def _venues_table(source: Any, venues: Any) -> Any:
+    if venues is None and is_path(source):
+        return Listing(Path(source).parent).one(rf"venues\.({'|'.join(TABLE_FORMATS)})")
+    return venues
+
+
+def _read_records(source: Any, path: StrPath | None) -> pd.DataFrame:
     table = as_table(source, _RECORDS)
     names = table.column_names
     # Under another name, a column of counts would make each row pass for one check-in.
@@ -87,8 +94,9 @@ def _read_records(source: Any, path: Path | None) -> pd.DataFrame:
             f"attendance needs a column named count, and check-ins user_id; found: {found}", path
         )
     used = [c.name for c in _RECORDS.columns if c.name in names]
-    records = table.select(used).to_pandas(categories=["venue_id"])
-    del table
+    table = table.select(used)
+    pa.default_memory_pool().release_unused()
+    records = table.to_pandas(categories=["venue_id"], split_blocks=True, self_destruct=True)
     pa.default_memory_pool().release_unused()
     return records
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Bools, Ints
+from ltr.core.arrays import Bools, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.forecast.clock import DAY
 
@@ -13,12 +13,12 @@ def repeated_rows(records: pd.DataFrame, venue: Ints) -> Bools:
     repeats = np.zeros(len(records), bool)
     times = pd.DatetimeIndex(records["time"])
     # Sorting a hash shows cheaply which few rows can be repeats.
-    keys = venue.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + times.asi8.view(np.uint64)
-    ordered = np.sort(keys)
+    ordered = _keys(venue, times)
+    ordered.sort()
     shared = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(shared) or not {"count", "user_id"} & set(records):
         return repeats
-    suspects = np.flatnonzero(pd.Index(keys).isin(shared))
+    suspects = np.flatnonzero(pd.Index(_keys(venue, times)).isin(shared))
     rows = records.iloc[suspects][
         ["venue_id", "time", "count" if "count" in records else "user_id"]
     ]
@@ -35,3 +35,10 @@ def repeated_rows(records: pd.DataFrame, venue: Ints) -> Bools:
                 "or add them up if they come from several counters"
             )
     return repeats
+
+
+def _keys(venue: Ints, times: pd.DatetimeIndex) -> Hashes:
+    keys = venue.astype(np.uint64)
+    keys *= np.uint64(0x9E3779B97F4A7C15)
+    keys += times.asi8.view(np.uint64)
+    return keys

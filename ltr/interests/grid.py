@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path
 from ltr.core.parallel import progress
 from ltr.core.schema import LIKES, Column, Schema
 from ltr.core.sheet import Sheet
@@ -108,7 +108,7 @@ def _read_stated(stated: Any) -> pd.DataFrame:
     """Each person's ratings, scaled to sum to 1 (section 4.2.2)."""
     ratings = as_table(stated, STATED).to_pandas().set_index("user_id")[list(CLASSES)].sort_index()
     totals = ratings.sum(axis=1)
-    path = stated if isinstance(stated, str) or hasattr(stated, "__fspath__") else None
+    path = stated if is_path(stated) else None
     if totals.empty:
         raise InputError("nobody's interests are stated; add a row for each person", path)
     if not totals.all():

@@ -6,9 +6,11 @@ from itertools import islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
+from ltr.core.cells import parse_cells
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, format_of, iter_lines
+from ltr.core.files import StrPath, format_of, is_path, iter_lines
 from ltr.core.jsonfiles import read_json
 from ltr.core.schema import LIKES, Schema, plain_name
 from ltr.core.tables import as_table
@@ -23,7 +25,7 @@ _HEADER_LINES = 50
 
 def read_likes(source: Any) -> pd.DataFrame:
     """Sorted, distinct rows of `user_id, title`, from a file, a frame or a list of titles."""
-    is_file = isinstance(source, str) or hasattr(source, "__fspath__")
+    is_file = is_path(source)
     if is_file and format_of(source) == "json":
         likes = _of_one_person(_facebook_titles(source))
     elif is_file and format_of(source) in ("", "txt") and not _has_header(source):
@@ -42,8 +44,8 @@ def read_likes(source: Any) -> pd.DataFrame:
 
 def _of_one_person(titles: list[str]) -> pd.DataFrame:
     # JSON and command lines can both hold half of a surrogate pair, which is not text.
-    whole = (title.encode(errors="ignore").decode().strip() for title in titles)
-    return pd.DataFrame({"user_id": YOU, "title": list(filter(None, whole))})
+    whole = pa.array([title.encode(errors="ignore") for title in titles], pa.string())
+    return pd.DataFrame({"user_id": YOU, "title": parse_cells(whole, "text").drop_null().tolist()})
 
 
 def _has_header(path: StrPath) -> bool:

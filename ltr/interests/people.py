@@ -1,7 +1,6 @@
 """People's interests: the mean of P(c|e) over what each one likes (equation 4)."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.sheet import Sheet
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.judgments import is_relevant
+from ltr.datasets.loading import load_if_dataset
 from ltr.interests.likes import read_likes
 from ltr.interests.model import CLASSES, SOURCES, InterestModel, InterestSettings, coverage
-
-_LIKED_RATING = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +87,7 @@ class Evidence:
 
 def gather_evidence(source: Any, data_dir: StrPath | None = None) -> Evidence:
     """From likes in any form, or from a dataset: its name, its folder or itself."""
-    is_path = isinstance(source, str) or hasattr(source, "__fspath__")
-    if is_path and (Path(source).is_dir() or not (Path(source).exists() or Path(source).suffix)):
-        from ltr.datasets.loading import load_dataset
-
-        source = load_dataset(source, data_dir)
+    source = load_if_dataset(source, data_dir)
     if isinstance(source, Dataset):
         return _from_dataset(source)
     likes = read_likes(source)
@@ -103,11 +98,9 @@ def _from_dataset(dataset: Dataset) -> Evidence:
     """Each person's likes; without any, the venues that they liked; else those they visited."""
     none = pd.DataFrame({name: pd.Series(dtype=str) for name in ("user_id", "title", "venue_id")})
     likes = none if dataset.likes is None else dataset.likes[["user_id", "title"]].drop_duplicates()
-    ratings = dataset.ratings
-    if ratings is not None:
-        ratings = ratings[ratings[["rating", "website_rating"]].min(axis=1) >= _LIKED_RATING]
+    liked = None if dataset.ratings is None else dataset.ratings[is_relevant(dataset.ratings)]
     pairs = none[["user_id", "venue_id"]]
-    for table in (ratings, dataset.checkins):
+    for table in (liked, dataset.checkins):
         if table is not None:
             served = table["user_id"].isin({*likes["user_id"], *pairs["user_id"]})
             pairs = pd.concat([pairs, table.loc[~served, pairs.columns].drop_duplicates()])
@@ -123,13 +116,17 @@ def infer_interests(
     user: str | None = None,
     data_dir: StrPath | None = None,
     retriever: Any = None,
+    **changes: Any,
 ) -> Interests:
     """The interests of each person, or of one `user`, in a dataset or in likes of any form.
 
-    >>> interests = infer_interests(["Yankees", "NBA"], InterestSettings(corpus="bundled"))
+    Further keywords change the settings.
+
+    >>> interests = infer_interests(["Yankees", "NBA"], corpus="bundled")
     >>> interests.sheet().rows[0]["class"]
     'Sports'
     """
+    settings = (settings or InterestSettings()).but(**changes)
     evidence = gather_evidence(source, data_dir)
     evidence = evidence if user is None else evidence.of([user])
     return evidence.interests(InterestModel(settings, data_dir, retriever))

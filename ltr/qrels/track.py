@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path
 from ltr.core.schema import Column, Schema
-from ltr.runs.sources import Source, is_path
+from ltr.runs.sources import Source
 
 UNJUDGED = -1.0
 

@@ -9,15 +9,14 @@ from typing import Any
 import pyarrow as pa
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path, output
 from ltr.core.schema import RUN, Column
-from ltr.runs.columns import to_arrow
 from ltr.runs.fields import RUN_LINE
 from ltr.runs.lines import read_lines
-from ltr.runs.output import columns_of, output, trec_lines
+from ltr.runs.output import columns_of, trec_lines
 from ltr.runs.pairs import Pairs
 from ltr.runs.problems import Problems
-from ltr.runs.sources import Source, is_path, read_columns, sniff, with_values
+from ltr.runs.sources import Source, read_columns, sniff, with_values
 from ltr.runs.submission_json import read_records, suggestions_of
 
 RUN_TABLE = with_values(RUN, Column("score", "number", aliases=("sim",)), Column("rank", "number"))
@@ -31,13 +30,6 @@ def read_run(source: Source) -> pa.Table:
     an Arrow table or a dict of dicts. Where there are only ranks, the score is minus the rank.
     """
     return load_run(source).to_table("score")
-
-
-def rank_run(source: Source, depth: int | None = None) -> pa.Table:
-    """`query_id, doc_id, rank, score` in trec_eval's order, down to rank `depth`."""
-    run = load_run(source)
-    rows, ranks = run.ranking(depth)
-    return run.take(rows).to_table("score").add_column(2, "rank", to_arrow(ranks))
 
 
 def load_run(

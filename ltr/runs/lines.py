@@ -124,13 +124,14 @@ def _read_any(
 def _whole_lines(text: Iterable[str], problems: Problems) -> Iterator[bytes]:
     """Blocks that start and end with a line break, whichever kind the file uses."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    rest = "\n"
+    rest = b"\n"
     for piece in text:
-        block = rest + newlines.decode(piece)
-        end = block.rfind("\n")
-        yield visible_bytes(block[: end + 1])
-        rest = block[end:]
+        data = visible_bytes(newlines.decode(piece))
+        if end := data.rfind(b"\n") + 1:
+            yield b"".join([rest, memoryview(data)[:end]])
+            rest = b"\n"
+        rest += data[end:]
         if len(rest) > _LONGEST_LINE:
             problems.add(None, "has a line of over a million characters; is it the right file?")
             return
-    yield visible_bytes(rest + "\n")
+    yield rest + b"\n"

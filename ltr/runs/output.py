@@ -1,29 +1,16 @@
-"""Writing TREC's line formats: atomically, and gzipped if the name says so."""
+"""Columns joined into the lines of a run, qrels or a submission."""
 
-import gzip
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, atomic_write
+from ltr.core.files import StrPath
 from ltr.runs.columns import TEXT, bytes_of, texts, whole
 from ltr.runs.fields import is_regular
 from ltr.runs.problems import quoted
-
-
-@contextmanager
-def output(path: StrPath) -> Iterator[Any]:
-    """A binary stream whose bytes become `path` only if the block ends without an error."""
-    with atomic_write(path) as stream:
-        if str(path).lower().endswith(".gz"):
-            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
-                yield packed
-        else:
-            yield stream
 
 
 def columns_of(chunk: Any, names: Sequence[str], path: StrPath) -> list[pa.Array]:

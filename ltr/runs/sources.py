@@ -1,6 +1,5 @@
 """Tell which form a run or qrels comes in, and read the forms that the two share."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, format_of, iter_text
+from ltr.core.files import StrPath, format_of, is_path, iter_text
 from ltr.core.jsonfiles import parse_json
 from ltr.core.schema import Column, Schema
 from ltr.runs.columns import to_numpy
@@ -32,11 +31,6 @@ def with_values(schema: Schema, *values: Column) -> Schema:
     query = replace(query, aliases=(*query.aliases, "q_id", "topic_id"))
     doc = replace(doc, aliases=(*doc.aliases, "doc", "corpus_id", "item_id", "pid"))
     return Schema(schema.name, (query, doc, *values))
-
-
-def is_path(source: Source) -> bool:
-    """Whether the source names a file, as opposed to holding the rows."""
-    return isinstance(source, str | os.PathLike)
 
 
 def sniff(path: StrPath, schema: Schema) -> tuple[Form, Iterator[str]]:
@@ -91,7 +85,7 @@ def read_columns(source: Source, schema: Schema, json_text: Iterable[str] | None
     values = to_numpy(table[found].cast(pa.float64()), np.nan)
     pairs = Pairs.of(table["query_id"], table["doc_id"], -values if found == "rank" else values)
     if is_path(source):
-        pairs = replace(pairs, line_of=lambda row: origin.error(row, "").line)
+        pairs = replace(pairs, line_of=origin.line)
     for row in np.flatnonzero(np.isnan(values))[:1]:
         message = f"{pairs.describe(row)} has no {found}; give it a number, or remove the row"
         raise InputError(message, name, pairs.line_of(row))

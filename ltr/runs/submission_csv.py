@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -55,7 +54,7 @@ def read_csv_submission(path: StrPath) -> CsvSubmission:
         raise origin.error(int(runs.argmax()), "has another runid; keep one run in a file")
     queries = query_ids_of(table["profile"], table["context"])
     ranks = to_numpy(table["rank"].cast(pa.float64()))
-    pairs = Pairs.of(queries, docs, -ranks, lambda row: origin.error(row, "").line)
+    pairs = Pairs.of(queries, docs, -ranks, origin.line)
     return CsvSubmission(str(run_ids[0]), pairs)
 
 
@@ -67,8 +66,7 @@ def check_csv_file(
         problems.add(1, f"the first line must be exactly {','.join(HEADER)}")
     schema = Schema("submissions", tuple(Column(name, required=True) for name in HEADER))
     source = DelimitedFile(path, schema)
-    lines = cache(lambda: np.array([line for line, _ in source.rows()]))
-    checker = CsvChecker(problems, lambda row: int(lines()[row]))
+    checker = CsvChecker(problems, source.line_of)
     try:
         table = source.read()
     except InputError:

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ltr.core.files import StrPath, format_of, iter_text
+from ltr.core.files import StrPath
 from ltr.runs.expected import Expected
 from ltr.runs.output import columns_of
-from ltr.runs.sources import is_path
 from ltr.runs.validation import Validation, validate_file
 
 if TYPE_CHECKING:
     from ltr.datasets.dataset import Dataset
 
-__all__ = ["Expected", "Validation", "expected_of", "requests_of", "validate"]
+__all__ = ["Expected", "Validation", "expected_of", "read_asked", "requests_of", "validate"]
 
 
-def expected_of(dataset: Dataset) -> Expected:
-    """A dataset's requests and, where they bring them, their candidates."""
-    return _expected(dataset.requests, dataset.candidates, dataset.track)
+class Asked(NamedTuple):
+    """The part of a Dataset that a file of requests can give too."""
+
+    requests: Any
+    candidates: Any
+    track: str | None
+    files: tuple[Path, ...]
 
 
 def validate(
@@ -30,42 +33,37 @@ def validate(
     `dataset` is a Dataset, a known name, a folder or a file of requests. Without it, only the
     file's form is checked.
     """
-    usable = dataset is not None and Path(path).is_file()  # else fail before the slow loading
-    return validate_file(path, _expected(*_load(dataset, data_dir)) if usable else None)
+    if dataset is None or not Path(path).is_file():  # so as to fail before the slow loading
+        return validate_file(path)
+    return validate_file(path, expected_of(read_asked(dataset, data_dir)))
+
+
+def expected_of(dataset: Dataset | Asked) -> Expected:
+    """A dataset's requests and, where they bring them, their candidates."""
+    own: dict[str, set[str]] = {}
+    if dataset.candidates is not None:
+        queries, docs = columns_of(dataset.candidates, ("query_id", "doc_id"), "")
+        for query, doc in zip(queries.to_pylist(), docs.to_pylist(), strict=True):
+            own.setdefault(query, set()).add(doc)
+    return Expected(dataset.requests["query_id"].tolist(), own or None, dataset.track)
+
+
+def read_asked(source: Dataset | StrPath, data_dir: StrPath | None = None) -> Asked:
+    """The requests in a Dataset, a known name, a folder or a file of requests."""
+    from ltr.core.tables import read_table
+    from ltr.datasets.dataset import Dataset
+    from ltr.datasets.loading import files_of, load_if_dataset
+    from ltr.datasets.trec_batch import is_batch, read_requests
+    from ltr.evaluation.groups import ANY_REQUESTS
+
+    given = load_if_dataset(source, data_dir)
+    if isinstance(given, Dataset):
+        return Asked(given.requests, given.candidates, given.track, files_of(given))
+    if is_batch(given):
+        return Asked(*read_requests(given), None, files_of(given))
+    return Asked(read_table(given, ANY_REQUESTS).to_pandas(), None, None, files_of(given))
 
 
 def requests_of(source: Dataset | StrPath, data_dir: StrPath | None = None) -> Any:
-    """The frame of requests in a Dataset, a known name, a folder or a file of requests."""
-    return _load(source, data_dir)[0]
-
-
-def _load(source: Any, data_dir: StrPath | None) -> tuple[Any, Any, str | None]:
-    if is_path(source) and Path(source).is_file():
-        return _load_file(Path(source))
-    from ltr.datasets.loading import load_dataset
-
-    dataset = load_dataset(source, data_dir) if is_path(source) else source
-    return dataset.requests, dataset.candidates, dataset.track
-
-
-def _load_file(path: Path) -> tuple[Any, Any, str | None]:
-    from ltr.core.tables import read_table
-    from ltr.datasets.trec_batch import read_candidates, read_requests
-    from ltr.evaluation.groups import ANY_REQUESTS
-
-    if format_of(path) in ("json", "jsonl") and '"body"' in next(iter_text(path), ""):
-        return read_requests(path), read_candidates(path), None
-    return read_table(path, ANY_REQUESTS).to_pandas(), None, None
-
-
-def _expected(requests: Any, candidates: Any, track: str | None) -> Expected:
-    own: dict[str, set[str]] | None = None
-    if candidates is not None:
-        own = {}
-        pairs = zip(
-            *(c.to_pylist() for c in columns_of(candidates, ("query_id", "doc_id"), "")),
-            strict=True,
-        )
-        for query, doc in pairs:
-            own.setdefault(query, set()).add(doc)
-    return Expected(requests["query_id"].tolist(), own, track)
+    """The frame of `read_asked`."""
+    return read_asked(source, data_dir).requests

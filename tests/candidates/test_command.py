@@ -110,8 +110,8 @@ def test_a_datasets_lists_and_their_recall(cli):
         ("--near 10,20 --out venues.xlsx", "name the file"),
         ("--near 10,20 --save trip", "exists already"),
         ("--source trip/venues.csv --radius-km 2", "needs a centre"),
-        ("--source trip/venues.csv --out trip/venues.csv", "choose another"),
-        ("trip --out trip/ratings.csv", "choose another"),
+        ("--source trip/venues.csv --out trip/venues.csv", "is an input"),
+        ("trip --out trip/ratings.csv", "is an input"),
         ("trip --near 10,20", "does not go with"),
         ("trip --dry-run", "needs --source"),
         ("trip", "no request of trip has a venue in reach"),
@@ -120,3 +120,13 @@ def test_a_datasets_lists_and_their_recall(cli):
 def test_refusals_come_before_any_call(cli, server, args, message):
     assert message in cli("candidates", *args.split(), status=2).err
     assert not server.calls
+
+
+def test_categories_may_share_an_option_and_a_misspelt_one_is_named(cli):
+    Path("v.csv").write_text("id,name,category\na,A,Museum\nb,B,Park\nc,C,Bar\n")
+    found = cli("candidates", "--source", "v.csv", "--category", "musuem,park", "--json")
+    assert [venue["venue_id"] for venue in json.loads(found.out)] == ["b"]
+    assert "no 'musuem' here; did you mean 'museum'?" in found.err
+    assert "give it as --source" in cli("candidates", "v.csv", status=2).err
+    over_itself = cli("candidates", "--source", "table:v.csv", "--out", "v.csv", status=2)
+    assert "is an input" in over_itself.err

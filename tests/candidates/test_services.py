@@ -225,3 +225,23 @@ def test_the_key_reaches_no_message_and_no_file(server, monkeypatch, tmp_path):
     with pytest.raises(SourceError, match=r"401.*TOKEN_INVALID.*check \$YELP_API_KEY") as error:
         find_venues("yelp", HERE, 3)
     assert "a-wrong-secret" not in str(error.value)
+
+
+@pytest.mark.parametrize("name", ["yelp", "foursquare"])
+@pytest.mark.parametrize("host", ["proxy.invalid", "localhost.invalid", "127.0.0.1@proxy.invalid"])
+def test_a_key_is_sent_only_over_https(monkeypatch, name, host):
+    sent = []
+
+    def send(session, request, **options):  # in place of any connection
+        sent.append(request.headers["Authorization"])
+        raise InterruptedError
+
+    monkeypatch.setattr("requests.Session.send", send)
+    monkeypatch.setenv(f"LTR_{name.upper()}_URL", f"http://{host}/search")
+    with pytest.raises(SourceError, match="must start with https://"):
+        find_venues(name, HERE, 1)
+    assert not sent
+    monkeypatch.setenv(f"LTR_{name.upper()}_URL", f"https://{host}/search")
+    with pytest.raises(InterruptedError):
+        find_venues(name, HERE, 1)
+    assert sent == [f"Bearer {KEY}"]

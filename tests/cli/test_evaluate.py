@@ -45,7 +45,7 @@ def test_tables_are_saved_but_never_over_an_input(cli, files):
     arguments = ["evaluate", "qrels", "good.run", "-m", "RR", "--requests", "requests.csv", *field]
     assert "4 judged queries of 2 people" in cli(*arguments, "--out", "t.csv").out
     assert "RR,good,dry,1,1.0,0.75,0.25,1,0,0,1" in Path("t-by-season.csv").read_text()
-    assert "among the inputs" in cli(*arguments, "--out", "poor.txt", status=2).err
+    assert "is an input" in cli(*arguments, "--out", "poor.txt", status=2).err
     assert Path("poor.txt").read_text().startswith("0 Q0")
 
 
@@ -57,7 +57,7 @@ def test_tables_are_saved_but_never_over_an_input(cli, files):
         (["qrels", "good.run", "--baseline", "goood"], "did you mean 'good'"),
         (["qrels", "good.run", "--baseline", "good"], "no run to compare"),
         (["qrels", "good.run", "--by", "season", "--json"], "--out"),
-        (["qrels", "good.run", "--out", "t.xlsx"], "unknown table format"),
+        (["qrels", "good.run", "--out", "t.xlsx"], "name the file with"),
     ],
 )
 def test_bad_input_is_one_message_and_no_output(cli, files, arguments, cause):

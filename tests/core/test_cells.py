@@ -101,3 +101,8 @@ def test_any_cells_are_read_or_refused(cells, kind):
     except CellError as error:
         outcome = 0 <= error.index < len(cells)
     assert outcome
+
+
+def test_ids_that_look_alike_are_one_id():
+    cells = ["a b", "a\u00a0b", "\u00a0a b\u202f", "\ufeffa b", "a b\u200b", "\u200b"]
+    assert parse_cells(pa.array(cells), "id").to_pylist() == ["a b"] * 5 + [None]

@@ -39,3 +39,21 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         files.write_text(tmp_path / "a", "new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_input_is_known_under_any_name_and_inside_a_folder(tmp_path):
+    (source := tmp_path / "in.csv").touch()
+    (tmp_path / "soft.csv").symlink_to(source)
+    (tmp_path / "other.csv").touch()
+    for out, named in (("soft.csv", source), ("other.csv", tmp_path)):
+        with pytest.raises(InputError, match="is an input"):
+            files.check_not_input(tmp_path / out, [None, named])
+    files.check_not_input(tmp_path / "other.csv", [source])
+    files.check_not_input(tmp_path / "new.csv", [tmp_path])
+
+
+def test_a_bad_byte_in_a_later_block_gets_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("ltr.core.files._BLOCK_BYTES", 8)
+    (tmp_path / "in.txt").write_bytes(b"line\n" * 20 + b"caf\xe9 au lait\n")
+    with pytest.raises(InputError, match="line 21: this is not UTF-8"):
+        files.read_text(tmp_path / "in.txt")

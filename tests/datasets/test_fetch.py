@@ -39,7 +39,9 @@ def server(monkeypatch, tmp_path):
     entries = {
         "main": Entry("main", "", "Cite us.", pinned("main"), ["extra"]),
         "extra": Entry("extra", "", "Cite them.", pinned("extra")),
-        "closed": Entry("closed", "", "", by_hand={"file": "a.json", "source": "its makers"}),
+        "closed": Entry(
+            "closed", "", "", [], ["extra"], {"file": "a.json", "source": "its makers"}
+        ),
     }
     for module in (catalogue, fetch):
         monkeypatch.setattr(module, "catalogue", lambda: entries)
@@ -98,6 +100,7 @@ def test_without_an_address_it_says_where_to_get_and_put_the_file(server, cli):
     assert re.search(
         "put it in .*closed. Get it from its makers", cli("data", "fetch", "closed", status=2).err
     )
+    assert not server.asked
     assert "did you mean 'main'" in cli("data", "fetch", "mian", status=2).err
 
 

@@ -52,7 +52,7 @@ def test_batch_files(tmp_path):
         ["Tea, Ltd", "cafe", "Erie, PA", 4.5],
         [0, 0, "Erie, PA", 0],
     ]
-    assert read_requests(tmp_path / "batch_requests.json")["user_id"].tolist() == ["7", "7"]
+    assert read_requests(tmp_path / "batch_requests.json")[0]["user_id"].tolist() == ["7", "7"]
 
 
 def test_2016_candidates_bring_tags(tmp_path):

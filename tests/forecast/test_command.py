@@ -65,13 +65,28 @@ GOOD = HEADER + "a,2024-05-01 10:00,4\n"
         (GOOD, ["--horizon", 0], "the horizon must be"),
         (GOOD, ["--timezone", "Mars"], "unknown time zone"),
         (GOOD, ["--model", "mean", "--model", "naive"], "need --backtest"),
-        (GOOD, ["--out", "in.csv"], "is also an input"),
+        (GOOD, ["--out", "in.csv"], "is an input"),
+        (HEADER, ["--out", "out.md"], "out.md: name the file with one of .csv"),
+        (HEADER, ["--backtest", "--out", "out.json"], "out.json: name the file with one of .txt"),
+        (GOOD, ["--model", "mean,naive"], "need --backtest"),
         (GOOD, ["--backtest", "--plot", "plot.bmp"], "picture format"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(cli, text, options, message):
     assert message in cli("forecast", save("in.csv", text), *options, status=2).err
     assert [path.read_text() for path in Path().iterdir()] == [text]
+
+
+@pytest.mark.parametrize("source", [".", "attendance.csv"])
+@pytest.mark.parametrize("out", ["attendance.csv", "venues.csv"])
+def test_no_file_that_is_read_is_replaced(cli, source, out):
+    save("attendance.csv", HEADER + "a,2024-05-01 10:00,4\n")
+    save("venues.csv", "venue_id,name\na,Zoo\n")
+    before = Path(out).read_text()
+    assert "is an input" in cli("forecast", source, "--out", out, status=2).err
+    assert Path(out).read_text() == before
+    for _ in range(2):
+        cli("forecast", source, "--out", "forecasts.csv")
 
 
 def test_a_mistyped_year_does_not_move_the_forecast(cli, counters):

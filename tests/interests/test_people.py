@@ -80,10 +80,16 @@ def test_the_command_reads_a_datasets_folder(cli, pages):
         (["likes.txt", "--user", "b"], "the user 'b' likes nothing"),
         (["likes.txt", "--retrieval", "tfidf"], "'bm25', 'dph' or 'lm'"),
         (["likes.txt", "--documents", "0"], "documents"),
-        (["likes.txt", "--out", "./likes.txt"], "one of the inputs"),
+        (["likes.txt", "--out", "./likes.txt"], "name the file with"),
         (["likes.txt", "--stated", "s.csv", "--user", "you"], "drop --user"),
     ],
 )
 def test_the_command_refuses_bad_input(cli, args, message):
     Path("likes.txt").write_text("Jazz\n")
     assert message in cli("interests", *args, status=2).err
+
+
+def test_a_datasets_own_likes_are_never_replaced(cli, tmp_path):
+    (tmp_path / "likes.csv").write_text(likes := "user_id,title\n1,Jazz\n")
+    assert "is an input" in cli("interests", ".", "--out", "likes.csv", status=2).err
+    assert (tmp_path / "likes.csv").read_text() == likes

@@ -14,10 +14,15 @@ from hypothesis import strategies as st
 from ltr.core import files
 from ltr.core.errors import InputError
 from ltr.core.ordering import distinct_scores
-from ltr.runs.files import name_runs, rank_run, read_run, run_name, write_run
+from ltr.runs.files import load_run, name_runs, read_run, run_name, write_run
 
 RUN = "1 Q0 a 1 2.5 t\n1 Q0 b 2 1.5 t\n2 Q0 a 1 -0.5 t\n"
 ROWS = [("1", "a", 2.5), ("1", "b", 1.5), ("2", "a", -0.5)]
+
+
+def ranked_docs(source, depth=None):
+    run = load_run(source)
+    return run.take(run.ranking(depth)[0]).docs.to_pylist()
 
 
 def rows(table):
@@ -85,7 +90,7 @@ def test_a_table_in_a_pipe_is_refused_and_not_read_in_part(tmp_path):
 
 def test_ranks_stand_in_for_scores(saved):
     run = saved("query,doc,rank\n1,b,2\n1,a,1\n", "x.csv")
-    assert rank_run(run)["doc_id"].to_pylist() == ["a", "b"]
+    assert ranked_docs(run) == ["a", "b"]
 
 
 @pytest.mark.parametrize("header", ["", "qid Q0 docno rank score tag\n"])
@@ -170,7 +175,7 @@ def test_ranking_is_trec_evals(depth, monkeypatch):
         for docs in run.values()
         for doc in sorted(docs, key=lambda d: (np.float32(docs[d]), d), reverse=True)[:depth]
     ]
-    assert rank_run(run, depth)["doc_id"].to_pylist() == expected
+    assert ranked_docs(run, depth) == expected
 
 
 @given(st.lists(st.floats(-1e30, 1e30) | st.just(1.0), min_size=1, max_size=20))
@@ -179,7 +184,7 @@ def test_written_ranks_survive_float32(tmp_path_factory, scores):
     docs = [f"d{n:02}" for n in range(len(scores))]
     frame = pd.DataFrame({"query_id": "q", "doc_id": docs, "rank": 1, "score": scores})
     write_run(path := tmp_path_factory.getbasetemp() / "written.run", [frame], "t")
-    assert rank_run(path)["doc_id"].to_pylist() == docs
+    assert ranked_docs(path) == docs
 
 
 def test_chunks_of_any_kind_are_written(tmp_path):

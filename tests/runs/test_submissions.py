@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ltr.core.errors import InputError
-from ltr.runs.files import rank_run
+from ltr.runs.files import read_run
 from ltr.runs.submissions import Expected, write_submission
 from ltr.runs.validation import validate_file
 
@@ -35,7 +35,7 @@ def test_csv_is_what_the_track_asks_for(tmp_path):
     texts = ['Café "b", Ltd', "é" * 512, "http://example.org/b?a,b", ""]
     assert rows[2] == ["g", "r", "7", "52", "2", *texts]
     assert validate_file(path, PAIRS).valid
-    assert rank_run(path)["query_id"].to_pylist() == ["7-51", "7-52", "7-52"]
+    assert read_run(path)["query_id"].to_pylist() == ["7-51", "7-52", "7-52"]
 
 
 def test_clueweb_ids_and_the_cut_at_50(tmp_path):
@@ -86,7 +86,7 @@ def test_json_lines_of_both_years(tmp_path):
         {"id": "007", **names, "body": {"suggestions": ["c"]}},
     ]
     write_submission(packed := tmp_path / "s.gz", [RANKED], "2016", "g", "r", BATCH)
-    assert rank_run(packed).equals(rank_run(path))
+    assert read_run(packed).equals(read_run(path))
     assert validate_file(packed, BATCH).valid
 
 
