@@ -2,8 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -27,20 +26,13 @@ from ltr.web.guard import Guard, refusal
 from ltr.web.judge_routes import judge_routes
 from ltr.web.judging import UserStudy, credits_of, open_store
 from ltr.web.messages import Overview, Problem, Tiles
+from ltr.web.pages import page_routes
 from ltr.web.suggest_routes import suggest_routes
 from ltr.web.turns import Turns
 
 log = logging.getLogger(__name__)
 
 DEFAULT_SYSTEMS = ("blend", "full", "popularity", "interestingness", "nearby")
-_STATIC = Path(__file__).with_name("static")
-_PAGES = {"suggest.html": "/", "judge.html": "/judge", "docs.html": "/docs"}
-_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
 _TILES = re.compile(r"(https?://([a-zA-Z0-9.-]+)(?::\d+)?)/(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})\S+")
 
 
@@ -95,10 +87,7 @@ def build_app(
         judge_routes(users, study, overview.exports, turns),
     ):
         app.include_router(routes, prefix="/api", dependencies=documented)
-    for file in filter(lambda file: file.suffix in _TYPES, _STATIC.iterdir()):
-        app.add_route(
-            _PAGES.get(file.name, f"/static/{file.name}"), _page(file), include_in_schema=False
-        )
+    app.routes.extend(page_routes())
     for error in (InputError, StoreError, RequestValidationError):
         app.add_exception_handler(error, _explain)
     app.add_middleware(GZipMiddleware, minimum_size=32_000, compresslevel=3)
@@ -123,11 +112,6 @@ def _suggester(study: Study, systems: Sequence[str], model: Model | StrPath | No
         if not trainer.lacking(name, features):
             suggester.rankers.setdefault(name, trainer.fixed(name, features))
     return suggester
-
-
-def _page(file: Path) -> Callable[[Request], Response]:
-    content = file.read_bytes()
-    return lambda request: Response(content, media_type=_TYPES[file.suffix])
 
 
 def _explain(request: Request, error: Exception) -> Response:

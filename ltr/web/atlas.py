@@ -32,6 +32,9 @@ class Atlas:
 
     def __init__(self, dataset: Dataset) -> None:
         self._timezone, venues = dataset.timezone, dataset.venues
+        tables = [t for t in (dataset.ratings, dataset.likes, dataset.checkins) if t is not None]
+        self.people = {person for table in tables for person in table["user_id"].unique()}
+        """Those of whom the dataset knows anything."""
         raters = pd.Series() if dataset.ratings is None else dataset.ratings["venue_id"]
         fame = (
             hash_ids(venues["venue_id"].tolist(), 0),

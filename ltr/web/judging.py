@@ -50,7 +50,7 @@ class UserStudy:
         if not 1 <= depth <= MAX_DEPTH:
             raise InputError(f"the depth of a pool must be from 1 to {MAX_DEPTH}, not {depth}")
         self.suggester, self.atlas, self.store, self.depth = suggester, atlas, store, depth
-        self._prefix = _unused_prefix(suggester.dataset)
+        self._prefix = _unused_prefix(atlas.people)
 
     def join(self, profile: Profile) -> str:
         """A new participant's key."""
@@ -121,9 +121,8 @@ class UserStudy:
         )
 
 
-def _unused_prefix(source: Dataset) -> str:
+def _unused_prefix(people: set[str]) -> str:
     """The source may be an earlier study's export, whose participants are other people."""
-    tables = [t for t in (source.ratings, source.likes, source.checkins) if t is not None]
-    taken = {person.partition("-")[0] for table in tables for person in table["user_id"].unique()}
+    taken = {person.partition("-")[0] for person in people}
     prefixes = ("judge" if n == 1 else f"judge{n}" for n in count(1))
     return next(prefix for prefix in prefixes if prefix not in taken)

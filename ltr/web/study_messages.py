@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ltr.qrels.pooling import Knowledge
 from ltr.suggest.visit import Likes, Ratings, Text
@@ -37,6 +37,14 @@ class Situation(Body):
     """The venues' local time, unless it has an offset."""
     knowledge: Knowledge
     """How well the participant knows the city."""
+
+    @field_validator("time")
+    @classmethod
+    def _exportable(cls, time: datetime) -> datetime:
+        # Well inside the years that tables take: one stray request must not block the export.
+        if not 1950 <= time.year <= 2150:
+            raise ValueError(f"the year {time.year} is not between 1950 and 2150")
+        return time
 
 
 class Grade(Body):

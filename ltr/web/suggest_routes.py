@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from ltr.core.errors import InputError
 from ltr.suggest.suggester import Suggester
 from ltr.web.atlas import Atlas
 from ltr.web.live import LiveReply, LiveRequest, answer_live
@@ -27,6 +28,8 @@ def suggest_routes(
 
         def answer() -> Answer:
             atlas.check_place(question)
+            if question.user_id and question.user_id not in atlas.people:
+                raise InputError(f"{overview.name} knows no person '{question.user_id}'")
             found = suggester.suggest(question, question.count, system)
             pairs = zip(atlas.records([s.venue_id for s in found]), found, strict=True)
             return Answer(system=system, suggestions=[Suggested.of(r | vars(s)) for r, s in pairs])

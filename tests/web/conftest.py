@@ -14,6 +14,7 @@ import uvicorn
 import ltr
 from ltr.datasets.demo import generate_city
 
+QUICK = ["--disable-gpu", "--disable-software-rasterizer"]
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True},
@@ -144,7 +145,7 @@ def browser():
         pytest.skip("needs chromium on the PATH")
     with playwright.sync_playwright() as driver:
         playwright.expect.set_options(timeout=20_000)
-        with driver.chromium.launch(executable_path=chromium) as launched:
+        with driver.chromium.launch(executable_path=chromium, args=QUICK) as launched:
             yield launched
 
 

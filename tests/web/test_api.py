@@ -40,6 +40,7 @@ def test_suggestions_are_those_of_the_python_function(api, city, evening):
         ({"self": 1}, "no such setting"),
         ({"ratings": {"nowhere": 4}}, "no venue with the id 'nowhere'"),
         ({"system": "ful"}, "did you mean 'full'"),
+        ({"user_id": "nobody"}, "knows no person 'nobody'"),
         ({"count": 0}, "count: "),
     ],
 )

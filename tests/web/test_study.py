@@ -4,10 +4,15 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ltr
+from ltr.core.schema import LIKES
+from ltr.core.tables import read_table, write_table
 from ltr.qrels.store import JudgmentStore
 from ltr.runs.files import read_run
+from ltr.web.study_messages import Profile
 
 PAPER = ["full", "popularity", "interestingness", "nearby"]
 ODD_LIKES = ['=1+1, "quoted"', "NA", "null", "#1", "東京; tab\there"]
@@ -61,7 +66,12 @@ def test_refusals(start, situation):
     assert server.get("participant", headers={"X-Participant": "guess"}).status_code == 404
     server.begin(situation, likes=["Pizza"])
     assert "in reach" in server.post("requests", json=situation | {"lat": 0}).text
-    for change in ({"knowledge": "a bit"}, {"time": None}, {"lon": None}):
+    for change in (
+        {"knowledge": "a bit"},
+        {"time": None},
+        {"time": "1900-01-01T00:00+14:00"},
+        {"lon": None},
+    ):
         assert server.post("requests", json=situation | change).status_code == 422
     for grade in (3, -1, True, "2", None):
         assert (
@@ -121,6 +131,16 @@ def test_the_experiment_scores_the_rankings_that_were_judged(
     # Served again, the export's participants are not taken for the new ones.
     later = start(folder, store=tmp_path / "later.sqlite")
     assert later.begin(situation, likes=["Opera"])["query_id"] == "judge2-001-1"
+
+
+@given(st.lists(st.text(st.sampled_from(' \t\r\x00\xa0\u200b\u2028\ufeff",;=-#.a\\'), max_size=4)))
+def test_no_like_that_is_accepted_can_spoil_the_export(tmp_path_factory, titles):
+    titles, path = (
+        Profile(likes=["Jazz", *titles]).likes,
+        tmp_path_factory.mktemp("x") / "likes.csv",
+    )
+    write_table(path, pd.DataFrame({"user_id": "judge-001", "title": titles}))
+    assert tuple(read_table(path, LIKES)["title"].to_pylist()) == titles
 
 
 def test_unfinished_pools_and_folders_that_exist(start, city, store, situation, tmp_path):

@@ -24,9 +24,11 @@ export async function call(method, path, { body, key } = {}) {
     ...(token && { authorization: `Bearer ${encodeURI(token)}` }),
     ...(key && { "x-participant": encodeURI(key) }),
   };
-  const reply = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Refusal("the server does not answer; try again when it is back");
-  });
+  const reply = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(
+    () => {
+      throw new Refusal("the server does not answer; try again when it is back");
+    },
+  );
   if (reply.status === 401) {
     await askForToken(Boolean(token));
     return call(method, path, { body, key });
@@ -53,10 +55,13 @@ function askForToken(wasWrong) {
       asking = null;
       resolve();
     };
-    const form = el("form", { onsubmit },
+    const form = el(
+      "form",
+      { onsubmit },
       el("h1", {}, wasWrong ? "That token is not right" : "This server needs a token"),
       el("label", {}, "Token, from whoever runs it", input),
-      el("button", { class: "primary" }, "Enter"));
+      el("button", { class: "primary" }, "Enter"),
+    );
     const dialog = el("dialog", { onclose: () => dialog.isConnected && dialog.showModal() }, form);
     document.body.append(dialog);
     dialog.showModal();
@@ -68,7 +73,11 @@ export function complain(message) {
   box.hidden = !message;
   if (!message) return;
   const sentence = message[0].toUpperCase() + message.slice(1) + ".";
-  fill(box, sentence, button("×", () => complain(null), { "aria-label": "Dismiss" }));
+  fill(
+    box,
+    sentence,
+    button("×", () => complain(null), { "aria-label": "Dismiss" }),
+  );
 }
 
 addEventListener("unhandledrejection", (event) => {

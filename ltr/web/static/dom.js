@@ -28,13 +28,27 @@ export const button = (text, onclick, attributes = {}) =>
 /** A labelled list of options, each a value or a pair of a value and its text. */
 export function select(label, name, options) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  const list = el("select", { name }, pairs.map(([value, text]) => el("option", { value }, text)));
+  const list = el(
+    "select",
+    { name },
+    pairs.map(([value, text]) => el("option", { value }, text)),
+  );
   return el("label", {}, label, list);
 }
 
 export function table(header, rows) {
-  const head = el("tr", {}, header.map((cell) => el("th", { scope: "col" }, cell)));
-  const body = rows.map((row) => el("tr", {}, row.map((cell) => el("td", {}, cell))));
+  const head = el(
+    "tr",
+    {},
+    header.map((cell) => el("th", { scope: "col" }, cell)),
+  );
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      {},
+      row.map((cell) => el("td", {}, cell)),
+    ),
+  );
   const whole = el("table", {}, el("thead", {}, head), el("tbody", {}, body));
   return el("div", { class: "scrolls" }, whole);
 }
@@ -59,10 +73,19 @@ export function timeText(local) {
   return `${day}, ${local.slice(11, 16)}`;
 }
 
+/** Those of the parts that are known, with dots between them. */
+export const dotted = (...parts) =>
+  parts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part]));
+
 /** A link to a venue's own site, if it has an http or https address. */
 export function siteLink(venue) {
   const url = URL.canParse(venue.url) && new URL(venue.url);
   if (!url || !["http:", "https:"].includes(url.protocol)) return null;
-  const attributes = { href: url.href, target: "_blank", rel: "noopener noreferrer", class: "site" };
+  const attributes = {
+    href: url.href,
+    target: "_blank",
+    rel: "noopener noreferrer",
+    class: "site",
+  };
   return el("a", attributes, url.hostname.replace(/^www\./, ""));
 }

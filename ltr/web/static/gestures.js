@@ -28,7 +28,8 @@ export function listen(canvas, view, moved, picked) {
     const after = grip();
     travelled += Math.hypot(after.x - before.x, after.y - before.y);
     view.pan(before.x - after.x, before.y - after.y);
-    if (before.span && after.span) view.zoomBy(Math.log2(after.span / before.span), after.x, after.y);
+    if (before.span && after.span)
+      view.zoomBy(Math.log2(after.span / before.span), after.x, after.y);
     moved();
   });
   canvas.addEventListener("pointerup", (event) => {
@@ -36,11 +37,15 @@ export function listen(canvas, view, moved, picked) {
     if (tapped) picked(view.placeAt(event.offsetX, event.offsetY));
   });
   canvas.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
-  canvas.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    view.zoomBy(-event.deltaY / (event.deltaMode ? 8 : 240), event.offsetX, event.offsetY);
-    moved();
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      view.zoomBy(-event.deltaY / (event.deltaMode ? 8 : 240), event.offsetX, event.offsetY);
+      moved();
+    },
+    { passive: false },
+  );
   canvas.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key in ARROWS) view.pan(...ARROWS[event.key].map((step) => step * 48));

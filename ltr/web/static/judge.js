@@ -1,7 +1,7 @@
 // The Judge page. The server holds all of the state; the browser keeps only the participant's key.
 
 import { call, complain, get, givenKey, openCollection } from "./api.js";
-import { $, distanceText, el, fill, nameOf, siteLink, table, timeText } from "./dom.js";
+import { $, distanceText, dotted, el, fill, nameOf, siteLink, table, timeText } from "./dom.js";
 import { VenueMap } from "./map.js";
 import { PlaceForm } from "./place.js";
 import { TasteForm } from "./taste.js";
@@ -73,30 +73,51 @@ function show(progress, saved = "") {
   Object.assign($("#progress"), { max: size, value: judged });
   $("#count").textContent = `Venue ${judged + 1} of ${size}`;
   $("#saved").textContent = saved;
-  const where = [situation.city && ` in ${situation.city}`, situation.lat != null && " at the blue dot"];
-  fill($("#situation"), "Imagine that you are", where, " on ", el("b", {}, timeText(situation.time)),
-    ". Judge by the time, the place and your own interests.");
-  fill($("#venue"),
+  const where = [
+    situation.city && ` in ${situation.city}`,
+    situation.lat != null && " at the blue dot",
+  ];
+  fill(
+    $("#situation"),
+    "Imagine that you are",
+    where,
+    " on ",
+    el("b", {}, timeText(situation.time)),
+    ". Judge by the time, the place and your own interests.",
+  );
+  fill(
+    $("#venue"),
     el("h1", {}, el("bdi", {}, nameOf(venue))),
-    el("ul", { class: "chips" }, venue.kinds.map((kind) => el("li", {}, kind))),
-    el("p", { class: "hint" }, km != null && `${distanceText(km)} from you`, siteLink(venue)),
-    venue.description && el("p", { dir: "auto" }, venue.description));
+    el(
+      "ul",
+      { class: "chips" },
+      venue.kinds.map((kind) => el("li", {}, kind)),
+    ),
+    el(
+      "p",
+      { class: "hint" },
+      dotted(km != null && `${distanceText(km)} from you`, siteLink(venue)),
+    ),
+    venue.description && el("p", { dir: "auto" }, venue.description),
+  );
   if (arriving) $("#venue").focus({ preventScroll: true });
   $(".panel").scrollTo(0, 0);
   scrollTo(0, $("main").offsetTop); // a phone needs the header's room
 }
 
 /** One change at a time: a key pressed before the next venue is shown must not grade it. */
-const exclusive = (action) => async (...values) => {
-  if (busy) return;
-  busy = true;
-  try {
-    await action(...values);
-    complain(null);
-  } finally {
-    busy = false;
-  }
-};
+const exclusive =
+  (action) =>
+  async (...values) => {
+    if (busy) return;
+    busy = true;
+    try {
+      await action(...values);
+      complain(null);
+    } finally {
+      busy = false;
+    }
+  };
 
 const judgment = (position) => `requests/${request.query_id}/judgments/${position}`;
 
@@ -119,7 +140,8 @@ const judge = exclusive(async (grade) => {
 });
 
 const undo = exclusive(async () => {
-  if (request.last != null) show(await call("DELETE", judgment(request.last), { key }), "Taken back");
+  if (request.last != null)
+    show(await call("DELETE", judgment(request.last), { key }), "Taken back");
 });
 
 function onKey(event) {
@@ -133,8 +155,15 @@ function onKey(event) {
 }
 
 async function showStudy() {
-  const { cells: [header, ...rows], notes } = await get("study");
-  fill($("#participation"), table(header, rows), el("p", { class: "hint" }, "Finished pools only. ", notes));
+  const {
+    cells: [header, ...rows],
+    notes,
+  } = await get("study");
+  fill(
+    $("#participation"),
+    table(header, rows),
+    el("p", { class: "hint" }, "Finished pools only. ", notes),
+  );
 }
 
 async function download() {
@@ -162,7 +191,11 @@ function connect() {
     $("#commented").textContent = "Saved";
   };
   $("#leave").onclick = () => {
-    if (request?.venue && !confirm("This pool is not finished, and only your own link leads back to it. Leave?")) return;
+    if (
+      request?.venue &&
+      !confirm("This pool is not finished, and only your own link leads back to it. Leave?")
+    )
+      return;
     for (const storage of [sessionStorage, localStorage]) storage.removeItem("key");
     location.reload();
   };

@@ -32,10 +32,21 @@ export class VenueMap {
     if (!collection.placed) return;
     const kinds = collection.classes.map((name, at) => el("li", { class: `kind-${at}` }, name));
     const credits = [...collection.credits, collection.tiles?.credit].filter(Boolean).join(" ");
-    this.notes = el("div", { class: "notes" },
+    this.notes = el(
+      "div",
+      { class: "notes" },
       el("div", {}, this.#scale, el("ul", { class: "legend" }, kinds)),
-      credits && el("p", { class: "credit" }, credits));
-    fill(root, this.#canvas, el("div", { class: "sight" }), this.#layer, this.#dot, this.#controls(), this.notes);
+      credits && el("p", { class: "credit" }, credits),
+    );
+    fill(
+      root,
+      this.#canvas,
+      el("div", { class: "sight" }),
+      this.#layer,
+      this.#dot,
+      this.#controls(),
+      this.notes,
+    );
     listen(this.#canvas, this.#view, this.#moved, (place) => this.onPick?.(place));
     new ResizeObserver(this.#moved).observe(root);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", this.#redraw);
@@ -53,13 +64,15 @@ export class VenueMap {
 
   /** Mark venues: with their ranks if they have them, and else with their names. */
   setPins(venues) {
-    this.#pins = venues.filter((venue) => venue.lat != null).map((venue) => {
-      const name = el("span", {}, nameOf(venue));
-      const node = venue.rank
-        ? button([venue.rank, name], () => this.onPin(venue), { class: "pin", tabindex: -1 })
-        : el("div", { class: "pin alone chosen" }, name);
-      return { venue, node };
-    });
+    this.#pins = venues
+      .filter((venue) => venue.lat != null)
+      .map((venue) => {
+        const name = el("span", {}, nameOf(venue));
+        const node = venue.rank
+          ? button([venue.rank, name], () => this.onPin(venue), { class: "pin", tabindex: -1 })
+          : el("div", { class: "pin alone chosen" }, name);
+        return { venue, node };
+      });
     fill(this.#layer, this.#pins.map((pin) => pin.node).reverse());
     this.#redraw();
   }
@@ -72,7 +85,8 @@ export class VenueMap {
   fit(closest) {
     const places = [this.#you, ...this.#pins.map((pin) => pin.venue)].filter(Boolean);
     this.#measure();
-    if (places.length && this.notes) this.#view.fit(places, this.notes.lastChild.offsetHeight, closest);
+    if (places.length && this.notes)
+      this.#view.fit(places, this.notes.lastChild.offsetHeight, closest);
     this.#moved();
   }
 
@@ -84,7 +98,8 @@ export class VenueMap {
   }
 
   #controls() {
-    const control = (sign, label, action) => button(sign, action, { "aria-label": label, title: label });
+    const control = (sign, label, action) =>
+      button(sign, action, { "aria-label": label, title: label });
     const zoom = (steps) => () => {
       this.#view.zoomBy(steps);
       this.#moved();
@@ -93,17 +108,23 @@ export class VenueMap {
       this.tiles = this.tiles ? null : this.collection.tiles.url;
       this.#redraw();
     };
-    return el("div", { class: "controls" },
+    return el(
+      "div",
+      { class: "controls" },
       control("+", "Zoom in", zoom(1)),
       control("−", "Zoom out", zoom(-1)),
       control("◎", "Show all pins", () => this.fit()),
-      this.collection.tiles && control("▦", "Streets on or off", streets));
+      this.collection.tiles && control("▦", "Streets on or off", streets),
+    );
   }
 
   async #load(box) {
     const { lat, lon, name, kind, complete } = await get("map", box);
-    this.#venues = name.map((text, at) => (
-      { ...project({ lat: lat[at], lon: lon[at] }), name: text, kind: kind[at] }));
+    this.#venues = name.map((text, at) => ({
+      ...project({ lat: lat[at], lon: lon[at] }),
+      name: text,
+      kind: kind[at],
+    }));
     this.#redraw();
     return complete;
   }
@@ -150,7 +171,9 @@ export class VenueMap {
       spots.push(spot);
     }
     const style = getComputedStyle(this.root);
-    const colours = ["other", ...this.collection.classes.keys()].map((k) => style.getPropertyValue(`--kind-${k}`));
+    const colours = ["other", ...this.collection.classes.keys()].map((k) =>
+      style.getPropertyValue(`--kind-${k}`),
+    );
     const taken = spots.map(([x, y]) => [x - 14, y - 14, x + 14, y + 14]);
     taken.push([0, view.height - this.notes.offsetHeight, view.width, view.height]);
     taken.push([view.width - 56, 0, view.width, 170]);

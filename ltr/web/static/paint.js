@@ -22,18 +22,23 @@ export function paint(canvas, view, scene) {
   const dots = [];
   for (const venue of scene.venues) {
     const [x, y] = view.pixel(venue, size);
-    if (x > -80 && y > -80 && x < view.width + 80 && y < view.height + 80) dots.push({ x, y, venue });
+    if (x > -80 && y > -80 && x < view.width + 80 && y < view.height + 80)
+      dots.push({ x, y, venue });
   }
   if (scene.tiles) paintTiles(pen, view, scene);
   else paintLand(pen, dots, clamp(BLOCK_METRES / view.metresPerPixel, 7, 80), colour("land"));
   if (scene.you) paintRings(pen, view, view.pixel(scene.you), colour);
-  const radius = clamp((view.zoom - 11.5) * 0.6, 1.1, 3.6);
+  // A crowded view gets smaller and paler dots, so that the pins and names still stand out.
+  const room = Math.sqrt((view.width * view.height) / dots.length);
+  const radius = clamp(Math.min((view.zoom - 11.5) * 0.6, room / 5), 1.1, 3.6);
+  pen.globalAlpha = clamp(room / 14, 0.5, 1);
   for (const { x, y, venue } of dots.toReversed()) {
     pen.fillStyle = scene.colours[venue.kind + 1];
     pen.beginPath();
     pen.arc(x, y, radius, 0, 2 * Math.PI);
     pen.fill();
   }
+  pen.globalAlpha = 1;
   if (!scene.tiles && view.zoom > 12) paintNames(pen, view, dots, scene.taken, colour);
 }
 
@@ -76,7 +81,8 @@ function paintNames(pen, view, dots, taken, colour) {
     const text = venue.name.length > 24 ? `${venue.name.slice(0, 23)}…` : venue.name;
     const box = [x - 14, y - 16, x + 20 + pen.measureText(text).width, y + 16];
     const inside = box[0] > 0 && box[1] > 0 && box[2] < view.width && box[3] < view.height;
-    const hits = (other) => box[0] < other[2] && other[0] < box[2] && box[1] < other[3] && other[1] < box[3];
+    const hits = (other) =>
+      box[0] < other[2] && other[0] < box[2] && box[1] < other[3] && other[1] < box[3];
     if (!text || !inside || boxes.some(hits)) continue;
     boxes.push(box);
     write(pen, text, x + 6, y + 4, colour("muted"), colour("land"));
@@ -96,10 +102,19 @@ function paintTiles(pen, view, { tiles: template, redraw }) {
   const count = 2 ** z;
   const side = view.size / count;
   const [left, top] = view.pixel({ x: 0, y: 0 });
-  for (let x = Math.max(Math.floor(-left / side), 0); x < count && left + x * side < view.width; x++) {
-    for (let y = Math.max(Math.floor(-top / side), 0); y < count && top + y * side < view.height; y++) {
+  for (
+    let x = Math.max(Math.floor(-left / side), 0);
+    x < count && left + x * side < view.width;
+    x++
+  ) {
+    for (
+      let y = Math.max(Math.floor(-top / side), 0);
+      y < count && top + y * side < view.height;
+      y++
+    ) {
       const image = tile(template.replace("{z}", z).replace("{x}", x).replace("{y}", y), redraw);
-      if (image.naturalWidth) pen.drawImage(image, left + x * side, top + y * side, side + 0.5, side + 0.5);
+      if (image.naturalWidth)
+        pen.drawImage(image, left + x * side, top + y * side, side + 0.5, side + 0.5);
     }
   }
 }

@@ -24,7 +24,9 @@ export class PlaceForm {
       required: timeRequired,
       onchange: () => this.onChange?.(),
     });
-    const names = this.cities.map((city, at) => [at, city.name]).sort((a, b) => a[1]?.localeCompare(b[1]));
+    const names = this.cities
+      .map((city, at) => [at, city.name])
+      .sort((a, b) => a[1]?.localeCompare(b[1]));
     const cities = select("City", "city", names);
     this.list = cities.lastChild;
     this.list.value = 0;
@@ -33,16 +35,26 @@ export class PlaceForm {
       this.#setNow();
       this.onChange?.();
     };
-    fill(root,
+    fill(
+      root,
       el("h2", {}, "Place and time"),
       this.cities.length > 1 && cities,
       collection.placed && [
-        searchBox("Near a venue", "Search by name, or click the map", () => this.city.name, (venue) => this.#near(venue)),
-        el("div", { class: "row" },
+        searchBox(
+          "Near a venue",
+          "Search by name, or click the map",
+          () => this.city.name,
+          (venue) => this.#near(venue),
+        ),
+        el(
+          "div",
+          { class: "row" },
           el("label", {}, "Latitude, longitude", this.point),
-          button("Random", () => this.wander(), { "aria-label": "Random place" })),
+          button("Random", () => this.wander(), { "aria-label": "Random place" }),
+        ),
       ],
-      el("div", { class: "row" }, el("label", {}, "Local time", this.time), button("Now", now)));
+      el("div", { class: "row" }, el("label", {}, "Local time", this.time), button("Now", now)),
+    );
     this.#setNow();
     this.#put(this.city);
     map.fit(14.5);

@@ -1,7 +1,7 @@
 // A box that finds a venue by its name: an ARIA combobox.
 
 import { get } from "./api.js";
-import { debounce, el, fill, nameOf } from "./dom.js";
+import { debounce, dotted, el, fill, nameOf } from "./dom.js";
 
 let boxes = 0;
 
@@ -18,9 +18,18 @@ export function searchBox(label, placeholder, city, chosen) {
     input.setAttribute("aria-expanded", open);
     input.setAttribute("aria-activedescendant", open && venues.length ? `${id}-${active}` : "");
     const options = venues.map((venue, at) =>
-      el("li", { id: `${id}-${at}`, role: "option", "aria-selected": String(at === active), onclick: () => take(venue) },
+      el(
+        "li",
+        {
+          id: `${id}-${at}`,
+          role: "option",
+          "aria-selected": String(at === active),
+          onclick: () => take(venue),
+        },
         el("bdi", {}, nameOf(venue)),
-        el("small", {}, [venue.kinds[0], venue.city].filter(Boolean).join(" · "))));
+        el("small", {}, dotted(venue.kinds[0], venue.city)),
+      ),
+    );
     fill(list, options.length ? options : el("li", { class: "hint" }, "No venue has that name."));
   }
 

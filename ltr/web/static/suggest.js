@@ -1,7 +1,19 @@
 // The Suggest page.
 
 import { call, complain, openCollection } from "./api.js";
-import { $, button, debounce, distanceText, el, fill, nameOf, select, siteLink, timeText } from "./dom.js";
+import {
+  $,
+  button,
+  debounce,
+  distanceText,
+  dotted,
+  el,
+  fill,
+  nameOf,
+  select,
+  siteLink,
+  timeText,
+} from "./dom.js";
 import { forecastChart } from "./forecast.js";
 import { VenueMap } from "./map.js";
 import { PlaceForm } from "./place.js";
@@ -27,9 +39,15 @@ async function start() {
   let latest = 0;
 
   async function ask() {
-    const options = [...$("#options").querySelectorAll("[name]")].map((field) => [field.name, field.value || null]);
+    const options = [...$("#options").querySelectorAll("[name]")].map((field) => [
+      field.name,
+      field.value || null,
+    ]);
     const question = { ...place.value, ...taste.value, ...Object.fromEntries(options), count };
-    sessionStorage.setItem(memory, JSON.stringify([{ ...place.value, city: place.city.name }, taste.state]));
+    sessionStorage.setItem(
+      memory,
+      JSON.stringify([{ ...place.value, city: place.city.name }, taste.state]),
+    );
     const turn = ++latest;
     $("#answer").setAttribute("aria-busy", "true");
     try {
@@ -90,9 +108,21 @@ async function start() {
 function optionFields({ systems, groups }) {
   const trip = Object.entries(groups.includes("context") ? TRIP : {});
   return [
-    select("System", "system", Object.entries(systems).map(([name, about]) => [name, `${name}: ${about.replaceAll("`", "")}`])),
+    select(
+      "System",
+      "system",
+      Object.entries(systems).map(([name, about]) => [
+        name,
+        `${name}: ${about.replaceAll("`", "")}`,
+      ]),
+    ),
     trip.map(([name, [label, ...values]]) => select(label, name, [["", "any"], ...values])),
-    el("label", {}, "As a person of the dataset", el("input", { name: "user_id", placeholder: "Their id", autocomplete: "off" })),
+    el(
+      "label",
+      {},
+      "As a person of the dataset",
+      el("input", { name: "user_id", placeholder: "Their id", autocomplete: "off" }),
+    ),
   ];
 }
 
@@ -103,13 +133,27 @@ function card(venue, time, choose) {
     venue.rating != null && `★\u00a0${venue.rating.toFixed(1)}`,
   ];
   const events = { onpointerenter: () => choose(venue), onfocusin: () => choose(venue) };
-  return el("li", { class: "result", ...events },
+  return el(
+    "li",
+    { class: "result", ...events },
     el("span", { class: "rank" }, venue.rank),
-    el("div", {},
-      el("h3", {}, button(el("bdi", {}, nameOf(venue)), () => choose(venue, true))),
-      el("p", { class: "hint" }, facts.filter(Boolean).join(" · "), siteLink(venue)),
-      el("ul", { class: "reasons" }, venue.reasons.map((reason) => el("li", {}, reason))),
-      venue.forecast && forecastChart(venue.forecast, Number(time.slice(11, 13)))));
+    el(
+      "div",
+      {},
+      el(
+        "h3",
+        {},
+        button(el("bdi", {}, nameOf(venue)), () => choose(venue, true)),
+      ),
+      el("p", { class: "hint" }, dotted(...facts, siteLink(venue))),
+      el(
+        "ul",
+        { class: "reasons" },
+        venue.reasons.map((reason) => el("li", {}, reason)),
+      ),
+      venue.forecast && forecastChart(venue.forecast, Number(time.slice(11, 13))),
+    ),
+  );
 }
 
 start();

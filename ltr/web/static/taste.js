@@ -1,7 +1,7 @@
 // A person's taste: things that they like, and their ratings of a few varied venues.
 
 import { get } from "./api.js";
-import { button, el, fill, nameOf, siteLink } from "./dom.js";
+import { button, dotted, el, fill, nameOf, siteLink } from "./dom.js";
 import { searchBox } from "./search.js";
 
 const SCALE = [
@@ -37,7 +37,10 @@ export class TasteForm {
         this.commit();
       },
       onpaste: (event) => {
-        const lines = event.clipboardData.getData("text").trim().split(/[\r\n]+/);
+        const lines = event.clipboardData
+          .getData("text")
+          .trim()
+          .split(/[\r\n]+/);
         if (lines.length < 2) return;
         event.preventDefault();
         this.#like(lines);
@@ -48,15 +51,25 @@ export class TasteForm {
       this.#showExamples();
       this.#examples.querySelector(`[name="${CSS.escape(`rate ${venue.venue_id}`)}"]`).focus();
     };
-    fill(root,
+    fill(
+      root,
       el("h2", {}, "Your taste"),
-      el("div", { class: "row" }, el("label", {}, "Things you like", this.input), button("Add", () => this.commit())),
+      el(
+        "div",
+        { class: "row" },
+        el("label", {}, "Things you like", this.input),
+        button("Add", () => this.commit()),
+      ),
       this.#chips,
-      el("div", { class: "row spread" },
+      el(
+        "div",
+        { class: "row spread" },
         el("h3", {}, "Would these interest you?"),
-        button("Show others", () => this.offer(), { class: "quiet" })),
+        button("Show others", () => this.offer(), { class: "quiet" }),
+      ),
       this.#examples,
-      searchBox("Rate a venue that you know", "Search by name", city, own));
+      searchBox("Rate a venue that you know", "Search by name", city, own),
+    );
   }
 
   /** The fields of a request. */
@@ -66,7 +79,10 @@ export class TasteForm {
   }
 
   get state() {
-    return { likes: [...this.#likes], rated: [...this.#venues.values()].filter((v) => v.given != null) };
+    return {
+      likes: [...this.#likes],
+      rated: [...this.#venues.values()].filter((v) => v.given != null),
+    };
   }
 
   restore({ likes, rated }) {
@@ -107,17 +123,37 @@ export class TasteForm {
         this.input.focus();
         this.onChange?.();
       };
-      return el("li", {}, el("bdi", {}, title), button("×", remove, { "aria-label": `Remove ${title}` }));
+      return el(
+        "li",
+        {},
+        el("bdi", {}, title),
+        button("×", remove, { "aria-label": `Remove ${title}` }),
+      );
     };
     fill(this.#chips, [...this.#likes].map(chip));
   }
 
   #showExamples() {
-    fill(this.#examples, [...this.#venues.values()].map((venue) =>
-      el("li", {},
-        el("div", {}, el("bdi", {}, nameOf(venue)), el("small", {}, venue.kinds.slice(0, 2).join(", "), siteLink(venue))),
-        el("div", { class: "choices", role: "radiogroup", "aria-label": nameOf(venue) },
-          SCALE.map((step, rating) => this.#choice(venue, rating, ...step))))));
+    fill(
+      this.#examples,
+      [...this.#venues.values()].map((venue) =>
+        el(
+          "li",
+          {},
+          el(
+            "div",
+            {},
+            el("bdi", {}, nameOf(venue)),
+            el("small", {}, dotted(venue.kinds.slice(0, 2).join(", "), siteLink(venue))),
+          ),
+          el(
+            "div",
+            { class: "choices", role: "radiogroup", "aria-label": nameOf(venue) },
+            SCALE.map((step, rating) => this.#choice(venue, rating, ...step)),
+          ),
+        ),
+      ),
+    );
   }
 
   #choice(venue, rating, sign, meaning) {
@@ -128,7 +164,13 @@ export class TasteForm {
       this.onChange?.();
     };
     const name = `rate ${venue.venue_id}`;
-    const input = el("input", { type: "radio", name, "aria-label": meaning, checked: venue.given === rating, onclick });
+    const input = el("input", {
+      type: "radio",
+      name,
+      "aria-label": meaning,
+      checked: venue.given === rating,
+      onclick,
+    });
     return el("label", { title: meaning }, input, sign);
   }
 }

@@ -42,7 +42,9 @@ export class View {
 
   shows(place, margin = 24) {
     const [left, top] = this.pixel(project(place));
-    return left > margin && top > margin && left < this.width - margin && top < this.height - margin;
+    return (
+      left > margin && top > margin && left < this.width - margin && top < this.height - margin
+    );
   }
 
   pan(left, top) {
@@ -61,7 +63,10 @@ export class View {
   /** Show all the places, above the `covered` pixels at the bottom. */
   fit(places, covered, closest = 17) {
     const points = places.map(project);
-    const zooms = [["x", this.width], ["y", this.height - covered]].map(([axis, pixels]) => {
+    const zooms = [
+      ["x", this.width],
+      ["y", this.height - covered],
+    ].map(([axis, pixels]) => {
       const values = points.map((point) => point[axis]);
       const [low, high] = [Math.min(...values), Math.max(...values)];
       this[axis] = (low + high) / 2;
