@@ -59,6 +59,11 @@ def pull_venues(
 
     terms = _terms(own["categories"][examples.index])
     found = gather(sources, _searches(areas, terms, settings))
+    if found.venues.empty:
+        raise InputError(
+            f"the source has no venues near the requests of {dataset.name}; check that it covers "
+            "their places, or raise the radius"
+        )
     # A matched example stands for its venue, which would otherwise be suggested as a new one.
     twins = matches[~matches["venue_id"].isin(own["venue_id"][examples.index])]
     pulled = found.venues[~found.venues["venue_id"].isin(twins["venue_id"])]

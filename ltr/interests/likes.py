@@ -27,7 +27,12 @@ def read_likes(source: Any) -> pd.DataFrame:
     """Sorted, distinct rows of `user_id, title`, from a file, a frame or a list of titles."""
     is_file = is_path(source)
     if is_file and format_of(source) == "json":
-        likes = _of_one_person(_facebook_titles(source))
+        export = read_json(source)
+        if isinstance(export, list):
+            is_titles = all(isinstance(title, str) for title in export)
+            likes = _of_one_person(export) if is_titles else _read_table(source)
+        else:
+            likes = _of_one_person(_facebook_titles(export, source))
     elif is_file and format_of(source) in ("", "txt") and not _has_header(source):
         titles = [line for _, line in iter_lines(source)]
         likes = _of_one_person(
@@ -65,8 +70,7 @@ def _read_table(source: Any) -> pd.DataFrame:
         raise
 
 
-def _facebook_titles(path: StrPath) -> list[str]:
-    export = read_json(path)
+def _facebook_titles(export: Any, path: StrPath) -> list[str]:
     pages = (
         export.get("page_likes_v2", export.get("page_likes")) if isinstance(export, dict) else None
     )

@@ -130,3 +130,10 @@ def test_categories_may_share_an_option_and_a_misspelt_one_is_named(cli):
     assert "give it as --source" in cli("candidates", "v.csv", status=2).err
     over_itself = cli("candidates", "--source", "table:v.csv", "--out", "v.csv", status=2)
     assert "is an input" in over_itself.err
+
+
+def test_a_source_that_covers_no_request_is_refused(cli):
+    Path("far.csv").write_text("id,name,category,lat,lon\na,A,Park,60.17,24.94\n")
+    refused = cli("candidates", "demo", "--source", "far.csv", "--save", "new", status=2)
+    assert "no venues near the requests" in refused.err
+    assert [path.name for path in Path().iterdir() if path.name != "cache"] == ["far.csv"]

@@ -63,3 +63,11 @@ def test_bad_likes_are_refused(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
         read_likes(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("text", "user"), [('["Jazz"]', "you"), ('[{"user_id": 7, "title": "Jazz"}]', "7")]
+)
+def test_json_may_be_a_list_of_titles_or_a_table(tmp_path, text, user):
+    (tmp_path / "likes.json").write_text(text)
+    assert read_likes(tmp_path / "likes.json").to_numpy().tolist() == [[user, "Jazz"]]
