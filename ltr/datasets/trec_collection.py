@@ -73,6 +73,8 @@ def _read_collection(path: Path) -> pa.Table:
         log.warning("%s: left out %d rows that do not have four fields", path, len(damaged))
     kinds: list[Kind] = ["id", "id", "id", "text"]
     table = pa.table(list(map(parse_cells, table.columns, kinds)), names)
+    if table["venue_id"].null_count:
+        table = table.filter(table["venue_id"].is_valid())
     # A header, a title or an empty row has neither a city's number nor the track's id.
     rows = pc.match_substring_regex(table["city"], r"\d").fill_null(False)
     rows = (
