@@ -33,12 +33,13 @@ _SHOWN = ["venue_id", "name", "categories", "url", "lat", "lon", "rating", "revi
 
 def for_any_visitor(dataset: Dataset) -> Dataset:
     """The dataset as a Suggester's world: visitors bring their own requests, ratings and likes."""
-    ratings = dataset.ratings
+    ratings, likes = dataset.ratings, dataset.likes
+    if likes is None:
+        likes = pd.DataFrame(columns=["user_id", "title"])
     if ratings is None:
         ratings = pd.DataFrame(columns=["user_id", "venue_id", "rating", "website_rating", "tags"])
-    return replace(
-        dataset, requests=dataset.requests[:0], ratings=ratings, candidates=None, features=None
-    )
+    unasked = replace(dataset, requests=dataset.requests[:0], candidates=None, features=None)
+    return replace(unasked, ratings=ratings, likes=likes)
 
 
 class Suggester:
@@ -163,7 +164,7 @@ class Suggester:
     def _evidence(self, audience: Audience, table: FeatureTable, rows: Ints) -> list[Evidence]:
         venues, time = table.doc[rows], audience.requests["time"].iloc[0]
         ahead = pd.Timedelta(hours=self.world.settings.forecast.look_ahead_hours)
-        above = table.values - table.request_means(table.values)
+        above = table.values - pd.DataFrame(table.values).median().to_numpy()
         interests = [""] * len(rows)
         group = self.extractor.groups.get(Interests.name)
         if isinstance(group, Interests) and "interestingness" in table.names:

@@ -23,7 +23,9 @@ GUEST = "(guest)"
 
 
 def _tidy(titles: tuple[str, ...]) -> tuple[str, ...]:
-    lines = (re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+", " ", title).strip() for title in titles)
+    """As a table's cells would be read, so that a study's likes come back from its export."""
+    spaced = [re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", title) for title in titles]
+    lines = parse_cells(pa.array(spaced, pa.string()), "text").to_pylist()
     return tuple(dict.fromkeys(filter(None, lines)))
 
 
