@@ -13,25 +13,31 @@ import pyterrier as pt
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import distinct_scores, ranks
+from ltr.core.schema import QRELS
+from ltr.datasets.contracts import as_frame, read_part
 from ltr.features.table import FeatureTable
 from ltr.rankers import ranker as rankers
 from ltr.rankers.judged import Judged
 from ltr.rankers.model import Model
 from ltr.studies.experiment import run_experiment
+from ltr.studies.stages import model_settings, pinned_features
 from ltr.studies.study import Study
 
 _OURS = {"qid": "query_id", "docno": "doc_id", "label": "relevance"}
 
 
-def topics(study: Study) -> pd.DataFrame:
-    """The study's requests. `query` is the city, or empty."""
+def topics(study: Study, tested: bool = False) -> pd.DataFrame:
+    """The study's requests, or only those that some fold tests. `query` is the city, or empty."""
     requests = study.dataset.requests
+    if tested:
+        requests = requests[np.logical_or.reduce([fold.test for fold in study.folds()])]
     return pd.DataFrame({"qid": requests["query_id"], "query": requests["city"].fillna("")})
 
 
-def qrels(study: Study) -> pd.DataFrame:
-    """The study's judgments."""
+def qrels(study: Study, tested: bool = False) -> pd.DataFrame:
+    """The judgments of those `topics`."""
     frame: pd.DataFrame = study.dataset.qrels
+    frame = frame[frame["query_id"].isin(topics(study, tested)["qid"])]
     frame = frame.rename(columns={ours: theirs for theirs, ours in _OURS.items()})
     return frame.astype({"label": int}) if (frame["label"] % 1 == 0).all() else frame
 
@@ -47,6 +53,9 @@ def _pairs(study: Study, frame: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints]
     """The frame in our order, with each row's request and venue."""
     request = _rows(frame["qid"], study.dataset.requests["query_id"], "request")
     venue = _rows(frame["docno"], study.dataset.venues["venue_id"], "venue")
+    if (twice := frame.duplicated(["qid", "docno"])).any():
+        qid, docno = frame.loc[twice, ["qid", "docno"]].iloc[0]
+        raise InputError(f"the topic '{qid}' has the venue '{docno}' twice; drop one")
     order = np.lexsort((venue, request))
     return frame.iloc[order].reset_index(drop=True), request[order], venue[order]
 
@@ -87,6 +96,7 @@ class _Scorer(pt.Transformer):  # type: ignore[misc]
     """Ranks rows that have feature columns, in the order and with the scores of our run files."""
 
     study: Study
+    seed: int
 
     def _scores(self, table: FeatureTable) -> Floats:
         raise NotImplementedError
@@ -104,25 +114,43 @@ class _Scorer(pt.Transformer):  # type: ignore[misc]
         if inp.empty:
             return inp.assign(score=0.0, rank=0)
         frame, table = self._table(inp)
-        scores, settings = self._scores(table), self.study.settings
-        rows = rankers.ranked_rows(table, scores, settings.seed, settings.depth)
+        scores = self._scores(table)
+        rows = rankers.ranked_rows(table, scores, self.seed, self.study.settings.depth)
         queries = table.query[rows]
         columns = {"score": distinct_scores(queries, scores[rows]), "rank": ranks(queries) - 1}
         return frame.iloc[rows].reset_index(drop=True).assign(**columns).astype({"score": float})
+
+
+def _check_alike(model: Model, study: Study) -> None:
+    """Features made in another way than in training would silently give other scores."""
+    ours = pinned_features(study).but(groups=())
+    if model_settings(model, study).model_dump() != ours.model_dump():
+        raise InputError(
+            "the model was trained with other feature settings; open the study with them, as "
+            "ltr.open_study(source, features=model.features)"
+        )
 
 
 class Ranker(_Scorer, pt.Estimator):  # type: ignore[misc]
     """A system by name, or a saved model. A system that learns must be `fit` first."""
 
     def __init__(self, study: Study, system: str | Model = "ensemble") -> None:
-        self.study, self.ranker = study, system.ranker if isinstance(system, Model) else None
-        self.system = system.system if isinstance(system, Model) else system
-        if self.ranker is None and not study.trainer().system(self.system).learn:
-            self.ranker = study.trainer().fixed(self.system, study.extractor.names)
+        self.study, self.seed = study, study.settings.seed
+        self.ranker: rankers.Ranker | None = None
+        if isinstance(system, Model):
+            _check_alike(system, study)
+            self.system, self.ranker, self.seed = system.system, system.ranker, system.seed
+        else:
+            self.system = system
+            if not study.trainer().system(system).learn:
+                self.ranker = study.trainer().fixed(system, study.extractor.names)
 
     def fit(self, results: pd.DataFrame, labels: pd.DataFrame, *validation: Any) -> None:
         """Learn from the judgments of these results' topics alone. Validation data is not used."""
         seen = labels[labels["qid"].isin(results["qid"])].rename(columns=_OURS)
+        if seen.empty:
+            raise InputError("none of the training topics has a judgment")
+        seen = as_frame("qrels", read_part(QRELS, seen[[*_OURS.values()]])[0])
         dataset = replace(self.study.dataset, qrels=seen)
         data = Judged.of(self._table(results)[1], dataset, self.study.measures[0])
         self.ranker = self.study.trainer().fit(self.system, data.take(data.active))
@@ -138,10 +166,16 @@ class OutOfFold(_Scorer):
 
     def __init__(self, study: Study, system: str = "ensemble") -> None:
         experiment = run_experiment(study, [system])
-        self.study, self._folds = study, experiment.validation.folds
+        self.study, self.seed = study, study.settings.seed
+        self._folds = experiment.validation.folds
         self._rankers = experiment.outcomes[system].rankers
 
     def _scores(self, table: FeatureTable) -> Floats:
+        if not np.logical_or.reduce([fold.test for fold in self._folds])[table.query].all():
+            raise InputError(
+                "the earliest topics are only trained on, and would count as 0; take "
+                "topics(study, tested=True) and qrels(study, tested=True)"
+            )
         scores = np.full(len(table), np.nan)
         for fold, ranker in zip(self._folds, self._rankers, strict=True):
             if ranker and (rows := fold.test[table.query]).any():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pyterrier as pt
 import pytest
 from ir_measures import RR, P
@@ -42,3 +44,24 @@ def test_pyterriers_own_learners_take_our_features(town_study, features):
     pipeline = features >> pt.ltr.apply_learned_model(DecisionTreeRegressor(max_depth=2))
     pipeline.fit(topics, terrier.qrels(town_study))
     assert len((pipeline % 3)(topics)) == 3 * len(topics)
+
+
+def test_a_model_needs_features_made_as_in_its_training(town_study):
+    model = ltr.train(town_study, "linear", features={"venue_numbers": False})
+    with pytest.raises(ltr.InputError, match="other feature settings"):
+        terrier.Ranker(town_study, model)
+    study = ltr.open_study(town_study, features=model.features)
+    pipeline = terrier.Candidates(study) >> terrier.Features(study) >> terrier.Ranker(study, model)
+    expected = ltr.rank(model, town_study)["score"]
+    assert pipeline(terrier.topics(study))["score"].tolist() == expected.tolist()
+
+
+def test_requests_that_no_fold_tests_do_not_count_as_zero(town):
+    study = ltr.open_study(replace(town, qrels=None, ratings=None), features={"groups": "distance"})
+    ranker = terrier.OutOfFold(study, "linear")
+    pipeline = terrier.Candidates(study) >> terrier.Features(study) >> ranker
+    with pytest.raises(ltr.InputError, match="tested=True"):
+        pipeline(terrier.topics(study))
+    found = pt.Experiment([pipeline], terrier.topics(study, True), terrier.qrels(study, True), [RR])
+    expected = ltr.run_experiment(study, "linear").evaluation.mean("linear", "RR")
+    assert found["RR"][0] == pytest.approx(expected)

@@ -37,7 +37,8 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """Suggest venues for a person, a place and a time, each with its reasons."""
-    from ltr.studies.suggesting import suggest_venues, titles_of
+    from ltr.studies.suggesting import suggest_venues
+    from ltr.studies.visitor import titles_of
     from ltr.suggest.suggester import suggestions_sheet
 
     suggestions = suggest_venues(

@@ -27,7 +27,7 @@ class Categories(FeatureGroup):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        if world.dataset.ratings is None:
+        if not world.has_profiles:
             return "rated examples"
         return None if world.categories[0].nnz else "venue categories"
 

@@ -100,6 +100,10 @@ class History(FeatureGroup):
                 smoothed = count(f"{given} kind") + prior_weight * usual
                 return np.log(smoothed / (count(given) + prior_weight))
 
+            def lift(given: str) -> Floats:
+                # Exactly 0 without evidence: learners would scale rounding errors up to a signal.
+                return np.where(count(given) > 0, share(given, 50) - np.log(usual), 0)
+
             own = self._tallies["person venue"]
             starts, stops = own.spans(self._key(codes["person"], pairs.venue), point)
             been = stops > starts
@@ -115,8 +119,8 @@ class History(FeatureGroup):
                 "own_category": share("person", 10),
                 "own_transition": np.log1p(count("person origin venue")),
                 "venue_transition": np.log1p(count("origin venue")),
-                "category_transition": share("origin_kind", 50) - np.log(usual),
-                "category_at_hour": share("period", 50) - np.log(usual),
+                "category_transition": lift("origin_kind"),
+                "category_at_hour": lift("period"),
                 "visitors": np.log1p(visitors),
                 "new_visitors": np.log1p(visitors - count("venue", week_ago[pairs.request])),
             }

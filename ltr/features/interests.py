@@ -50,7 +50,7 @@ class Interests(FeatureGroup):
         interests[been] = self._running[stops[been] - 1] / (stops - starts)[been, None]
 
         def overrule(owners: Ints, distributions: Floats) -> None:
-            means = pd.DataFrame(distributions).groupby(owners).mean()
+            means = pd.DataFrame(distributions, dtype=float).groupby(owners).mean()
             rows = means.index.get_indexer(audience.person)
             interests[rows >= 0] = means.to_numpy()[rows[rows >= 0]]
 

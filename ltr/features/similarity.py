@@ -14,7 +14,7 @@ class Similarity(FeatureGroup):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        return "rated examples" if world.dataset.ratings is None else None
+        return None if world.has_profiles else "rated examples"
 
     def prepare(self, audience: Audience) -> Extract:
         text, profiles = self.world.text, audience.profiles

@@ -29,8 +29,6 @@ class FeatureTable:
     def joined(cls, chunks: Iterable["FeatureTable"]) -> "FeatureTable":
         """Consecutive chunks of one table, put together."""
         parts = list(chunks)
-        if not sum(map(len, parts)):
-            raise InputError("no request has a candidate; are the venues near the requests?")
         query, doc, values = map(
             np.concatenate, zip(*((p.query, p.doc, p.values) for p in parts), strict=True)
         )

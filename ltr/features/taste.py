@@ -42,7 +42,7 @@ class Taste(FeatureGroup):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        return "rated examples" if world.dataset.ratings is None else None
+        return None if world.has_profiles else "rated examples"
 
     def prepare(self, audience: Audience) -> Extract:
         profiles, traits = audience.profiles, self.world.traits

@@ -1,6 +1,9 @@
 """Venues as sparse vectors, and values that are worked out only for the venues asked about."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -16,15 +19,18 @@ def count_tokens(
 ) -> tuple[sparse.csr_array, pd.Index]:
     """A cells × tokens matrix of counts, and its sorted tokens. A repeated cell is split once."""
     codes, distinct = pd.factorize(pd.Series(cells, dtype=object).fillna(""))
-    lists = [list(tokens(cell)) for cell in distinct]
-    flat = pd.Series([token for found in lists for token in found], dtype=object)
-    if vocabulary is None:
-        columns, vocabulary = pd.factorize(flat, sort=True)
-    else:
-        columns = vocabulary.get_indexer(pd.Index(flat, dtype=object))
-    rows = np.repeat(np.arange(len(lists)), [len(found) for found in lists])[columns >= 0]
+    # Tokens are numbered as they come, since a million venues' words would not fit as strings.
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    flat, ends = array("i"), [0]
+    for cell in distinct:
+        flat.extend(map(numbers.__getitem__, tokens(cell)))
+        ends.append(len(flat))
+    seen = pd.Index(list(numbers), dtype=object)
+    vocabulary = seen.sort_values() if vocabulary is None else vocabulary
+    columns = vocabulary.get_indexer(seen).astype(np.int32)[np.asarray(flat)]
+    rows = np.repeat(np.arange(len(distinct), dtype=np.int32), np.diff(ends))[columns >= 0]
     entries = np.ones(len(rows)), (rows, columns[columns >= 0])
-    return sparse.csr_array(entries, shape=(len(lists), len(vocabulary)))[codes], vocabulary
+    return sparse.csr_array(entries, shape=(len(distinct), len(vocabulary)))[codes], vocabulary
 
 
 class TermSpace:

@@ -44,6 +44,12 @@ class World:
         """Whether any venue has a value in this column."""
         return column in self.venues and bool(self.venues[column].notna().any())
 
+    @property
+    def has_profiles(self) -> bool:
+        """Whether examples are rated. An empty table means that visitors bring their own."""
+        ratings = self.dataset.ratings
+        return ratings is not None and (ratings.empty or len(self.crowd) > 0)
+
     def number(self, column: str) -> Floats:
         """A numeric column of the venues, NaN where unknown."""
         values = pd.to_numeric(self.venues.reindex(columns=[column])[column], errors="coerce")

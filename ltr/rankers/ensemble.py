@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from pydantic import FiniteFloat, TypeAdapter
 
 from ltr.core.arrays import Floats
 from ltr.features.table import FeatureTable
@@ -24,6 +25,9 @@ class EnsembleRanker(Ranker):
         self.members = list(zip(members, map(float, weights), strict=True))
         self.features = tuple(dict.fromkeys(name for m in members for name in m.features))
 
+    def used(self) -> set[str]:
+        return {name for member, weight in self.members if weight for name in member.used()}
+
     def score(self, table: FeatureTable) -> Floats:
         return sum((w * member.score(table) for member, w in self.members), np.zeros(len(table)))
 
@@ -40,7 +44,8 @@ class EnsembleRanker(Ranker):
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(list(map(restore_ranker, state["members"])), state["weights"])
+        weights = TypeAdapter(list[FiniteFloat]).validate_python(state["weights"])
+        return cls(list(map(restore_ranker, state["members"])), weights)
 
 
 def fit_ensemble(members: Sequence[Ranker], table: FeatureTable) -> EnsembleRanker:

@@ -18,6 +18,9 @@ class FormulaRanker(Ranker):
     def __init__(self, weights: Mapping[str, float]) -> None:
         self.weights, self.features = dict(weights), tuple(weights)
 
+    def used(self) -> set[str]:
+        return {name for name, weight in self.weights.items() if weight}
+
     def score(self, table: FeatureTable) -> Floats:
         return np.asarray(self.contributions(table).sum(axis=1))
 

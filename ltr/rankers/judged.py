@@ -110,11 +110,18 @@ class Judged:
         part[np.lexsort((hash_ids(ids, seed), ~judged))] = np.arange(len(ids)) % count
         return [Fold(part[person] != k, part[person] == k) for k in range(count)]
 
-    def official_folds(self) -> list[Fold]:
-        """LETOR's: of the five parts, the one before the test part is kept for validation."""
-        part = self.requests["fold"].to_numpy(int)
-        count = part.max() + 1
-        return [Fold(~np.isin(part, (k, (k - 1) % count)), part == k) for k in range(count)]
+    def given_folds(self, spare: bool) -> list[Fold]:
+        """By the requests' `fold` column. LETOR would `spare` the part before the test part."""
+        spread = self.requests.groupby("user_id")["fold"].nunique()
+        if spread.max() > 1:
+            raise InputError(
+                f"the person '{spread.idxmax()}' has requests in two folds, so their judgments "
+                "would leak; give each person one fold, or drop the requests' fold column"
+            )
+        part, labels = pd.factorize(self.requests["fold"], sort=True)
+        count = len(labels)
+        back = int(spare and count > 2)
+        return [Fold(~np.isin(part, (k, (k - back) % count)), part == k) for k in range(count)]
 
     def _forward(self, count: int) -> list[Fold]:
         """Train on the past and test on the next stretch. The first is never tested."""

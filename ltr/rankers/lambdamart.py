@@ -1,8 +1,11 @@
 """LambdaMART, by LightGBM."""
 
+import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,6 +38,9 @@ class LambdaMartRanker(Ranker):
         except lightgbm.basic.LightGBMError as error:
             raise ValueError(str(error)) from None
 
+    def used(self) -> set[str]:
+        return {name for name, gain in zip(self.features, self.gains(), strict=True) if gain}
+
     def score(self, table: FeatureTable) -> Floats:
         return self._predict(table)
 
@@ -47,7 +53,15 @@ class LambdaMartRanker(Ranker):
         return np.asarray(self.booster.feature_importance("gain"), float)
 
     def state(self) -> dict[str, Any]:
-        return {"features": self.features, "trees": self.trees}
+        checksum = fingerprint(len(self.features), self.trees)
+        return {"features": self.features, "trees": self.trees, "checksum": checksum}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        # LightGBM trusts its text: damaged trees can end the whole process.
+        if state.pop("checksum") != fingerprint(len(state["features"]), state["trees"]):
+            raise ValueError("its trees are not as they were saved")
+        return super().restore(state)
 
     def _predict(self, table: FeatureTable, **how: Any) -> Floats:
         values = table.select(self.features).values
@@ -84,6 +98,13 @@ def fit_lambdamart(data: Judged, settings: LambdaMartSettings, seed: int) -> Lam
     data = _shuffled_and_cut(data.informative(), seed)
     table = data.table
     levels, gains = gain_levels(data.relevance)
+    if len(gains) < 2:
+        raise InputError("lambdamart needs a grade above 0 among the training candidates")
+    for name in settings.lightgbm:
+        if name not in _parameter_names():
+            close = difflib.get_close_matches(name, _parameter_names(), n=1, cutoff=0.8)
+            hint = f"did you mean '{close[0]}'?" if close else "aliases are not taken"
+            raise InputError(f"lambdamart.lightgbm cannot take '{name}'; {hint}")
     sizes = table.sizes()
     chosen = {"seed": seed, "label_gain": gains} | parameters(len(sizes), len(table), settings)
     if any(directions := [settings.monotone.get(name, 0) for name in table.names]):
@@ -93,7 +114,7 @@ def fit_lambdamart(data: Judged, settings: LambdaMartSettings, seed: int) -> Lam
         try:
             examples = lightgbm.Dataset(table.values, levels, group=sizes)
             booster = lightgbm.train(chosen, examples, keep_training_booster=True)
-        except lightgbm.basic.LightGBMError as error:
+        except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
             raise InputError(f"LightGBM cannot train: {str(error).strip()}") from None
         if not booster.feature_importance().any():
             raise ConstantModelError
@@ -101,6 +122,17 @@ def fit_lambdamart(data: Judged, settings: LambdaMartSettings, seed: int) -> Lam
 
     stored = cached_arrays(fingerprint("lambdamart", chosen, table.values, levels, sizes), train)
     return LambdaMartRanker(table.names, stored["trees"].tobytes().decode())
+
+
+@cache
+def _parameter_names() -> list[str]:
+    """LightGBM ignores a misspelt parameter in silence, but lists the real ones in every model."""
+    import lightgbm
+
+    nothing = lightgbm.Dataset(np.eye(2), [0, 1], params={"verbosity": -1})
+    text = lightgbm.train({"verbosity": -1}, nothing, 1).model_to_string()
+    names = re.findall(r"^\[(\w+): ", text, re.MULTILINE)
+    return [name for name in names if name not in ("num_class", "categorical_feature")]
 
 
 def check_monotone(settings: LambdaMartSettings, names: Sequence[str]) -> None:

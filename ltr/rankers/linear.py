@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import PositiveFloat
 
 from ltr.core.arrays import Floats
 from ltr.features.table import FeatureTable
@@ -22,12 +23,15 @@ class LinearRanker(Ranker):
         self,
         features: Sequence[str],
         means: Sequence[float],
-        scales: Sequence[float],
+        scales: Sequence[PositiveFloat],
         weights: Sequence[float],
     ) -> None:
         self.features = tuple(features)
         columns = np.array([means, scales, weights], float).reshape(3, len(self.features))
         self.means, self.scales, self.weights = columns
+
+    def used(self) -> set[str]:
+        return {name for name, weight in zip(self.features, self.weights, strict=True) if weight}
 
     def score(self, table: FeatureTable) -> Floats:
         # Column by column, since a matrix product rounds differently from chunk to chunk.
@@ -80,7 +84,7 @@ def fit_linear(data: Judged, settings: LinearSettings) -> LinearRanker:
 
 def fit_least_squares(data: Judged) -> FormulaRanker:
     """Ordinary least squares on the features as they are, with an intercept."""
-    data.informative()
+    data.informative()  # only to refuse data that teaches nothing: PITT fits every row
     x = filled(data.table)
     x -= x.mean(axis=0)
     scales = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, validate_call
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
@@ -31,6 +32,10 @@ class Ranker(ABC):
     def score(self, table: FeatureTable) -> Floats:
         """A score for each row. NaN means that the venue is not to be suggested."""
 
+    def used(self) -> set[str]:
+        """The features on which a score really depends."""
+        return set(self.features)
+
     def contributions(self, table: FeatureTable) -> Floats:
         """Rows × `features`: each feature's part of the score. The rest is a constant."""
         raise InputError("this system's scores cannot be broken down by feature")
@@ -41,7 +46,10 @@ class Ranker(ABC):
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(**state)
+        """The reverse of `state`. Values that the constructor does not declare are refused."""
+        ranker = cls.__new__(cls)
+        validate_call(config=ConfigDict(allow_inf_nan=False))(cls.__init__)(ranker, **state)
+        return ranker
 
 
 def ranked_rows(table: FeatureTable, scores: Floats, seed: int, depth: int = DEPTH) -> Ints:

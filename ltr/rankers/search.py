@@ -10,7 +10,7 @@ import numpy as np
 
 from ltr.core.errors import InputError
 from ltr.rankers.judged import Judged
-from ltr.rankers.ranker import Ranker
+from ltr.rankers.ranker import ConstantModelError, Ranker
 
 INNER_FOLDS = 3
 MAX_CHOICES = 1000
@@ -28,14 +28,27 @@ def best_choice(
     choices = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     if len(choices) == 1:
         return choices[0]
-    quality = [inner_quality(data, partial(learn, choice), seed) for choice in choices]
-    return choices[int(np.argmax(quality))]
+
+    def quality(choice: dict[str, Any]) -> float:
+        try:
+            return inner_quality(data, partial(learn, choice), seed)
+        except ConstantModelError:
+            return -math.inf
+
+    return max(choices, key=quality)
 
 
 def inner_quality(data: Judged, learn: Callable[[Judged], Ranker], seed: int) -> float:
     """The mean of the measure over held-out parts of `data`."""
+    try:
+        folds = data.folds(INNER_FOLDS, seed)
+    except InputError:
+        raise InputError(
+            "a search or a forward selection splits each training fold again, and one is too "
+            "small for that; add judgments, or do without"
+        ) from None
     values = []
-    for fold in data.folds(INNER_FOLDS, seed):
+    for fold in folds:
         held = data.take(fold.test)
         scores = learn(data.take(fold.train)).score(held.table)
         values.append(held.measurer(seed)(scores))

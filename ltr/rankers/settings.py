@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from ltr.core.settings import Settings
 
@@ -25,8 +25,8 @@ class LambdaMartSettings(Settings):
     """Each tree's share in the score."""
     monotone: dict[str, Literal[-1, 1]] = Field(default_factory=dict)
     """Features with which the score may only rise (1) or fall (-1)."""
-    lightgbm: dict[str, Any] = Field(default_factory=dict)
-    """Further LightGBM parameters."""
+    lightgbm: dict[str, JsonValue] = Field(default_factory=dict)
+    """Further LightGBM parameters, by their main names."""
 
 
 class RankerSettings(Settings):

@@ -1,5 +1,6 @@
 """The named systems: what each needs, and how its ranker is made."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -116,11 +117,16 @@ class Trainer:
         own = {name: _plugin(reference) for name, reference in self.settings.plugins.items()}
         if taken := set(own) & set(SYSTEMS):
             raise InputError(f"the system name '{taken.pop()}' is taken; choose another")
+        for name in own:
+            if not re.fullmatch(r"\w[\w.+-]*", name):
+                raise InputError(f"the system name '{name}' must be one word, as it names a run")
         for name in self.settings.search:
             choose(dict.fromkeys(["linear", "lambdamart", *own]), name, "system to search:")
         return SYSTEMS | own
 
     def system(self, name: str) -> System:
+        if not isinstance(name, str):
+            raise InputError(f"expected one system's name, not a {type(name).__name__}")
         return choose(self.systems(), name, "system")
 
     def lacking(self, name: str, features: Sequence[str]) -> list[str]:
@@ -145,7 +151,10 @@ class Trainer:
 
     def _usable(self, name: str, features: Sequence[str]) -> System:
         if lacking := self.lacking(name, features):
-            raise InputError(f"the system {name} needs {' and '.join(lacking)}, which this lacks")
+            raise InputError(
+                f"the system {name} needs {' and '.join(lacking)}, which this data or the chosen "
+                "--groups do not give"
+            )
         return self.system(name)
 
 

@@ -11,19 +11,16 @@ import pandas as pd
 
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError, choose
-from ltr.core.parallel import parallel_map
 from ltr.core.sheet import Sheet
 from ltr.evaluation.significance import CORRECTIONS, correct, paired_test
-from ltr.rankers.formulas import RandomRanker
-from ltr.rankers.judged import Judged
-from ltr.rankers.ranker import ConstantModelError, Ranker
-from ltr.rankers.search import inner_quality
-from ltr.rankers.systems import Trainer
+from ltr.features.settings import as_names
 from ltr.studies.crossval import CrossValidation
+from ltr.studies.selection import UnitLearner, Units
 from ltr.studies.study import Source, Study, open_study
 
-Features = tuple[str, ...]
-Units = Mapping[str, Sequence[str]]
+Key = tuple[str, str | int]
+"""A model: a mode with its unit, or with its step of forward selection."""
+_FULL: Key = ("full", 0)
 
 MODES = {
     "without": ("Leave one out", "left out", "Δ is against all features: below 0, the unit helps."),
@@ -98,33 +95,32 @@ def ablate(
     `steps` is how far forward selection goes.
     """
     study = open_study(source, **settings)
-    options = {"learners": [*learners], "modes": [*modes], "by": by, "repeats": repeats}
+    learners, modes = ([*dict.fromkeys(as_names(names))] for names in (learners, modes))
+    options = {"learners": learners, "modes": modes, "by": by, "repeats": repeats}
     options |= {"steps": steps, "test": test, "correction": correction}
     _check(study, options)
     singles = {name: [name] for name in study.table.names}
     units = choose({"group": study.groups, "feature": singles}, by, "unit")
     if len(units) < 2:
         raise InputError(f"an ablation needs two {by}s or more, not only {min(units)}")
-    plan = _Plan(study, units, learners, modes, min(steps, len(units)))
-    rounds = [plan.measure(repeat) for repeat in range(repeats)]
-    values = {key: np.mean([found[key] for found in rounds], axis=0) for key in rounds[0]}
 
-    rows = []
-    for mode in modes:
-        for system in learners:
-            pairs = plan.comparisons(mode, system)
+    full, rows = {}, []
+    for system in learners:
+        found = _Retraining(study, system, units, modes, min(steps, len(units)), repeats)
+        full[system] = float(found.values[_FULL].mean())
+        for mode in modes:
+            changes = found.changes(mode)
             tests = [
-                paired_test(values[a], values[b], test, plan.people, study.settings.seed)
-                for _, a, b in pairs
+                paired_test(after, before, test, found.people, study.settings.seed)
+                for _, after, before in changes
             ]
-            for (unit, key, _), result, p in zip(
-                pairs, tests, correct(tests, correction), strict=True
-            ):
-                row = {"mode": mode, "system": system, "unit": unit, "value": values[key].mean()}
+            corrected = correct(tests, correction)
+            for (unit, after, _), result, p in zip(changes, tests, corrected, strict=True):
+                row = {"mode": mode, "system": system, "unit": unit, "value": after.mean()}
                 row |= asdict(result) | {"corrected_p": p}
                 row["low"], row["high"] = row.pop("interval")
                 rows.append(row)
-    full = {system: float(values[system, study.table.names].mean()) for system in learners}
+    rows.sort(key=lambda row: modes.index(row["mode"]))
     return Ablation(study, study.measures[0], full, pd.DataFrame(rows), options)
 
 
@@ -137,94 +133,58 @@ def _check(study: Study, options: Mapping[str, Any]) -> None:
         choose(able, name, "learner")
     for mode in modes:
         choose(MODES, mode, "mode")
-    if not (learners and modes) or min(options["repeats"], options["steps"]) < 1:
+    counts = options["repeats"], options["steps"]
+    if not (learners and modes and all(isinstance(n, int | np.integer) and n >= 1 for n in counts)):
         raise InputError("an ablation needs a learner, a mode, and 1 or more repeats and steps")
     paired_test([], [], options["test"])
     choose(CORRECTIONS, options["correction"].lower(), "correction")
 
 
-Key = tuple[str, Features | int]
-"""A system with a set of features, or at a step of forward selection."""
-
-
-class _Plan:
-    """The models that an ablation needs. Each is trained once a fold, whichever modes share it."""
+class _Retraining:
+    """One system's models, and each one's mean `values` on the requests over the repeats."""
 
     def __init__(
-        self, study: Study, units: Units, systems: Sequence[str], modes: Sequence[str], steps: int
+        self, study: Study, system: str, units: Units, modes: list[str], steps: int, repeats: int
     ) -> None:
-        self.study, self.units, self.systems, self.modes = study, units, systems, modes
-        self.steps = range(steps + 1 if "forward" in modes else 0)
-        self.people: list[str] = []
-        self._chosen: dict[str, list[list[str]]] = {system: [] for system in systems}
-
-    def features(self, units: Sequence[str]) -> Features:
-        members = {name for unit in units for name in self.units[unit]}
-        return tuple(name for name in self.study.table.names if name in members)
-
-    def comparisons(self, mode: str, system: str) -> list[tuple[str, Key, Key]]:
-        """Each row's label, its model, and the model that it is compared with."""
-        if mode == "forward":
-            return [(self._label(system, k), (system, k), (system, k - 1)) for k in self.steps[1:]]
-        kept = {
-            u: [u] if mode == "alone" else [o for o in self.units if o != u] for u in self.units
-        }
-        full = (system, self.study.table.names)
-        return [(unit, (system, self.features(kept[unit])), full) for unit in self.units]
-
-    def measure(self, repeat: int) -> dict[Key, Floats]:
-        """Each model's value on each request."""
-        validation = CrossValidation(self.study.judged, self.study.folds(repeat))
-        trainer, folds = self.study.trainer(repeat), range(len(validation.folds))
-        cells: dict[Key, list[Features]] = {}
-        for system in self.systems:
-            fixed = [
-                k for m in self.modes if m != "forward" for _, k, _ in self.comparisons(m, system)
-            ]
-            for key in [(system, self.study.table.names), *fixed]:
-                cells[key] = [key[1] for _ in folds if isinstance(key[1], tuple)]
-            if self.steps:
-                orders = self._select(validation, trainer, system)
-                self._chosen[system] += orders
-                cells |= {(system, k): [self.features(o[:k]) for o in orders] for k in self.steps}
-        learners = [
-            [partial(_fit, trainer, key[0], names) for names in cells[key]] for key in cells
-        ]
-        measured = validation.tested.measurer(trainer.seed)
+        self._units, self._modes, self._steps = units, modes, steps
+        self._orders: list[list[str]] = []
+        rounds = []
+        for repeat in range(repeats):
+            validation = CrossValidation(study.judged, study.folds(repeat))
+            learner = UnitLearner(study.trainer(repeat), system, units)
+            rounds.append(self._measure(validation, learner, f"{system}, repeat {repeat + 1}"))
+        self.values = {key: np.mean([r[key] for r in rounds], axis=0) for key in rounds[0]}
         self.people = validation.tested.requests["user_id"][validation.tested.active].tolist()
-        outcomes = validation.run_by_fold(learners, f"Ablation, repeat {repeat + 1}")
-        return {key: measured(outcome.scores) for key, outcome in zip(cells, outcomes, strict=True)}
 
-    def _select(
-        self, validation: CrossValidation, trainer: Trainer, system: str
-    ) -> list[list[str]]:
-        """For each fold, the units in the order in which its training data picks them."""
-        orders: list[list[str]] = [[] for _ in validation.folds]
+    def changes(self, mode: str) -> list[tuple[str, Floats, Floats]]:
+        """Each row's label, its values, and those that they are compared with."""
+        values = self.values
+        if mode != "forward":
+            return [(unit, values[mode, unit], values[_FULL]) for unit in self._units]
+        steps = range(1, self._steps + 1)
+        return [(self._label(k), values[mode, k], values[mode, k - 1]) for k in steps]
 
-        def quality(trial: tuple[int, Features]) -> float:
-            learn = partial(_fit, trainer, system, trial[1])
-            return inner_quality(validation.training(trial[0]), learn, trainer.seed)
+    def _measure(
+        self, validation: CrossValidation, learner: UnitLearner, label: str
+    ) -> dict[Key, Floats]:
+        everything, folds = frozenset(self._units), len(validation.folds)
+        plans = {_FULL: (everything,) * folds}  # each model's units in each fold
+        if "without" in self._modes:
+            plans |= {("without", unit): (everything - {unit},) * folds for unit in self._units}
+        if "alone" in self._modes:
+            plans |= {("alone", unit): (frozenset([unit]),) * folds for unit in self._units}
+        if "forward" in self._modes:
+            orders = learner.forward(validation, self._steps)
+            self._orders += orders
+            for step in range(self._steps + 1):
+                plans["forward", step] = tuple(frozenset(order[:step]) for order in orders)
+        distinct = [*dict.fromkeys(plans.values())]  # modes may share a model
+        learners = [[partial(learner.fit, kept) for kept in plan] for plan in distinct]
+        outcomes = validation.run_by_fold(learners, label)
+        measured = validation.tested.measurer(learner.trainer.seed)
+        values = {p: measured(o.scores) for p, o in zip(distinct, outcomes, strict=True)}
+        return {key: values[plan] for key, plan in plans.items()}
 
-        for step in self.steps[1:]:
-            left = [[unit for unit in self.units if unit not in order] for order in orders]
-            trials = [(f, self.features([*o, u])) for f, o in enumerate(orders) for u in left[f]]
-            found = np.fromiter(parallel_map(quality, trials, f"{system}, step {step}"), float)
-            for order, units, best in zip(
-                orders, left, found.reshape(len(orders), -1).argmax(1), strict=True
-            ):
-                order.append(units[best])
-        return orders
-
-    def _label(self, system: str, step: int) -> str:
-        counts = Counter(order[step - 1] for order in self._chosen[system]).most_common(3)
+    def _label(self, step: int) -> str:
+        counts = Counter(order[step - 1] for order in self._orders).most_common(3)
         return f"{step}: " + ", ".join(f"{unit} ×{count}" for unit, count in counts)
-
-
-def _fit(trainer: Trainer, system: str, features: Features, data: Judged) -> Ranker:
-    """Features that tell nothing give a random order, which is what they are worth."""
-    try:
-        return (
-            trainer.fit(system, data.select(features)) if features else RandomRanker(trainer.seed)
-        )
-    except ConstantModelError:
-        return RandomRanker(trainer.seed)

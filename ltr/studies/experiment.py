@@ -14,13 +14,12 @@ from ltr.core.errors import InputError, choose
 from ltr.core.sheet import Sheet
 from ltr.evaluation.scoring import Evaluation, evaluate
 from ltr.evaluation.significance import compare
+from ltr.features.settings import as_names
 from ltr.rankers.judged import Judged
 from ltr.rankers.ranker import ConstantModelError, as_run
 from ltr.studies.crossval import CrossValidation, Outcome
 from ltr.studies.study import Source, Study, open_study
 from ltr.studies.views import breakdowns, discovery
-
-_NO_FEATURES = "their features are absent"
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,21 +156,28 @@ def means(evaluation: Evaluation, title: str) -> Sheet:
 def run_experiment(source: Source, systems: Sequence[str] = (), **settings: Any) -> Experiment:
     """Cross-validate the named systems, or all that the data allows. Keywords are settings."""
     study = open_study(source, **settings)
-    trainer, named = study.trainer(), systems or study.settings.systems
+    trainer, named = study.trainer(), as_names(systems) or study.settings.systems
     for name in named:
         trainer.system(name)
-    skipped = {}
-    for name in () if named else trainer.systems():
-        if trainer.lacking(name, study.table.names):
-            skipped[name] = _NO_FEATURES
+    absent = (
+        [] if named else [s for s in trainer.systems() if trainer.lacking(s, study.table.names)]
+    )
+    skipped = dict.fromkeys(absent, "their features are absent")
     systems = [name for name in dict.fromkeys(named or trainer.systems()) if name not in skipped]
     validation = CrossValidation(study.judged, study.folds())
     results = validation.run([partial(trainer.fit, name) for name in systems])
-    outcomes = dict(zip(systems, results, strict=True))
-    for name in systems:
-        if None in outcomes[name].rankers:
-            if named or name == "lambdamart":
-                raise InputError(f"{name} would be a constant: {ConstantModelError()}")
-            skipped[name] = "it would be a constant"
-            del outcomes[name]
+    outcomes = {}
+    for name, outcome in zip(systems, results, strict=True):
+        if not (fault := _fault(outcome)):
+            outcomes[name] = outcome
+        elif named or name == "lambdamart":  # if trees find nothing, the experiment is empty
+            raise InputError(f"{name} cannot be scored: {fault}")
+        else:
+            skipped[name] = fault
     return Experiment(study, validation, outcomes, skipped)
+
+
+def _fault(outcome: Outcome) -> str | None:
+    if None in outcome.rankers:
+        return f"it would be a constant, as {ConstantModelError()}"
+    return "no candidate is near enough" if np.isnan(outcome.scores).all() else None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from ltr.core.errors import InputError
+from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath, read_text, write_text
 from ltr.core.settings import SettingError, Settings
 from ltr.datasets.catalogue import catalogue
@@ -83,13 +83,18 @@ def starter(dataset: str = ".") -> str:
 
 def init_experiment(path: StrPath = "experiment.toml", dataset: str = ".") -> Path:
     """Write the starter file. `dataset` is a known name or a folder, as seen from here."""
-    path = Path(path)
+    path, dataset = Path(path), str(dataset)
+    if dataset not in catalogue() and not Path(dataset).expanduser().exists():
+        hint = did_you_mean(dataset, (name for name, e in catalogue().items() if e.is_dataset))
+        raise InputError(f"'{dataset}' is neither a folder nor a known dataset; {hint}")
     if path.suffix.lower() != ".toml":
+        if path.suffix and not path.is_dir():
+            raise InputError("name a .toml file, or a folder", path)
         path = path / "experiment.toml"
     if path.exists():
         raise InputError("exists already; name another file", path)
     if dataset != "." and dataset not in catalogue() and path.parent != Path():
-        dataset = str(Path(dataset).absolute())
+        dataset = str(Path(dataset).expanduser().absolute())
     write_text(path, starter(dataset))
     return path
 

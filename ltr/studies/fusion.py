@@ -13,9 +13,11 @@ import pandas as pd
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
 from ltr.core.sheet import Sheet
+from ltr.datasets.dataset import Dataset
 from ltr.datasets.loading import make_dataset
 from ltr.evaluation.scoring import Evaluation
 from ltr.evaluation.significance import compare
+from ltr.features.settings import as_names
 from ltr.rankers.ranker import as_run
 from ltr.runs.files import name_runs
 from ltr.runs.fusion import FUSIONS, fuse_runs, run_features
@@ -70,7 +72,8 @@ def fuse(
     if len(named) < 2:
         raise InputError("fusion needs two runs or more")
     known = dict.fromkeys([*FUSIONS, *LEARNED])
-    methods = [name.lower() for name in methods] or (["rrf"] if qrels is None else [*known])
+    methods = [name.lower() for name in as_names(methods)]
+    methods = [*dict.fromkeys(methods)] or (["rrf"] if qrels is None else [*known])
     for name in methods:
         choose(known, name, "fusion")
         if name in LEARNED and qrels is None:
@@ -81,12 +84,7 @@ def fuse(
     if qrels is None:
         return Fusion(fused, normalisation)
 
-    features = _features(named, normalisation)
-    if requests is not None:
-        asked = features[["query_id"]].drop_duplicates()
-        requests = asked.merge(requests[["query_id", "user_id"]].astype(str), how="left")
-        requests["user_id"] = requests["user_id"].fillna("request " + requests["query_id"])
-    dataset = make_dataset("fusion", features=features, qrels=qrels, requests=requests)
+    dataset = _dataset(_features(named, normalisation), qrels, requests)
     study = open_study(dataset, seed=seed, **settings)
     study = open_study(study, measures=study.settings.measures or ("P@5", "nDCG@5", "RR"))
     experiment = run_experiment(study, [name for name in LEARNERS if name in methods] or ["random"])
@@ -98,6 +96,18 @@ def fuse(
     best = max(named, key=partial(inputs.mean, measure=inputs.measures[0]))
     scored = experiment.evaluate({f"best input ({best})": named[best], **fused}, dataset.qrels)
     return Fusion(fused, normalisation, scored, experiment)
+
+
+def _dataset(features: pd.DataFrame, qrels: Any, requests: pd.DataFrame | None) -> Dataset:
+    if requests is not None:
+        asked = features[["query_id"]].drop_duplicates()
+        requests = asked.merge(requests[["query_id", "user_id"]].astype(str), how="left")
+        requests["user_id"] = requests["user_id"].fillna("request " + requests["query_id"])
+    # Checked under other names, or a run called `label` would be taken for judgments.
+    masked = features.rename(columns={name: f"run {name}" for name in features.columns[2:]})
+    dataset = make_dataset("fusion", features=masked, qrels=qrels, requests=requests)
+    assert dataset.features is not None
+    return replace(dataset, features=dataset.features.set_axis(features.columns, axis=1))
 
 
 def _features(runs: Mapping[str, Any], normalisation: str) -> pd.DataFrame:

@@ -1,17 +1,18 @@
 """How much a system's fold models rely on each feature, measured on requests they never saw."""
 
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
 from ltr.core.ordering import hash_ids
 from ltr.core.parallel import parallel_map
 from ltr.core.sheet import Sheet
 from ltr.features.table import FeatureTable
+from ltr.rankers.linear import LinearRanker
 from ltr.rankers.ranker import ranked_rows
 from ltr.studies.experiment import Experiment
 
@@ -52,17 +53,36 @@ class HeldOut:
         table, seed = data.table, self._seed
         orders = [np.lexsort((table.hashes(seed + 1 + k), table.query)) for k in range(shuffles)]
 
-        def shuffled(column: int) -> list[Floats]:
-            values, scores = table.values.copy(), []
-            for order in orders:
-                values[:, column] = table.values[order, column]
-                scores.append(self._by_fold(replace(table, values=values), "score"))
+        intact, measured = self._by_fold(table, "score"), data.measurer(seed)
+        rescore, before = self._rescorer(table, intact), measured(intact)
+
+        def drop(scores: Floats) -> float:
+            return 0.0 if (scores == intact).all() else float(np.mean(before - measured(scores)))
+
+        results = parallel_map(partial(rescore, orders), range(len(table.names)), "Shuffling")
+        return np.array([np.mean([drop(s) for s in scores]) for scores in results])
+
+    def _rescorer(
+        self, table: FeatureTable, intact: Floats
+    ) -> Callable[[Sequence[Ints], int], list[Floats]]:
+        """A function that gives the scores with one column in each of several orders."""
+        if all(isinstance(ranker, LinearRanker) for _, ranker in self._models):
+            # In a sum, a shuffled feature takes its own part along and changes no other.
+            parts = self._by_fold(table, "contributions").T
+            return lambda orders, at: [intact + (parts[at][order] - parts[at]) for order in orders]
+        folds = [(np.flatnonzero(test[table.query]), r, r.used()) for test, r in self._models]
+
+        def rescore(orders: Sequence[Ints], at: int) -> list[Floats]:
+            scores = [intact.copy() for _ in orders]
+            for rows, ranker, used in folds:
+                if len(rows) and table.names[at] in used:
+                    part = table.take(rows)
+                    for order, shuffled in zip(orders, scores, strict=True):
+                        part.values[:, at] = table.values[order[rows], at]
+                        shuffled[rows] = ranker.score(part)
             return scores
 
-        measured = data.measurer(seed)
-        intact = measured(self._by_fold(table, "score"))
-        results = parallel_map(shuffled, range(len(table.names)), "Shuffling")
-        return np.array([np.mean([intact - measured(s) for s in scores]) for scores in results])
+        return rescore
 
     @cached_property
     def _explained(self) -> tuple[FeatureTable, Floats, Floats]:
@@ -75,7 +95,7 @@ class HeldOut:
     def shares(self) -> Floats:
         """Each feature's share of the absolute contributions that change an order."""
         sizes = np.abs(self._explained[2]).mean(axis=0)
-        return np.asarray(sizes / sizes.sum())
+        return np.asarray(sizes / (sizes.sum() or 1))
 
     def directions(self) -> Floats:
         """The correlation of each feature with its contribution, within requests."""
@@ -89,7 +109,7 @@ class HeldOut:
         """The mean contribution in each bin of a feature, in standard deviations of the score."""
         table, parts, centred = self._explained
         values = pd.Series(table.column(feature), dtype=float)
-        part = pd.Series(parts[:, table.names.index(feature)] / centred.sum(axis=1).std())
+        part = pd.Series(parts[:, table.names.index(feature)] / (centred.sum(axis=1).std() or 1))
         bins = values if values.nunique() <= _BINS else np.ceil(values.rank(pct=True) * _BINS)
         effect = (part - part.mean()).groupby(bins).mean()
         return effect.set_axis(values.groupby(bins).mean())
@@ -101,7 +121,9 @@ def explain(experiment: Experiment, query_id: str, doc_id: str | None = None) ->
     A contribution is how far the feature lifts the score above the mean of the request's
     candidates.
     """
-    tested = experiment.tested.table
+    if not isinstance(experiment, Experiment):
+        raise InputError("explain takes the result of ltr.run_experiment, then a query id")
+    tested, query_id = experiment.tested.table, str(query_id)
     query = tested.query_ids.get_indexer([query_id])[0]
     table = tested.take(tested.query == query)
     if not len(table):
@@ -109,10 +131,13 @@ def explain(experiment: Experiment, query_id: str, doc_id: str | None = None) ->
         raise InputError(f"'{query_id}' is not a tested request; their ids are like '{known}'")
     fold = next(k for k, fold in enumerate(experiment.validation.folds) if fold.test[query])
     rankers = {name: r for name, o in experiment.outcomes.items() if (r := o.rankers[fold])}
+    rankers = {name: r for name, r in rankers.items() if r.kind not in ("random", "estimator")}
+    if not rankers:
+        raise InputError("no system here has scores that break down by feature; add linear")
     scores = {name: ranker.score(table) for name, ranker in rankers.items()}
     docs, seed = table.doc_ids[table.doc], experiment.study.settings.seed
     orders = {name: ranked_rows(table, s, seed, len(table)).tolist() for name, s in scores.items()}
-    row = [*orders.values()][-1][0] if doc_id is None else docs.get_indexer([doc_id])[0]
+    row = [*orders.values()][-1][0] if doc_id is None else docs.get_indexer([str(doc_id)])[0]
     if row < 0:
         raise InputError(f"'{doc_id}' is not among the candidates of the request '{query_id}'")
     frame = pd.DataFrame({"value": table.values[row].astype(float)}, table.names)
@@ -123,7 +148,7 @@ def explain(experiment: Experiment, query_id: str, doc_id: str | None = None) ->
     frame.loc["(total)"] = frame.drop(columns="value").sum()
     title = experiment.study.dataset.venues["name"].iloc[table.doc[row]]
     title = f"{title} ({docs[row]})" if isinstance(title, str) else docs[row]
-    places = ", ".join(f"{name} {o.index(row) + 1}" for name, o in orders.items() if row in o)
+    places = ", ".join(f"{name} {order.index(row) + 1}" for name, order in orders.items())
     notes = [
         "Each feature's part of the score, above the mean of the request's candidates.",
         f"Rank among {len(table)}: {places}.",

@@ -1,13 +1,14 @@
 """An experiment's settings, as its TOML file holds them."""
 
 import re
+import unicodedata
 from typing import Literal, Self
 
 from pydantic import Field, field_validator
 
 from ltr.candidates.settings import CandidateSettings
 from ltr.core.settings import Settings
-from ltr.features.settings import FeatureSettings
+from ltr.features.settings import FeatureSettings, Names
 from ltr.interests.settings import PAPER
 from ltr.rankers.ranker import DEPTH
 from ltr.rankers.settings import RankerSettings
@@ -30,17 +31,17 @@ class ExperimentSettings(Settings):
     """The venues' time zone, as "America/New_York". Unset, it follows their coordinates."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the folds, the learners, held-out judgments and ties."""
-    systems: tuple[str, ...] = ()
+    systems: Names = ()
     """The systems to run. None named means all that the data allows."""
-    measures: tuple[str, ...] = ()
+    measures: Names = ()
     """ir-measures' names; tests and searches use the first. None named means the data's usual."""
     folds: int = Field(5, ge=2, le=100)
-    """Folds of the cross-validation: by person, by time for check-ins, or LETOR's own."""
+    """Cross-validation folds: by person, or by time for check-ins. At 5, a dataset's own."""
     depth: int = Field(DEPTH, ge=1)
     """The most venues that a run lists for a request."""
     max_requests: int = Field(4000, ge=1)
     """The size of the sample of requests, where they are derived from check-ins."""
-    breakdowns: tuple[str, ...] = ()
+    breakdowns: Names = ()
     """Columns of the requests by which to split the results. None named means all that suit."""
     preset: Literal["default", "paper"] = "default"
     """"paper" takes the venue-centric paper's parts: language model, decision tree and ARIMA."""
@@ -51,9 +52,17 @@ class ExperimentSettings(Settings):
     @field_validator("name")
     @classmethod
     def _plain(cls, name: str | None) -> str | None:
+        name = name and unicodedata.normalize("NFC", name)
         if name is not None and not re.fullmatch(r"\w[\w .-]*", name):
             raise ValueError("use only letters, digits, spaces, dots and dashes")
         return name
+
+    @field_validator("dataset", "data", "qrels")
+    @classmethod
+    def _unescaped(cls, path: str | None) -> str | None:
+        if path and re.search(r"[\x00-\x1f]", path):
+            raise ValueError("a backslash was read as an escape; write / or use 'single quotes'")
+        return path
 
     def resolved(self) -> Self:
         """With the preset passed down to the parts."""

@@ -1,8 +1,10 @@
 """The single stages as functions of a source: features, training and ranking."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,17 +27,27 @@ from ltr.rankers.ranker import as_run
 from ltr.runs.files import write_run
 from ltr.studies.study import Source, Study, open_study
 
-_NO_CANDIDATES = "no request has a candidate; are the venues near the requests?"
+log = logging.getLogger(__name__)
 
 
-def feature_chunks(study: Study, as_given: bool = False) -> Iterator[pd.DataFrame]:
-    """The features table in pieces: of an experiment's requests, or of the dataset's own."""
-    data = study.asked if as_given else study.dataset
+def _featured(study: Study, as_given: bool) -> Dataset:
+    """An experiment's requests, or the dataset's own if so asked or if none can be judged."""
+    given = study.given
+    unjudged = given.qrels is None and given.ratings is None and given.checkins is None
+    return study.asked if as_given or unjudged else study.dataset
+
+
+def _feature_chunks(study: Study, data: Dataset) -> Iterator[pd.DataFrame]:
     extractor = Extractor(World(data, study.settings.features, study.settings.data))
+    extractor.require_any()
+    _mention(*data.notes, *extractor.notes())
     lists = candidate_lists(data, study.settings.candidates)
-    if not lists.pairs:
-        raise InputError(_NO_CANDIDATES)
     return extractor.map(data, lists, FeatureTable.to_frame)
+
+
+def _mention(*notes: str) -> None:
+    for note in notes:
+        log.info("%s", note)
 
 
 def extract_features(source: Source, *, as_given: bool = False, **settings: Any) -> pd.DataFrame:
@@ -44,7 +56,8 @@ def extract_features(source: Source, *, as_given: bool = False, **settings: Any)
     The requests are an experiment's, for which judgments exist or are derived. With `as_given`
     they are all of the dataset's own.
     """
-    return pd.concat(feature_chunks(open_study(source, **settings), as_given), ignore_index=True)
+    study = open_study(source, **settings)
+    return pd.concat(_feature_chunks(study, _featured(study, as_given)), ignore_index=True)
 
 
 def write_features(
@@ -53,9 +66,10 @@ def write_features(
     """`extract_features`, streamed into a table or, named `.letor`, a file with the judgments."""
     study = open_study(source, **settings)
     study.protect(path)
-    chunks = feature_chunks(study, as_given)
+    data = _featured(study, as_given)
+    chunks = _feature_chunks(study, data)
     if format_of(path) in ("letor", "svm", "txt"):
-        write_letor(path, chunks, (study.asked if as_given else study.dataset).qrels)
+        write_letor(path, chunks, data.qrels)
     else:
         write_chunks(path, chunks)
 
@@ -63,18 +77,22 @@ def write_features(
 def train(source: Source, system: str = "ensemble", **settings: Any) -> Model:
     """Fit a system to all of the judgments. A system that learns nothing needs none."""
     study = open_study(source, **settings)
-    trainer, features = study.trainer(), study.settings.features
+    trainer, features = study.trainer(), pinned_features(study)
     if trainer.system(system).learn:
         ranker = trainer.fit(system, study.judged)
+        _mention(*study.notes())
     else:
         ranker = trainer.fixed(system, Extractor(World(study.asked, features)).names)
-    # The model must go on using the corpus that it was trained with.
-    if features.interests.corpus == "auto":
-        fetched = find_corpus("auto", study.settings.data).name == "dmoz-pages"
-        features = features.merged(
-            {"interests": {"corpus": "dmoz-pages" if fetched else "bundled"}}
-        )
     return Model(system, ranker, features, study.settings.seed, study.name)
+
+
+def pinned_features(study: Study) -> FeatureSettings:
+    """The study's way of making features, naming the corpus: a model must go on using that."""
+    features = study.settings.features
+    if features.interests.corpus != "auto":
+        return features
+    fetched = find_corpus("auto", study.settings.data).name == "dmoz-pages"
+    return features.merged({"interests": {"corpus": "dmoz-pages" if fetched else "bundled"}})
 
 
 def model_settings(model: Model, study: Study) -> FeatureSettings:
@@ -105,16 +123,29 @@ class Ranking:
         """The run, in pieces. `allowed` marks the venues that may be suggested."""
         ranker, seed, extractor = self.model.ranker, self.model.seed, self.extractor
         lists = candidate_lists(self.dataset, self.study.settings.candidates)
-        if not lists.pairs:
-            raise InputError(_NO_CANDIDATES)
+        if self.dataset is not self.study.given:
+            _mention(*self.dataset.notes)  # its requests are derived
 
-        def ranked(table: FeatureTable) -> pd.DataFrame:
+        def ranked(table: FeatureTable) -> tuple[pd.DataFrame, Bools]:
             scores = ranker.score(table)
             if allowed is not None:
                 scores[~allowed[table.doc]] = np.nan
-            return as_run(table, scores, seed, depth)
+            blank = np.asarray(np.isnan(table.values).all(axis=0))
+            return as_run(table, scores, seed, depth), blank
 
-        return extractor.map(self.dataset, lists, ranked)
+        unknown, listed = np.ones(len(extractor.names), bool), 0
+        for run, blank in extractor.map(self.dataset, lists, ranked):
+            unknown &= blank
+            listed += len(run)
+            yield run
+        if not listed:
+            raise InputError(f"{self.model.system} finds no candidate that it may suggest")
+        if missed := ranker.used().intersection(compress(extractor.names, unknown)):
+            log.warning(
+                "The model relies on %s, which %s has for no candidate; it ranks without.",
+                ", ".join(sorted(missed)),
+                self.study.name,
+            )
 
 
 def rank(model: Model | StrPath, source: Source, **settings: Any) -> pd.DataFrame:
@@ -127,5 +158,5 @@ def rank(model: Model | StrPath, source: Source, **settings: Any) -> pd.DataFram
 def write_ranking(model: Model | StrPath, source: Source, path: StrPath, **settings: Any) -> None:
     """`rank`, streamed into a TREC run file, so that any number of pairs fits in memory."""
     model, study = load_model(model), open_study(source, **settings)
-    study.protect(path)
+    study.protect(path, model)
     write_run(path, Ranking(study, model).chunks(study.settings.depth), model.system)

@@ -9,16 +9,18 @@ import pandas as pd
 
 from ltr.candidates.generation import CandidateLists, candidate_lists
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, format_of
+from ltr.core.files import StrPath, format_of, is_path
 from ltr.core.tables import TABLE_FORMATS
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.judgments import with_judgments
-from ltr.datasets.loading import load_dataset, make_dataset
-from ltr.features.extraction import Extractor, group_features
+from ltr.datasets.loading import files_of, load_dataset, make_dataset
+from ltr.features.extraction import Extractor
+from ltr.features.registry import group_features
 from ltr.features.table import FeatureTable
 from ltr.features.world import World
 from ltr.rankers.judged import Fold, Judged
 from ltr.rankers.lambdamart import check_monotone
+from ltr.rankers.model import Model
 from ltr.rankers.systems import Trainer
 from ltr.studies.experiment_file import read_experiment
 from ltr.studies.settings import ExperimentSettings
@@ -33,6 +35,8 @@ class Study:
 
     given: Dataset
     settings: ExperimentSettings
+    file: Path | None = None
+    """The experiment file, if there is one."""
 
     @property
     def name(self) -> str:
@@ -46,7 +50,12 @@ class Study:
     @property
     def asked(self) -> Dataset:
         """With its own requests, judged or not. Only if it has none are they derived."""
-        return self.dataset if self.given.requests.empty else self.given
+        given = self.given
+        if len(given.requests):
+            return given
+        if given.ratings is None and given.checkins is None:
+            raise InputError(f"{self.name} has no requests; add a table of them")
+        return self.dataset
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -68,16 +77,19 @@ class Study:
                 f"{self.lists.pairs:,} judged pairs are over the limit of {MAX_PAIRS:,}; "
                 "take fewer requests or candidates"
             )
-        table = FeatureTable.joined(self.extractor.map(self.dataset, self.lists, lambda t: t))
-        if not table.names:
-            lacks = "; ".join(sorted(set(self.extractor.skipped.values())))
-            raise InputError(f"no feature can be extracted from {self.name}; it lacks {lacks}")
-        check_monotone(self.settings.rankers.lambdamart, table.names)
-        return table
+        self.extractor.require_any()
+        check_monotone(self.settings.rankers.lambdamart, self.extractor.names)
+        return FeatureTable.joined(self.extractor.map(self.dataset, self.lists, lambda t: t))
 
     @cached_property
     def judged(self) -> Judged:
-        return Judged.of(self.table, self.dataset, self.measures[0])
+        judged = Judged.of(self.table, self.dataset, self.measures[0])
+        if not (judged.relevance > 0).any():
+            raise InputError(
+                f"no candidate of {self.name} is judged relevant; give good suggestions a grade "
+                "above 0, or widen the candidates"
+            )
+        return judged
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -90,7 +102,7 @@ class Study:
             return self.settings.measures
         if self.dataset.time_ordered or "knowledge" in self.dataset.requests:
             return ("nDCG@10", "P@10", "RR")
-        if self.dataset.features is not None and self.dataset.ratings is None:
+        if self._is_letor:
             return ("nDCG@10", "P@5", "RR")
         return ("nDCG@5", "P@5", "RR") if self.given.track == "2016" else ("P@5", "nDCG@5", "RR")
 
@@ -99,39 +111,55 @@ class Study:
         return Trainer(self.settings.rankers, self.settings.seed + repeat)
 
     def folds(self, repeat: int = 0) -> list[Fold]:
-        if self._has_official_folds():
-            return self.judged.official_folds()
+        if self._has_own_folds:
+            return self.judged.given_folds(spare=self._is_letor)
         return self.judged.folds(self.settings.folds, self.settings.seed + repeat)
 
     def protocol(self) -> str:
         """How the requests are split, in words."""
         count = len(self.folds())
-        if self._has_official_folds():
-            return f"the {count} official folds"
-        return f"{count} folds {'forward in time' if self.dataset.time_ordered else 'by person'}"
+        if self._has_own_folds:
+            return f"the {count} {'official' if self._is_letor else 'given'} folds"
+        if self.dataset.time_ordered:
+            return f"{count} folds forward in time"
+        requests = self.dataset.requests
+        anonymous = self._is_letor and (requests["user_id"] == requests["query_id"]).all()
+        return f"{count} folds by {'query' if anonymous else 'person'}"
 
     def notes(self) -> list[str]:
         """What a reader of any result must know."""
-        notes = list(self.dataset.notes)
-        notes += filter(None, (group.note() for group in self.extractor.groups.values()))
-        if skipped := self.extractor.skipped:
-            lacks = "; ".join(f"{name} (no {lack})" for name, lack in skipped.items())
-            notes.append(f"Feature groups skipped: {lacks}.")
-        if not self.settings.features.venue_numbers:
-            notes.append("The venues' ratings and counts are not used.")
+        notes = [*self.dataset.notes, *self.extractor.notes()]
+        if self.given.features is not None and self.dataset.features is None:
+            notes.append("The features table is not used, as its requests have no judgments.")
         return notes
 
     def is_input(self, path: StrPath) -> bool:
-        return Path(path).resolve() in {file.resolve() for file in self.given.files}
+        """Whether the study reads this file: a table, a run, its settings or a plugin."""
+        features = self.settings.features
+        plugins = (*features.plugins, *self.settings.rankers.plugins.values())
+        code = (source for p in plugins if (source := p.rpartition(":")[0]).endswith(".py"))
+        files = (*files_of(self.given), self.file, *code)
+        return any(file and _is_same_file(path, file) for file in files)
 
-    def protect(self, path: StrPath) -> None:
-        """Refuse to write over one of the dataset's own files."""
+    def protect(self, path: StrPath, model: Model | None = None) -> None:
+        """Refuse, before any work, to write over a folder, an input or the model in use."""
+        if Path(path).is_dir():
+            raise InputError("is a folder; name the file to write", path)
         if self.is_input(path):
             raise InputError(f"is an input of {self.name}; write to another file", path)
+        if model and model.file and _is_same_file(path, model.file):
+            raise InputError("is the model; write to another file", path)
 
-    def _has_official_folds(self) -> bool:
-        requests = self.dataset.requests
-        return "fold" in requests and bool(requests["fold"].notna().all())
+    @property
+    def _is_letor(self) -> bool:
+        return self.dataset.features is not None and self.dataset.ratings is None
+
+    @property
+    def _has_own_folds(self) -> bool:
+        """The requests name their folds, and no other number of folds is asked for."""
+        column = self.dataset.requests.get("fold")
+        named = column is not None and column.notna().all() and column.nunique() > 1
+        return bool(named) and self.settings.folds == ExperimentSettings().folds
 
 
 Source = StrPath | Dataset | Study
@@ -146,17 +174,25 @@ def open_study(source: Source, *, data_dir: StrPath | None = None, **changes: An
     if isinstance(source, Study | Dataset):
         if loading := {"qrels", "timezone"} & set(changes):
             raise InputError(f"give {loading.pop()} where the dataset is loaded")
-        if isinstance(source, Dataset):
-            return Study(source, ExperimentSettings().merged(changes).resolved())
-        return (
-            Study(source.given, source.settings.merged(changes).resolved()) if changes else source
+        study = source if isinstance(source, Study) else Study(source, ExperimentSettings())
+        if not changes:
+            return study
+        return replace(study, settings=study.settings.merged(changes).resolved())
+    if not is_path(source):
+        raise InputError(
+            f"expected a dataset's name, a path or a Dataset, not a {type(source).__name__}; "
+            "ltr.make_dataset takes frames"
         )
-    if format_of(source) == "toml":
-        settings = read_experiment(source)
-    else:
-        settings = ExperimentSettings(dataset=str(source))
+    if not isinstance(changes.get("qrels", ""), str):
+        raise InputError("qrels must be a file here; ltr.load_dataset takes a frame")
+    file = Path(source) if format_of(source) == "toml" else None
+    settings = read_experiment(file) if file else ExperimentSettings(dataset=str(source))
     settings = settings.merged(changes).resolved()
-    return Study(_load(settings), settings)
+    return Study(_load(settings), settings, file)
+
+
+def _is_same_file(first: StrPath, second: StrPath) -> bool:
+    return Path(first).exists() and Path(second).exists() and Path(first).samefile(second)
 
 
 def _load(settings: ExperimentSettings) -> Dataset:

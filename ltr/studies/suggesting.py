@@ -1,8 +1,6 @@
 """A Suggester for any source of venues, with the systems that its data allows."""
 
-import difflib
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -11,20 +9,21 @@ from typing import Any
 from ltr.candidates.sources import is_source, load_city
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
-from ltr.core.geo import parse_place
-from ltr.datasets.dataset import Dataset
+from ltr.datasets.contracts import CONTEXT_COLUMNS
+from ltr.features.context import Context
 from ltr.features.extraction import Extractor
+from ltr.features.interests import Interests
+from ltr.features.likes import Likes
+from ltr.features.settings import as_names
 from ltr.features.world import World
-from ltr.interests.likes import read_likes
 from ltr.rankers.model import Model, load_model
 from ltr.studies.stages import model_settings
 from ltr.studies.study import Source, Study, open_study
+from ltr.studies.visitor import completed, place_of, titles_of
 from ltr.suggest.suggester import Suggester, Suggestion, for_any_visitor
-from ltr.suggest.visit import Visit, parse_time
+from ltr.suggest.visit import Visit
 
 log = logging.getLogger(__name__)
-
-_UNTRAINED = ("blend", "profile-only")
 
 
 def open_city(source: Source, near: tuple[float, float] | None = None, **settings: Any) -> Study:
@@ -53,14 +52,12 @@ def open_suggester(
     trainer = study.trainer()
     rankers = {} if trained is None else {"model": trained.ranker}
     if not (systems or rankers):
-        systems = [s for s in _UNTRAINED if not trainer.lacking(s, extractor.names)][
-            :1
-        ] or _UNTRAINED
-    for name in systems:
-        learns = trainer.system(name).learn
-        rankers[name] = (
-            trainer.fit(name, study.judged) if learns else trainer.fixed(name, extractor.names)
-        )
+        systems = "profile-only" if trainer.lacking("blend", extractor.names) else "blend"
+    for name in as_names(systems):
+        if trainer.system(name).learn:
+            rankers[name] = trainer.fit(name, study.judged)
+        else:
+            rankers[name] = trainer.fixed(name, extractor.names)
     return Suggester(extractor, rankers, study.settings.candidates, study.settings.seed)
 
 
@@ -83,54 +80,27 @@ def suggest_venues(
     """
     if system and model:
         raise InputError("give a system or a model, not both")
-    point = parse_place(near) if isinstance(near, str) else near
+    if count < 1:
+        raise InputError(f"count must be 1 or more, not {count}")
+    point = place_of(near)
     person = {name: more.pop(name) for name in Visit.model_fields if name in more}
-    visit = Visit(**person).but(**dict(zip(("lat", "lon"), point or (), strict=False)))
+    visit = Visit(**person).but(likes=titles_of(likes, person.get("user_id")))
+    visit = visit.but(lat=point[0], lon=point[1]) if point else visit
     study = open_city(source, point, **more)
-    data = study.given
-    _check_person(visit.user_id, data)
-    if not (point or visit.city) and data.venues["lat"].notna().any():
-        middle = data.venues[["lat", "lon"]].dropna().iloc[0]
-        raise InputError(
-            f"say where the person is, as --near {middle['lat']:.4f},{middle['lon']:.4f}"
-        )
-    visit = visit.but(
-        time=parse_time(time, data.timezone) if isinstance(time, str) else time,
-        likes=titles_of(likes, visit.user_id),
-        ratings={_venue_id(venue, data): rating for venue, rating in (ratings or {}).items()},
-    )
+    visit = completed(visit, study.given, time, ratings or {})
     suggester = open_suggester(study, [system] if system else (), model=model)
-    for note in (*data.notes, *(group.note() for group in suggester.extractor.groups.values())):
-        if note:
-            log.info("%s", note)
+    for note in _notes(suggester, visit):
+        log.info("%s", note)
     return suggester.suggest(visit, count)
 
 
-def titles_of(likes: StrPath | Sequence[str], user: str | None = None) -> list[str]:
-    """The titles themselves, or one person's from a file."""
-    if not isinstance(likes, str | os.PathLike):
-        return list(likes)
-    table = read_likes(likes)
-    if table["user_id"].nunique() > 1:
-        if user not in set(table["user_id"]):
-            raise InputError("holds several people's likes; choose one with --user", likes)
-        table = table[table["user_id"] == user]
-    return list(table["title"])
-
-
-def _check_person(user: str | None, data: Dataset) -> None:
-    tables = [t for t in (data.requests, data.ratings, data.likes, data.checkins) if t is not None]
-    people = sorted({person for table in tables for person in table["user_id"].unique()})
-    if user and people and user not in people:
-        raise InputError(f"{data.name} has no person '{user}'; its ids are like '{people[0]}'")
-
-
-def _venue_id(venue: str, data: Dataset) -> str:
-    ids, names = data.venues["venue_id"], data.venues["name"].fillna("")
-    if (ids == venue).any():
-        return venue
-    if not len(found := ids[names.str.casefold() == venue.casefold()]):
-        close = difflib.get_close_matches(venue, names.unique()[:100_000], n=1)
-        hint = f"did you mean '{close[0]}'?" if close else "give its id or its whole name"
-        raise InputError(f"{data.name} has no venue '{venue}'; {hint}")
-    return str(found.iloc[0])  # branches of a chain are alike
+def _notes(suggester: Suggester, visit: Visit) -> list[str]:
+    ((system, ranker),) = suggester.rankers.items()
+    used, groups = ranker.used(), suggester.extractor.groups.values()
+    notes = [*suggester.dataset.notes, *(g.note() for g in groups if used & {*g.features})]
+    read: dict[str, tuple[str, ...]] = dict.fromkeys(CONTEXT_COLUMNS, Context.features)
+    read["likes"] = (*Likes.features, *Interests.features)
+    if unread := [name for name in read if getattr(visit, name) and used.isdisjoint(read[name])]:
+        listed = " or ".join(unread).replace("_", " ")
+        notes.append(f"{system} takes no account of the {listed}; see --system and --model.")
+    return list(filter(None, notes))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ltr.core.errors import InputError
 from ltr.core.sheet import Sheet
 from ltr.evaluation.significance import correct
 from ltr.rankers.lambdamart import LambdaMartRanker
@@ -63,7 +64,9 @@ class Weights:
 
 def compare_weights(source: Source | Experiment, *, shuffles: int = 3, **settings: Any) -> Weights:
     """Standardised linear weights beside LambdaMART's gain and SHAP values, from the same folds."""
-    if isinstance(source, Experiment) and set(LEARNERS) <= set(source.outcomes):
+    if shuffles < 1:
+        raise InputError(f"shuffles must be 1 or more, not {shuffles}")
+    if isinstance(source, Experiment) and not settings and set(LEARNERS) <= set(source.outcomes):
         experiment = source
     else:
         given = source.study if isinstance(source, Experiment) else source

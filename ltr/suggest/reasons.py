@@ -1,5 +1,6 @@
 """Why a venue is suggested, in sentences that state only what the data holds."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltr.features.extraction import group_features
+from ltr.candidates.taxonomy import specific_categories
+from ltr.features.registry import group_features
 
 MAX_REASONS = 3
+_TIMES = {1: "once", 2: "twice"}
+# Pages that merely share a word with a venue's name can put a sushi bar in Reference. So an
+# interest is named only if a word of the venue's categories bears it out. Model-labelled.
+_INTERESTS = {
+    "Arts": (
+        "the arts",
+        "art|artwork|gallery|museum|theat(er|re)|cinema|movie|music|jazz|concert|opera|book",
+    ),
+    "Computers": ("computers", "computer|electronic|internet|tech"),
+    "Games": ("games", "game|gaming|arcade|casino|billiard|bowling|toy"),
+    "Health": ("health", "health|fitness|gym|yoga|spa|sauna|massage"),
+    "Home": ("home and cooking", "home|garden|furniture|kitchen|cooking|grocery|market"),
+    "Recreation": ("recreation", "park|trail|beach|zoo|garden|outdoor|camp|boat|marina|tour"),
+    "Reference": ("museums and learning", "museum|library|archive|university|college|school"),
+    "Science": ("science", "science|planetarium|observatory|aquarium|zoo|botanical"),
+    "Shopping": ("shopping", "store|mall|market|boutique|clothing|shopping"),
+    "Society": ("history and society", "history|historic|monument|memorial|church|temple|mosque"),
+    "Sports": ("sports", "sport|stadium|arena|gym|fitness|golf|tennis|swimming|\\w+ball|soccer"),
+}
 
 
 @dataclass(frozen=True)
@@ -18,7 +39,7 @@ class Evidence:
 
     values: Mapping[str, float]
     above_others: Mapping[str, float]
-    """Each feature less its mean among the request's candidates."""
+    """Each feature less its median among the request's candidates."""
     venue: Mapping[str, Any]
     hour: pd.Timestamp | None
     """The hour for which popularity was forecast."""
@@ -46,7 +67,12 @@ def _popularity(e: Evidence) -> str | None:
 
 
 def _interests(e: Evidence) -> str | None:
-    return f"Fits your interest in {e.interest}." if e.values["interestingness"] > 0.05 else None
+    if e.interest not in _INTERESTS or not e.values["interestingness"] > 0.05:
+        return None
+    label, signs = _INTERESTS[e.interest]
+    cell = e.venue["categories"]
+    kinds = " ".join(specific_categories(cell if isinstance(cell, str) else None))
+    return f"Fits your interest in {label}." if re.search(rf"\b({signs})s?\b", kinds) else None
 
 
 def _rating(e: Evidence) -> str | None:
@@ -57,7 +83,7 @@ def _rating(e: Evidence) -> str | None:
 
 def _history(e: Evidence) -> str | None:
     if visits := round(np.expm1(e.values["visits"])):
-        return f"You have been here {'once' if visits == 1 else f'{visits} times'}."
+        return f"You have been here {_TIMES.get(visits, f'{visits} times')}."
     return "People often come here next." if e.values["venue_transition"] > 1 else None
 
 
@@ -73,7 +99,7 @@ _SENTENCES: dict[str, Callable[[Evidence], str | None]] = {
     "history": _history,
     "similarity": lambda e: e.resemblance,
     "taste": lambda e: e.resemblance,
-    "likes": _if_positive("likes_similarity", "Its name or description matches your likes."),
+    "likes": _if_positive("likes_similarity", "Matches a word in your likes."),
     "categories": _if_positive("category_l2", "You liked other places of this kind."),
     "crowd": _if_positive("crowd_prior", "People tend to rate such places well."),
     "context": _if_positive("appropriateness", "Suits this kind of trip."),

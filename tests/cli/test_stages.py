@@ -72,3 +72,13 @@ def test_a_bad_model_file(cli, folder, change, message):
 def test_an_input_is_never_overwritten(cli, folder):
     venues = next(folder.glob("venues.*"))
     assert "is an input" in cli("features", folder, "--out", venues, status=2).err
+
+
+def test_nor_is_the_model_the_experiment_file_or_a_folder(cli, small):
+    cli("train", small, "--system", "linear")
+    assert "is the model" in cli("rank", "model.json", small, "--out", "model.json", status=2).err
+    assert "is an input" in cli("train", small, "--out", small, status=2).err
+    assert "is a folder" in cli("train", small, "--out", "mine", status=2).err
+    submit = ("submit", small, "--group-id", "g", "--run-id", "r", "--year", "2015")
+    refusal = cli(*submit, "--model", "model.json", "--out", "./model.json", status=2)
+    assert "is the model" in refusal.err

@@ -1,8 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
 
+import ltr
 from ltr.core.geo import distance_km
+from ltr.suggest.reasons import Evidence, reasons
 
 DEMO = ("suggest", "demo", "--near", "40,-100")
 
@@ -43,3 +46,36 @@ def test_boston_with_its_tips_and_check_ins(cli, data):
     best = json.loads(cli("suggest", source, *args).out)[0]
     assert "Sushi" in best["categories"]
     assert len(best["forecast"]) == 24
+
+
+def test_an_interest_is_named_only_where_the_category_bears_it_out():
+    def why(categories):
+        facts = Evidence({"interestingness": 2}, {}, {"categories": categories}, None, "Sports", "")
+        return reasons(facts, {"interestingness": 1})
+
+    assert why("Outdoors > Baseball Field") == ["Fits your interest in sports."]
+    assert why("Nightlife > Jazz Club") == why(None) == []
+
+
+def test_a_like_is_matched_by_its_words_where_the_data_has_no_likes(town):
+    best = ltr.suggest_venues(replace(town, likes=None), (40, -100), likes=["Sushi"])[0]
+    assert "Matches a word in your likes." in best.reasons
+
+
+def test_what_a_system_ignores_is_said(cli):
+    assert "blend takes no account of the group" in cli(*DEMO, "--group", "family").err
+
+
+@pytest.mark.parametrize(
+    ("visit", "message"),
+    [
+        ({"city": "Nowhere"}, "no venue in 'Nowhere'"),
+        ({"near": (40, -100, 3)}, "40,-100,3"),
+        ({"near": (40, -100), "likes": "Jazz"}, "give titles as a list"),
+        ({"near": (40, -100), "ratings": ["v001"]}, "ratings by venue"),
+        ({"near": (40, -100), "count": 0}, "1 or more"),
+    ],
+)
+def test_wrong_arguments(town, visit, message):
+    with pytest.raises(ltr.InputError, match=message):
+        ltr.suggest_venues(town, **visit)

@@ -12,6 +12,7 @@ from scipy import sparse
 import ltr
 from ltr.features import extraction
 from ltr.features.group import Pairs
+from ltr.features.registry import GROUPS
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +21,11 @@ def whole(town):
 
 
 def test_the_generated_city_feeds_every_group(town, whole):
-    assert [*whole][2:] == [name for group in extraction.GROUPS for name in group.features]
-    # Its rated examples lie in another town, so nobody has rated a candidate.
-    assert [*whole.columns[whole.nunique() < 2]] == ["crowd_residual", "similar_people"]
+    assert [*whole][2:] == [name for group in GROUPS for name in group.features]
+    # Its rated examples lie in another town, so nobody has rated a candidate. Its requests name
+    # no present venue, so nothing follows from one.
+    constant = ["own_transition", "venue_transition", "category_transition"]
+    assert [*whole.columns[whole.nunique() < 2]] == [*constant, "crowd_residual", "similar_people"]
 
 
 def test_chunks_and_cores_change_nothing(town, whole, monkeypatch):

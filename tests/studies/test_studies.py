@@ -10,6 +10,7 @@ from scipy import stats
 
 import ltr
 from ltr.studies.fusion import weight_grid
+from ltr.studies.importance import HeldOut
 
 
 def test_an_ablation_is_the_experiments_that_it_stands_for(town_study):
@@ -104,3 +105,27 @@ def test_learned_fusion_ignores_a_useless_run(ranking):
     assert max(found[name] for name in ("combsum", "combmnz", "rrf", "borda")) < 0.92
     with pytest.raises(ltr.InputError, match="--qrels"):
         ltr.fuse(runs, ["linear"])
+
+
+@pytest.mark.parametrize("system", ["linear", "lambdamart"])
+def test_a_drop_is_that_of_scoring_a_shuffled_table(ranking, quick, system):
+    experiment = ltr.run_experiment(ranking(flat=0.0), system, **quick)
+    table, measured = experiment.tested.table, experiment.tested.measurer(0)
+    order, outcome = np.lexsort((table.hashes(1), table.query)), experiment.outcomes[system]
+    expected = []
+    for column in range(3):
+        shuffled, scores = table.take(np.arange(len(table))), np.empty(len(table))
+        shuffled.values[:, column] = table.values[order, column]
+        for rows, ranker in zip(experiment.validation.rows, outcome.rankers, strict=True):
+            scores[rows] = ranker.score(shuffled.take(rows))
+        expected.append(np.mean(measured(outcome.scores) - measured(scores)))
+    assert HeldOut(experiment, system).drops(1).tolist() == pytest.approx(expected)
+
+
+def test_a_run_may_be_named_like_a_column_of_judgments(ranking):
+    data = ranking()
+    pairs = data.features[["query_id", "doc_id"]]
+    runs = {"label": data.features["good"], "rel": data.features["noise"]}
+    runs = {name: pairs.assign(score=scores) for name, scores in runs.items()}
+    study = ltr.fuse(runs, "linear", qrels=data.qrels).experiment.study
+    assert (study.table.names, study.protocol()) == (("label", "rel"), "5 folds by query")
