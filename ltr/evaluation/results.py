@@ -58,8 +58,11 @@ class Evaluation:
         return float(np.nansum(values)) if self._name(measure) in self.counts else _mean(values)
 
     def interval(self, system: str, measure: str) -> tuple[float, float]:
-        """The mean's 95% interval, by person where people are known."""
-        return mean_interval(self.values(system, measure), self.clusters)
+        """The mean's 95% interval, by person where they are known, within the measure's range."""
+        values = self.values(system, measure)
+        unbounded = self._name(measure) in {"TBG", *self.counts} or (values > 1).any()
+        ends = np.clip(mean_interval(values, self.clusters), 0, np.inf if unbounded else 1)
+        return float(ends[0]), float(ends[1])
 
     def judged_share(self, system: str) -> float:
         """How much of the top of the run was judged. Unjudged documents count as not relevant."""

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, check_new_folder
 from ltr.core.sheet import Sheet
 from ltr.core.tables import write_table
 from ltr.datasets.dataset import Dataset
@@ -62,8 +62,7 @@ def export_judgments(
     nobody saw. With `unfinished` its judged part is kept, which is sound for training.
     """
     folder = Path(folder)
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError("exists already; name a new or empty folder", folder)
+    check_new_folder(folder)
     study = open_city(source, **settings)
     judgments = open_store(study.given, store)
     people, everything = judgments.everything()

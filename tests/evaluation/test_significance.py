@@ -88,3 +88,9 @@ def test_compare_joins_on_ids_and_corrects_over_real_comparisons():
     assert (copy["ties"], copy["p"], copy["corrected p"]) == (8, 1, 1)
     assert (better["Δ"], better["wins"], better["ties"], better["losses"]) == (0.25, 4, 4, 0)
     assert better["corrected p"] == pytest.approx(stats.ttest_1samp([0, 0.5] * 4, 0).pvalue)
+
+
+def test_an_interval_stays_within_the_measures_range():
+    qrels = {"a": {"d": 1}, "b": {"d": 0}}
+    scored = evaluate(qrels, {"run": {"a": {"d": 1.0}, "b": {"d": 1.0}}}, "P@1")
+    assert scored.interval("run", "P@1") == (0, 1)
