@@ -5,8 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from ltr.candidates.generation import CandidateLists, candidate_lists
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, format_of, is_path
@@ -23,6 +21,7 @@ from ltr.rankers.lambdamart import check_monotone
 from ltr.rankers.model import Model
 from ltr.rankers.systems import Trainer
 from ltr.studies.experiment_file import read_experiment
+from ltr.studies.judged_part import judged_part
 from ltr.studies.settings import ExperimentSettings
 
 MAX_PAIRS = 30_000_000
@@ -60,7 +59,7 @@ class Study:
     @cached_property
     def dataset(self) -> Dataset:
         data = with_judgments(self.given, self.settings.seed, self.settings.max_requests)
-        return _judged_part(data)
+        return judged_part(data)
 
     @cached_property
     def lists(self) -> CandidateLists:
@@ -202,31 +201,3 @@ def _load(settings: ExperimentSettings) -> Dataset:
     return load_dataset(
         settings.dataset, settings.data, timezone=settings.timezone, qrels=settings.qrels
     )
-
-
-def _judged_part(data: Dataset) -> Dataset:
-    """Only the requests that have judgments, and the judgments that have requests."""
-    assert data.qrels is not None
-    asked, judged = data.requests["query_id"], pd.Series(data.qrels["query_id"].unique())
-    shared = asked[asked.isin(judged)]
-    if shared.empty:
-        raise InputError(
-            f"the judgments (queries {', '.join(judged[:3])}, …) and the requests "
-            f"({', '.join(asked[:3]) or 'none'}, …) have no query id in common"
-        )
-    counts = {
-        "requests without judgments": len(asked),
-        "judged queries without a request": len(judged),
-    }
-    notes = [
-        f"Left out: {n - len(shared):,} {what}." for what, n in counts.items() if n > len(shared)
-    ]
-    if not notes:
-        return data
-    tables = {name: getattr(data, name) for name in ("requests", "qrels", "candidates", "features")}
-    kept = {
-        name: table[table["query_id"].isin(shared)].reset_index(drop=True)
-        for name, table in tables.items()
-        if table is not None
-    }
-    return replace(data, notes=(*data.notes, *notes), **kept)
