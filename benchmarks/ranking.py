@@ -9,7 +9,12 @@ import pandas as pd
 import ltr
 from benchmarks.harness import Case, data_dir, program, script, timed
 
-PEERS = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})\nfrom benchmarks import peers\nfrom pathlib import Path\n"
+PEERS = f"""
+import sys
+from pathlib import Path
+sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+from benchmarks import peers
+"""
 
 
 def ranking_folder(folder: Path, queries: int, size: int, width: int) -> Path:
@@ -69,7 +74,8 @@ def full_size(work: Path, large: bool):
     setup = PEERS + (
         "import ltr, dataclasses\nstudy = ltr.open_study('pitt.toml')\ndata = study.given\n"
         f"part = dataclasses.replace(data, requests=data.requests[:{sample}])\n"
-        "loop = peers.rank_each_request(data, ltr.generate_candidates(part, study.settings.candidates))\nnext(loop)"
+        "pairs = ltr.generate_candidates(part, study.settings.candidates)\n"
+        "loop = peers.rank_each_request(data, pairs)\nnext(loop)"
     )
     loop = {
         "per-request scikit-learn loop (sampled)": timed(setup, "list(loop)", people * 50 / sample)

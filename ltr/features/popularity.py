@@ -5,12 +5,13 @@ import pandas as pd
 
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
-from ltr.features.timeline import cut_offs, seconds
+from ltr.features.timeline import HOUR, cut_offs, seconds
 from ltr.features.world import Audience, World
 from ltr.forecast.popularity import Popularity as Forecast
 
 _HOURS = 15 * 24  # a week of requests, the longest look-ahead, and a day for the time zone
 _LEAST = 1e-9
+_WEEKS_KEPT = 4
 
 
 class Popularity(FeatureGroup):
@@ -37,11 +38,16 @@ class Popularity(FeatureGroup):
     def forecasts(self, audience: Audience) -> list[Forecast | None]:
         """The forecast that each request may see. There is none before the history has begun."""
         untils = cut_offs(audience.seconds, self._end)
-        for until in set(untils) - set(self._forecasts):
-            self._forecasts[until] = self._fit(until) if until > self._start + 3600 else None
-        return [self._forecasts[until] for until in untils]
+        known = self._forecasts
+        needed = {until: known.get(until) or self._fit(until) for until in set(untils)}
+        # A server may be asked about any week, so it keeps only the latest few.
+        kept = [item for item in known.items() if item[0] not in needed][-_WEEKS_KEPT:]
+        self._forecasts = dict(kept) | needed
+        return [needed[until] for until in untils]
 
-    def _fit(self, until: float) -> Forecast:
+    def _fit(self, until: float) -> Forecast | None:
+        if until <= self._start + HOUR:
+            return None
         time = None
         if np.isfinite(until):
             time = pd.Timestamp(until, unit="s", tz=self._history["time"].dt.tz)

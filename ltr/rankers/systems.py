@@ -31,12 +31,15 @@ PITT_WEIGHTS = {
     "rating": -0.086,
     "distance_km": 0.0,
 }
-PROFILE_WEIGHTS = dict.fromkeys(("crowd_prior", "crowd_residual", "taste", "similar_people"), 1.0)
+# The first four add up to a predicted rating. A like's words are worth up to three points.
+PROFILE_WEIGHTS = {
+    **dict.fromkeys(("crowd_prior", "crowd_residual", "taste", "similar_people"), 1.0),
+    "likes_similarity": 3.0,
+}
 # Set by judgement, not fitted: what `ltr suggest` uses until there is a model.
 BLEND_WEIGHTS = {
     **dict.fromkeys(("proximity", "popularity", "interestingness", "rating"), 1.0),
-    **dict.fromkeys(PROFILE_WEIGHTS, 3.0),
-    "likes_similarity": 10.0,
+    **{name: 3 * weight for name, weight in PROFILE_WEIGHTS.items()},
 }
 
 

@@ -17,17 +17,20 @@ MAX_INFLATION = 10.0
 def p_values(design: Design, people: Ints, settings: LinearSettings) -> Floats:
     """Two-sided p of each ridge weight, by the sandwich estimator clustered by person.
 
-    NaN for a feature that never varies, and where there is only one person.
+    NaN for a feature that never varies, and where there is only one person. Without a penalty,
+    also for one that is an exact combination of others, since its weight could be anything.
     """
     bread = design.inverse(settings)
     weights = bread @ design.x.T @ design.y
     residuals = design.y - design.x @ weights
     scores = pd.DataFrame(design.x * residuals[:, None]).groupby(people).sum().to_numpy()
     clusters = len(scores)
+    identified = np.diag(bread @ (design.x.T @ design.x)) > 1 - 1e-4
+    defined = design.varies & (identified | (settings.strength > 0))
     influence = (scores - scores.mean(axis=0)) @ bread
     with np.errstate(divide="ignore", invalid="ignore"):
         errors = np.sqrt(np.sum(influence**2, axis=0) * clusters / (clusters - 1))
-        return np.where(design.varies, 2 * stdtr(clusters - 1, -np.abs(weights / errors)), np.nan)
+        return np.where(defined, 2 * stdtr(clusters - 1, -np.abs(weights / errors)), np.nan)
 
 
 def collinear_partners(design: Design, names: Sequence[str]) -> list[str]:

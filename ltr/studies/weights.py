@@ -12,6 +12,7 @@ from ltr.core.sheet import Sheet
 from ltr.evaluation.significance import correct
 from ltr.rankers.lambdamart import LambdaMartRanker
 from ltr.rankers.linear import Design, LinearRanker
+from ltr.rankers.settings import LinearSettings
 from ltr.studies.experiment import Experiment, run_experiment
 from ltr.studies.importance import HeldOut
 from ltr.studies.regression import collinear_partners, p_values
@@ -35,26 +36,33 @@ class Weights:
 
     def sheet(self) -> Sheet:
         rows = [
-            {"feature": f.Index, "weight": f.weight, "± folds": f.spread, "p": f.corrected_p}
-            | {
+            {
+                "feature": f.Index,
+                "weight": f.weight,
+                "± folds": f.spread,
+                "p": f.corrected_p,
+                "own p": f.own_p,
                 "linear drop": f.linear_drop,
                 "gain": f.gain,
                 "SHAP": f.shap,
                 "direction": f.direction,
+                "trees drop": f.lambdamart_drop,
+                "they disagree": f.disagreement,
+                "collinear with": f.collinear,
             }
-            | {"trees drop": f.lambdamart_drop, "they disagree": f.disagreement}
-            | {"collinear with": f.collinear}
             for f in self.frame.itertuples()
         ]
         notes = [
             "Linear: weight is the change in grade for one standard deviation within a request, "
-            "with its deviation over the folds; p is clustered by person, with Holm's correction.",
+            "with its deviation over the folds.",
+            "p tests that weight, which related features share; own p tests, by least squares, "
+            "what the feature adds to all others. Both go by person, with Holm's correction.",
             "LambdaMART: shares of split gain and of held-out SHAP values; direction is the "
             "correlation of a feature with its SHAP values.",
             f"Drop: the fall in held-out {self.measure} when the feature is shuffled in requests.",
         ]
         formats = dict.fromkeys(("weight", "linear drop", "trees drop"), "+.4f")
-        formats |= {"p": ".2g", "gain": ".1%", "SHAP": ".1%", "direction": "+.2f"}
+        formats |= {"p": ".2g", "own p": ".2g", "gain": ".1%", "SHAP": ".1%", "direction": "+.2f"}
         title = f"Linear and LambdaMART weights: {self.study.label}, {self.study.protocol()}"
         return Sheet(title, rows, notes, formats)
 
@@ -90,6 +98,7 @@ def compare_weights(source: Source | Experiment, *, shuffles: int = 3, **setting
             "spread": weights.std(axis=0, ddof=min(1, len(weights) - 1)),
             "p": p,
             "corrected_p": correct(p),
+            "own_p": correct(p_values(design, people, LinearSettings(strength=0))),
             "linear_share": held["linear"].shares(),
             "linear_drop": held["linear"].drops(shuffles),
             "gain": gains / gains.sum(),

@@ -79,3 +79,12 @@ def test_what_a_system_ignores_is_said(cli):
 def test_wrong_arguments(town, visit, message):
     with pytest.raises(ltr.InputError, match=message):
         ltr.suggest_venues(town, **visit)
+
+
+def test_likes_count_where_venues_have_no_coordinates():
+    venues = [{"venue_id": name, "name": name} for name in ("Library", "Sushi", "Zoo", "Park")]
+    dataset = ltr.make_dataset("plain", venues=venues)
+    assert [ltr.suggest_venues(dataset, likes=[like])[0].name for like in ("Sushi", "Zoo")] == [
+        "Sushi",
+        "Zoo",
+    ]

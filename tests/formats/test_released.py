@@ -1,10 +1,13 @@
 """Files as each released version wrote them, from generated data. They must never be edited."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import ltr
+from ltr.qrels.store import JudgmentStore
 from ltr.runs.files import read_run
 
 HERE = Path(__file__).parent
@@ -20,3 +23,18 @@ def test_model_1_ranks_as_it_did():
 def test_experiment_1_opens_with_every_setting():
     settings = ltr.open_study(HERE / "experiment-1.toml").settings
     assert (settings.folds, settings.candidates.selection.most_visited) == (5, 3000)
+
+
+def test_judgments_1_open_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as connection:
+        connection.executescript((HERE / "judgments-1.sql").read_text())
+    (person,), (pool,) = JudgmentStore(tmp_path / "study.sqlite").everything()
+    assert (list(person.likes), person.ratings) == (["Jazz"], {"b": 4})
+    assert pool.grades == {"a": 2, "b": 0, "c": 1}
+    assert pool.rankings == {"one": ["a", "b"], "two": ["c"]}
+
+
+def test_dataset_1_keeps_its_zone_and_notes():
+    dataset = ltr.load_dataset(HERE / "dataset-1")
+    assert (dataset.timezone, dataset.notes) == ("Europe/Helsinki", ("Generated.",))
+    assert dataset.checkins["time"][0].hour == 18

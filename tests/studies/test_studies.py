@@ -62,6 +62,7 @@ def test_weights_agree_with_statsmodels_and_flag_copies(ranking, quick):
     assert not found["collinear"].any()
     copied = ltr.compare_weights(ranking(copy=lambda f: 2 * f["noise"]), **quick).frame
     assert copied["collinear"].to_dict() == {"good": "", "noise": "copy", "copy": "noise"}
+    assert copied["own_p"].isna().to_dict() == {"good": False, "noise": True, "copy": True}
 
 
 def test_trees_see_a_bend_that_a_line_cannot(ranking):
@@ -129,3 +130,9 @@ def test_a_run_may_be_named_like_a_column_of_judgments(ranking):
     runs = {name: pairs.assign(score=scores) for name, scores in runs.items()}
     study = ltr.fuse(runs, "linear", qrels=data.qrels).experiment.study
     assert (study.table.names, study.protocol()) == (("label", "rel"), "5 folds by query")
+
+
+def test_a_noisy_copy_shares_the_weight_but_adds_nothing(ranking, quick):
+    data = ranking(40, echo=lambda f: f["good"] + np.sin(np.arange(len(f))))
+    echo = ltr.compare_weights(data, **quick).frame.loc["echo"]
+    assert echo["corrected_p"] < 0.001 < 0.05 < echo["own_p"]
