@@ -35,13 +35,14 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--small", action="store_true", help="leave out the large inputs")
     args = parser.parse_args()
-    rows = []
     for part in args.parts or PARTS:
         cases = importlib.import_module(f"benchmarks.{part}").cases
+        rows = []
         for large in [False] if args.small else [False, True]:
             with tempfile.TemporaryDirectory() as folder:
                 rows += [run(case, Path(folder)) for case in cases(Path(folder), large)]
-    print(Sheet("", rows, formats=FORMATS).to_markdown())
+        table = Sheet("", rows, formats=FORMATS).to_markdown()
+        print(f"### {part.title()}\n\n{table}", flush=True)
 
 
 if __name__ == "__main__":

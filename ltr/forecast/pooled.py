@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from ltr.core.arrays import Floats, Ints
 from ltr.forecast.clock import DAY, WEEK, hour_of_week
@@ -61,6 +62,11 @@ def pooled(series: Series, horizon: int) -> Floats:
     """Every venue's expected visitors in each of the next `horizon` hours."""
     if not series.counts.nnz:
         return np.zeros((len(series.city), horizon), np.float32)
+    with threadpool_limits(1, "blas"):  # or the last digits follow the number of cores
+        return _forecast(series, horizon)
+
+
+def _forecast(series: Series, horizon: int) -> Floats:
     age, lead = series.end - 1 - series.hours, np.arange(horizon)
     ordinary = _ordinary_days(series)
     rates = _weekly_rates(series, ordinary * _fading(age, _MEMORY))

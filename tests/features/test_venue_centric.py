@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from threadpoolctl import threadpool_limits
 
 import ltr
 from ltr.features.distance import Gamma
@@ -123,3 +124,14 @@ def test_history_counts_only_what_came_before(features):
     usual = (3 + 1) / (5 + 2)
     assert counts["own_category"] + 1 == pytest.approx((2 + 10 * usual) / (3 + 10))
     assert counts["category_transition"] + 1 == pytest.approx((2 + 50 * usual) / (2 + 50) / usual)
+
+
+def test_popularity_does_not_depend_on_the_threads_of_linear_algebra():
+    city = ltr.generate_city(people=40, venues=3000, weeks=3, judged=False)
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            found.append(
+                ltr.extract_features(city, as_given=True, features={"groups": ["popularity"]})
+            )
+    assert found[0].equals(found[1])
