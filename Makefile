@@ -30,10 +30,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 
 # The stamp's name is the extra to install; .ltr stands for none.
-.venv/.ltr .venv/.dev .venv/.reference: .venv/.dev
-	$(BIN)/python docs/reference.py > docs/reference.md
-
-bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/.ltr .venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraint constraints.txt --editable '.$(if $(filter ltr,$*),,[$*])'
 	touch $@
