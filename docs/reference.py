@@ -10,8 +10,9 @@ from ltr.studies.experiment_file import starter
 
 HEAD = """# Reference
 
-Made from the code by `make reference`. Results go to standard output, and notes and progress to
-standard error. Bad input gives one message and exit status 2; in Python, `ltr.InputError`.
+Made from the code by `make reference`. Results go to standard output, as UTF-8, and notes and
+progress to standard error. Bad input gives one message and exit status 2; in Python,
+`ltr.InputError`.
 """
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -81,6 +82,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 def run() -> None:
     """`main` as a whole process, in which imports and exit need few garbage collections."""
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As in files. The locale's encoding, which Windows gives a pipe, may lack Δ or a name.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         main()
     finally:
