@@ -75,9 +75,11 @@ def _read_collection(path: Path) -> pa.Table:
     table = pa.table(list(map(parse_cells, table.columns, kinds)), names)
     if table["venue_id"].null_count:
         table = table.filter(table["venue_id"].is_valid())
-    # A header, a title or an empty row has neither a city's number nor the track's id.
-    rows = pc.match_substring_regex(table["city"], r"\d").fill_null(False)
-    rows = (
-        rows if pc.all(rows).as_py() else pc.or_(rows, pc.starts_with(table["venue_id"], "TRECCS"))
-    )
+    rows = pc.starts_with(table["venue_id"], "TRECCS")
+    if not pc.all(rows).as_py():
+        # A venue under another id has a city's number, unlike a header or a title, and a URL or a
+        # name, unlike a spreadsheet's totals.
+        placed = pc.match_substring_regex(table["city"], r"\d")
+        named = pc.or_(table["url"].is_valid(), table["name"].is_valid())
+        rows = pc.or_(rows, pc.and_(placed.fill_null(False), named))
     return table if pc.all(rows).as_py() else table.filter(rows)

@@ -143,6 +143,11 @@ def test_other_years(data, year, people, requests):
         assert dataset.venues["url"].str.fullmatch(r"https?://[\w-]+\.\S+").all()
 
 
+def test_a_collections_totals_are_no_venue(tmp_path):
+    (tmp_path / "collection.csv").write_text(f"{A},9,,\nmine,9,,Zoo\nTotal,18,,\n")
+    assert read_venues(Listing(tmp_path), None, [], {})["venue_id"].tolist() == [A, "mine"]
+
+
 def test_a_collection_loses_its_header_empty_rows_and_stray_blanks(tmp_path):
     rows = "docid,city,url,title\n,,,\nTRECCS-00000001-5, 5,, Old\u00a0Mill \n,,,\n"
     (tmp_path / "collection.csv").write_text(rows, "utf-8")
