@@ -2,6 +2,7 @@
 
 import os
 import signal
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,21 +10,25 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import ltr
+from ltr.core.parallel import parallel_map
 from ltr.features import extraction
+
+
+def loopback(count, **options):
+    return LocalCluster(
+        n_workers=count,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        **options,
+    )
 
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "worker_dashboard_address": "127.0.0.1:0",
-    }
-    env = {"LTR_CACHE": str(tmp_path_factory.mktemp("workers"))}
-    scheduler = {"dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, env=env, scheduler_kwargs=scheduler, **options
-    ) as cluster:
+    with loopback(2, env={"LTR_CACHE": str(tmp_path_factory.mktemp("workers"))}) as cluster:
         yield cluster.scheduler_address
 
 
@@ -72,3 +77,30 @@ def test_arima_fits(address, tmp_path, monkeypatch):
             remote, ltr.forecast_attendance(history, model="arima"), check_exact=True
         )
     assert set(remote["model"]) == {"arima"}
+
+
+def test_large_shared_data_gives_no_warning_and_a_tasks_error_is_its_own(address, recwarn):
+    with ltr.workers(scheduler=address):
+        assert list(parallel_map(partial(np.take, np.arange(2_000_000)), [7])) == [7]
+        with pytest.raises(ValueError, match="seven"):
+            list(parallel_map(int, ["seven"]))
+    assert not [warning for warning in recwarn if "large graph" in str(warning.message)]
+
+
+def test_a_task_that_kills_its_workers_is_one_message():
+    with loopback(1) as cluster, ltr.workers(scheduler=cluster.scheduler_address):
+        cluster.scheduler.allowed_failures = 0
+        with pytest.raises(ltr.LtrError, match="killed every Dask worker"):
+            list(parallel_map(os._exit, [1]))
+
+
+def test_an_empty_and_then_lost_scheduler_is_one_message(caplog):
+    with loopback(0) as cluster, ltr.workers(scheduler=cluster.scheduler_address):
+
+        def items():
+            yield 1
+            cluster.close()
+
+        with pytest.raises(ltr.LtrError, match="lost the Dask scheduler"):
+            list(parallel_map(abs, items()))
+    assert "has no workers" in caplog.text

@@ -1,15 +1,20 @@
 """The one parallel map: on local threads or processes, or on a Dask cluster."""
 
+import logging
 import operator
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
-from ltr.core.errors import InputError, import_extra
+from ltr.core.errors import InputError, LtrError, import_extra
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -60,12 +65,7 @@ def parallel_map(
     task = _Serial(function)
     results: Iterable[R]
     if pool.client:
-        # A task, unlike scattered data, is computed again if the worker that holds it dies.
-        shared = pool.client.compute(import_extra("dask", "cluster").delayed(task, traverse=False))
-        ahead = 2 * max(sum(pool.client.nthreads().values()), 1)
-        results = _in_order(
-            lambda item: pool.client.submit(operator.call, shared, item, pure=False), items, ahead
-        )
+        results = _on_cluster(task, items, pool.client)
     elif jobs == 1 or total == 1:
         results = map(function, items)
     elif processes:
@@ -99,6 +99,28 @@ def _on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> It
         yield from _in_order(lambda item: executor.submit(function, item), items, 2 * jobs)
     finally:
         executor.shutdown(cancel_futures=True)
+
+
+def _on_cluster(function: Callable[[T], R], items: Iterable[T], client: Any) -> Iterator[R]:
+    dask, distributed = (import_extra(name, "cluster") for name in ("dask", "distributed"))
+    try:
+        with warnings.catch_warnings():
+            # A task, unlike the scattered data that Dask would advise, outlives a worker's death.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.compute(dask.delayed(function, traverse=False))
+        if not (threads := sum(client.nthreads().values())):
+            log.warning("The Dask scheduler has no workers; waiting for one.")
+        submit = partial(client.submit, operator.call, shared, pure=False)
+        yield from _in_order(submit, items, 2 * max(threads, 1))
+    except distributed.KilledWorker:
+        raise LtrError(
+            "a task killed every Dask worker that took it; give the workers more memory, and the "
+            "same version of ltr"
+        ) from None
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        raise LtrError("lost the Dask scheduler; start it again, and repeat the command") from None
 
 
 def _in_order(submit: Callable[[T], Any], items: Iterable[T], ahead: int) -> Iterator[Any]:
