@@ -10,14 +10,11 @@ from typing import Any
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, is_path
 from ltr.core.sheet import Sheet
-from ltr.report import reproduction, studies
 from ltr.report.destination import Destination, Writer, check_writable
 from ltr.report.drawing import FORMATS
 from ltr.report.manifest import hashed, record
-from ltr.report.page import Page, Section, Table
-from ltr.report.pages import facts
+from ltr.report.pages import fusion_page
 from ltr.report.saving import save_page
-from ltr.report.systems import Contest, means_chart, significance
 from ltr.runs.files import name_runs, write_run
 from ltr.studies.fusion import Fusion, fuse
 from ltr.studies.weights import LEARNERS, Weights, compare_weights
@@ -97,7 +94,8 @@ def save_fusion(
         place.save(files, body)
         log.info("Saved %s", ", ".join(map(str, files)))
     else:
-        save_page(place, _page(results, paths["run"], body), figures, body, files)
+        page = fusion_page(fusion, results.weights, paths["run"], body)
+        save_page(place, page, figures, body, files)
     return results
 
 
@@ -108,20 +106,3 @@ def _check_file(out: Path, inputs: frozenset[Path], one_method: bool) -> None:
         raise InputError("is an input, and would be replaced; change --out", out)
     if not out.exists():
         check_writable(out.parent)
-
-
-def _page(results: FusionResults, runs: Sequence[Path], body: Mapping[str, Any]) -> Page:
-    scored, experiment = results.fusion.evaluation, results.fusion.experiment
-    assert scored is not None
-    assert experiment is not None
-    contest = Contest(scored, scored.systems[0], tuple(scored.systems))
-    sheet, count = results.fusion.sheets()[0], len(experiment.study.table.names)
-    means = means_chart("systems", contest), Table("systems", sheet, marked=contest.leader)
-    command = reproduction.command_line("fuse", runs, body["options"])
-    sections = [
-        Section("Systems", means),
-        *significance(contest),
-        *(studies.weights_sections(results.weights) if results.weights else ()),
-        reproduction.section([command] if len(runs) == count else [], body),
-    ]
-    return Page("Fusion", sheet.title, sections, contest.finding(), facts(experiment.study))

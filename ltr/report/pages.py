@@ -1,19 +1,20 @@
-"""Which sections make up the page of an experiment, an ablation, the weights or an explanation."""
+"""Which sections make up each kind of page."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ltr.core.errors import InputError
 from ltr.core.sheet import Sheet
-from ltr.report import contexts, coverage, examples, studies
+from ltr.report import contexts, coverage, examples, reproduction, studies
 from ltr.report.page import Block, Bullets, Page, Section, Table
-from ltr.report.reproduction import of_study
-from ltr.report.systems import SIGNIFICANT, Contest, means_chart, significance
+from ltr.report.systems import Contest, means_chart, significance
 from ltr.studies.ablation import Ablation, ablate
 from ltr.studies.experiment import Experiment
+from ltr.studies.fusion import Fusion
 from ltr.studies.study import Study
 from ltr.studies.weights import LEARNERS, Weights, compare_weights
 
@@ -67,28 +68,16 @@ def experiment_page(
 
 def ablation_page(ablation: Ablation, record: Record) -> Page:
     """A section for each mode."""
-    frame, study = ablation.frame, ablation.study
-    lost = frame[(frame["mode"] == "without") & (frame["difference"] < 0)]
-    sure = lost[lost["corrected_p"] < SIGNIFICANT].sort_values("difference", kind="stable")
-    finding = "No single omission lowers it significantly." if len(lost) else ""
-    if len(sure):
-        finding = f"It falls significantly without {_names(sure['unit'].unique())}."
-    full = " and ".join(f"{mean:.4f} for `{system}`" for system, mean in ablation.full.items())
-    sections = [*studies.ablation_sections(ablation), *_ending("ablate", study, record)]
-    finding = f"With all features, {ablation.measure} is {full}. {finding}"
-    return _page("Ablation", study, sections, finding)
+    sections = [*studies.ablation_sections(ablation), *_ending("ablate", ablation.study, record)]
+    return _page("Ablation", ablation.study, sections, studies.ablation_finding(ablation))
 
 
 def weights_page(weights: Weights, record: Record) -> Page:
     """The weights, the main effects and the features' coverage."""
-    frame, study = weights.frame, weights.study
-    odd = frame.index[frame["disagreement"] != ""]
-    finding = (
-        f"The linear model relies most on `{frame['linear_share'].idxmax()}`, and LambdaMART on "
-        f"`{frame['shap'].idxmax()}`." + f" They disagree on {_names(odd)}." * bool(len(odd))
-    )
+    study = weights.study
     sections = [*studies.weights_sections(weights), coverage.section(study)]
-    return _page("Weights", study, [*sections, *_ending("weights", study, record)], finding)
+    sections += _ending("weights", study, record)
+    return _page("Weights", study, sections, studies.weights_finding(weights))
 
 
 def explanation_page(study: Study, sheet: Sheet, record: Record) -> Page:
@@ -97,7 +86,27 @@ def explanation_page(study: Study, sheet: Sheet, record: Record) -> Page:
     return _page("Explanation", study, sections, sheet.title)
 
 
-def facts(study: Study) -> dict[str, str]:
+def fusion_page(
+    fusion: Fusion, weights: Weights | None, runs: Sequence[Path], record: Record
+) -> Page:
+    """Judged fusions against their best input. Only if all `runs` are files is there a command."""
+    scored, experiment = fusion.evaluation, fusion.experiment
+    assert scored is not None
+    assert experiment is not None
+    contest = Contest(scored, scored.systems[0], tuple(scored.systems))
+    sheet, count = fusion.sheets()[0], len(experiment.study.table.names)
+    means = means_chart("systems", contest), Table("systems", sheet, marked=contest.leader)
+    command = reproduction.command_line("fuse", runs, record["options"])
+    sections = [
+        Section("Systems", means),
+        *significance(contest),
+        *(studies.weights_sections(weights) if weights else ()),
+        reproduction.section([command] if len(runs) == count else [], record),
+    ]
+    return Page("Fusion", sheet.title, sections, contest.finding(), _facts(experiment.study))
+
+
+def _facts(study: Study) -> dict[str, str]:
     """The size of what is tested, and how."""
     data = study.judged
     tested = data.active & np.logical_or.reduce([fold.test for fold in study.folds()])
@@ -156,13 +165,8 @@ def _attempt(title: str, make: Callable[[], list[Section]]) -> list[Section]:
 
 def _ending(command: str, study: Study, record: Record, notes: Sequence[str] = ()) -> list[Section]:
     limits = [Bullets([*(notes or study.notes()), *_METHOD])]
-    return [Section("Notes and limits", limits), of_study(command, study, record)]
+    return [Section("Notes and limits", limits), reproduction.of_study(command, study, record)]
 
 
 def _page(kind: str, study: Study, sections: Sequence[Section], finding: str) -> Page:
-    return Page(kind, study.name, sections, finding, facts(study), study.given.generated)
-
-
-def _names(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"`{name}`" for name in names[:most]) + more
+    return Page(kind, study.name, sections, finding, _facts(study), study.given.generated)

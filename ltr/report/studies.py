@@ -1,5 +1,6 @@
 """The sections on what the features are worth: an ablation, the weights and one score's parts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +19,33 @@ from ltr.studies.weights import LEARNERS, Weights
 MAX_ROWS = 20
 """A figure shows only this many features or groups; its table has them all."""
 _EFFECTS_IN_A_ROW = 3
+
+
+def ablation_finding(ablation: Ablation) -> str:
+    """A sentence for each learner, as an omission may be significant for only one."""
+    frame, sentences = ablation.frame, []
+    for system, mean in ablation.full.items():
+        omitted = frame[(frame["mode"] == "without") & (frame["system"] == system)]
+        sure = omitted[(omitted["difference"] < 0) & (omitted["corrected_p"] < SIGNIFICANT)]
+        units = sure.sort_values("difference", kind="stable")["unit"].tolist()
+        sentence = f"With all features, `{system}` has {mean_name(ablation.measure)} {mean:.4f}"
+        if units:
+            sentence += f", which falls significantly without {_names(units)}"
+        elif len(omitted):
+            sentence += ", which no single omission lowers significantly"
+        sentences.append(f"{sentence}.")
+    return " ".join(sentences)
+
+
+def weights_finding(weights: Weights) -> str:
+    """The feature that each learner relies on most, and those on which they disagree."""
+    frame = weights.frame
+    linear, trees = frame["linear_share"].idxmax(), frame["shap"].idxmax()
+    most = f"The linear model relies most on `{linear}`, and LambdaMART on `{trees}`."
+    if linear == trees:
+        most = f"Both the linear model and LambdaMART rely most on `{linear}`."
+    odd = frame.index[frame["disagreement"] != ""].tolist()
+    return f"{most} They disagree on {_names(odd)}." if odd else most
 
 
 def ablation_sections(ablation: Ablation, folded: bool = False) -> list[Section]:
@@ -66,6 +94,11 @@ def explanation(sheet: Sheet) -> Section:
     caption = f"Each learner's score has its own scale.{_cut(len(frame))}"
     chart = Chart("explanation", partial(_draw_parts, frame[:MAX_ROWS]), caption)
     return Section("The score by feature", [chart, Table("explanation", sheet)])
+
+
+def _names(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f"`{name}`" for name in names[:most]) + more
 
 
 def _cut(count: int) -> str:
