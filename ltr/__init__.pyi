@@ -27,6 +27,7 @@ from .report.saving import save_experiment as save_experiment
 from .report.saving import save_explanation as save_explanation
 from .report.saving import save_weights as save_weights
 from .studies.ablation import ablate as ablate
+from .studies.candidates import write_candidates as write_candidates
 from .studies.experiment import run_experiment as run_experiment
 from .studies.experiment_file import init_experiment as init_experiment
 from .studies.fusion import fuse as fuse

@@ -40,7 +40,7 @@ class CandidateGenerator:
 
     def __init__(self, venues: pd.DataFrame, settings: CandidateSettings | None = None) -> None:
         self.settings = settings or CandidateSettings()
-        self._collection = Collection(venues, self.settings.seed)
+        self._collection = Collection(venues, self.settings.seed or 0)
 
     def lists(self, dataset: Dataset) -> CandidateLists:
         """The candidates of the dataset's requests."""
@@ -106,7 +106,7 @@ class CandidateGenerator:
                 if table is not None:
                     allowed[bare] |= venues["venue_id"].iloc[bare].isin(table["venue_id"].unique())
         if policy:
-            allowed &= select_venues(venues, known_visits(dataset), policy, self.settings.seed)
+            allowed &= select_venues(venues, known_visits(dataset), policy, self.settings.seed or 0)
         return allowed
 
     def _excluded(

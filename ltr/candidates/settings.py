@@ -47,8 +47,8 @@ class CandidateSettings(Settings):
     """Also suggest venues that the person has rated."""
     selection: SelectionSettings | None = None
     """Narrow the collection first, by the venue-centric paper's policy."""
-    seed: int = Field(default=0, ge=0)
-    """Seeds the order of tied venues, and the selection's sample."""
+    seed: int | None = Field(default=None, ge=0)
+    """Seeds the order of tied venues, and the selection's sample. Unset, the experiment's seed."""
 
     @property
     def reach_km(self) -> float:

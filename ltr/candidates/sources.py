@@ -43,18 +43,19 @@ def find_venues(
     the selection policy and the seed. `attrs["truncated"]` lists any searches that were cut short.
     """
     settings = settings or CandidateSettings()
+    seed = settings.seed or 0
     searches = _searches(near, radius_km, categories, city, per_category)
     point, radius_km, _ = searches[0].area
     terms = [search.term for search in searches if search.term]
     found = gather(open_sources(source), searches, terms)
     venues = found.venues
-    collection = Collection(venues, settings.seed)
+    collection = Collection(venues, seed)
     local_time = open_at and open_at.replace(tzinfo=None)
     rows = collection.by_distance(collection.open_at(np.arange(len(venues)), local_time), point)
     if settings.selection:
         visits = count_visits(venues, found.attendance())
         # The area is the paper's city, whatever the addresses say.
-        chosen = select_venues(venues.assign(city=""), visits, settings.selection, settings.seed)
+        chosen = select_venues(venues.assign(city=""), visits, settings.selection, seed)
         rows = rows[chosen[rows]]
     by_popularity = rows[np.argsort(-collection.popularity[rows], kind="stable")]
     rows = rows if point else by_popularity

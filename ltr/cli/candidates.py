@@ -1,6 +1,7 @@
 """`ltr candidates`: a dataset's candidate lists, or the venues that a source has near a place."""
 
 import logging
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,7 +29,6 @@ _SOURCE_HELP = (
     "the Yelp Open Dataset or a venues table. Repeat it to merge sources."
 )
 _SHOWN = ["name", "categories", "rating", "review_count", "distance_km", "venue_id"]
-_MOST_CSV_PAIRS = 2_000_000
 _TIME_FORMATS = ["%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"]
 
 
@@ -107,21 +107,21 @@ def candidates(
             _refuse("does not go with --save, which keeps the whole area", **cuts)
             loaded = load_city(*query, city=city, timezone=timezone)
             facts = {"venues": len(loaded.venues), "folder": write_dataset(loaded, save)}
-            _note(*dict.fromkeys(source.terms for source in sources))
+            _mention_terms(sources)
             return _print_facts("Saved", facts, as_json)
         settings = CandidateSettings().but(selection=selection, seed=seed)
         venues = find_venues(
             *query, city=city, per_category=per_category, open_at=open_at, settings=settings
         )
-        _note(*dict.fromkeys(source.terms for source in sources))
+        _mention_terms(sources)
         if out:
             write_table(out, venues.drop(columns="distance_km", errors="ignore"))
         if as_json or not out:
             return _print_venues(venues, as_json)
         return _print_facts("Saved", {"venues": len(venues), "file": out}, as_json)
 
-    from ltr.candidates.generation import candidate_lists
-    from ltr.candidates.pulling import count_pull_calls, pull_venues
+    from ltr.candidates.pulling import count_pull_calls
+    from ltr.studies.candidates import write_candidates
     from ltr.studies.study import open_study
 
     if Path(dataset).is_file() and is_source(dataset):
@@ -131,33 +131,17 @@ def candidates(
         _refuse("does not go with --source", judged=judged)
     else:
         _refuse("needs --source", save=save, dry_run=dry_run, city=city, cache_hours=cache_hours)
-    study = open_study(dataset, data_dir=data, seed=seed, timezone=timezone)
-    settings = study.settings.candidates
-    settings = settings.but(
-        radius_km=radius_km, per_category=per_category, selection=settings.selection or selection
+    rules = {"radius_km": radius_km, "per_category": per_category, "selection": selection}
+    study = open_study(dataset, data_dir=data, seed=seed, timezone=timezone, candidates=rules)
+    sources = open_sources(source, cache_hours) if source else []
+    if dry_run:
+        settings = study.settings.candidates
+        calls = count_pull_calls(study.given, sources, settings, examples_city=city)
+        return _print_calls(calls, as_json)
+    facts = write_candidates(
+        study, out, judged=judged, venues=sources, examples_city=city, save=save
     )
-    asked, facts = study.given, {}
-    if out:
-        check_not_input(out, asked.files)
-    if source:
-        sources = open_sources(source, cache_hours)
-        if dry_run:
-            calls = count_pull_calls(asked, sources, settings, examples_city=city)
-            return _print_calls(calls, as_json)
-        pulled = pull_venues(asked, sources, settings, examples_city=city)
-        asked, facts = pulled.dataset, {"matched": pulled.matched, "unmatched": pulled.unmatched}
-    elif judged or asked.requests.empty:
-        asked = study.dataset
-    _note(*asked.notes)
-    lists = candidate_lists(asked, settings)
-    suffix = "csv" if lists.pairs <= _MOST_CSV_PAIRS else "parquet"
-    out = out or Path("candidates", f"{study.name}.{suffix}")
-    check_not_input(out, study.given.files)
-    lists.save(out)
-    facts |= {"folder": write_dataset(asked, save)} if save else {}
-    return _print_facts(
-        f"Candidates of {study.name}", lists.summary() | {"file": out} | facts, as_json
-    )
+    return _print_facts(f"Candidates of {study.name}", facts, as_json)
 
 
 def _refuse(reason: str, **options: object) -> None:
@@ -166,9 +150,9 @@ def _refuse(reason: str, **options: object) -> None:
             raise InputError(f"--{name.replace('_', '-')} {reason}")
 
 
-def _note(*notes: str) -> None:
-    for note in filter(None, notes):
-        log.info(note)
+def _mention_terms(sources: Iterable[Any]) -> None:
+    for terms in dict.fromkeys(source.terms for source in sources if source.terms):
+        log.info(terms)
 
 
 def _print_calls(calls: dict[str, int], as_json: bool) -> None:

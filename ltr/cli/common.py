@@ -9,13 +9,14 @@ import typer
 from ltr.core.sheet import Sheet
 
 DATASET_HELP = "A known name (see `ltr data list`), a folder, or an experiment's TOML file."
+_SEED_HELP = "Seeds the random choices. The models inside features have seeds in the settings."
 
 DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help=DATASET_HELP)]
 Data = Annotated[
     Path | None,
     typer.Option("--data", help="The folder that holds the known datasets; else $LTR_DATA."),
 ]
-Seed = Annotated[int | None, typer.Option("--seed", min=0, help="Seeds every random choice.")]
+Seed = Annotated[int | None, typer.Option("--seed", min=0, help=_SEED_HELP)]
 Timezone = Annotated[
     str | None, typer.Option("--timezone", help="The venues' time zone, as America/New_York.")
 ]

@@ -30,7 +30,7 @@ class ExperimentSettings(Settings):
     timezone: str | None = None
     """The venues' time zone, as "America/New_York". Unset, it follows their coordinates."""
     seed: int = Field(0, ge=0, lt=2**31)
-    """Seeds the folds, the learners, held-out judgments and ties."""
+    """Seeds the folds, the learners, held-out judgments, the candidates and ties."""
     systems: Names = ()
     """The systems to run. None named means all that the data allows."""
     measures: Names = ()
@@ -63,6 +63,12 @@ class ExperimentSettings(Settings):
         if path and re.search(r"[\x00-\x1f]", path):
             raise ValueError("a backslash was read as an escape; write / or use 'single quotes'")
         return path
+
+    @property
+    def seeded_candidates(self) -> CandidateSettings:
+        """`candidates`, with the experiment's seed unless they have their own."""
+        own = self.candidates
+        return own.but(seed=self.seed) if own.seed is None else own
 
     def resolved(self) -> Self:
         """With the preset passed down to the parts."""

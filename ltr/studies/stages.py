@@ -41,7 +41,7 @@ def _feature_chunks(study: Study, data: Dataset) -> Iterator[pd.DataFrame]:
     extractor = Extractor(World(data, study.settings.features, study.settings.data))
     extractor.require_any()
     _mention(*data.notes, *extractor.notes())
-    lists = candidate_lists(data, study.settings.candidates)
+    lists = candidate_lists(data, study.settings.seeded_candidates)
     return extractor.map(data, lists, FeatureTable.to_frame)
 
 
@@ -122,7 +122,7 @@ class Ranking:
     def chunks(self, depth: int, allowed: Bools | None = None) -> Iterator[pd.DataFrame]:
         """The run, in pieces. `allowed` marks the venues that may be suggested."""
         ranker, seed, extractor = self.model.ranker, self.model.seed, self.extractor
-        lists = candidate_lists(self.dataset, self.study.settings.candidates)
+        lists = candidate_lists(self.dataset, self.study.settings.seeded_candidates)
         if self.dataset is not self.study.given:
             _mention(*self.dataset.notes)  # its requests are derived
 

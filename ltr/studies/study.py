@@ -63,7 +63,7 @@ class Study:
 
     @cached_property
     def lists(self) -> CandidateLists:
-        return candidate_lists(self.dataset, self.settings.candidates)
+        return candidate_lists(self.dataset, self.settings.seeded_candidates)
 
     @cached_property
     def extractor(self) -> Extractor:

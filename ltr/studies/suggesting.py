@@ -58,7 +58,7 @@ def open_suggester(
             rankers[name] = trainer.fit(name, study.judged)
         else:
             rankers[name] = trainer.fixed(name, extractor.names)
-    return Suggester(extractor, rankers, study.settings.candidates, study.settings.seed)
+    return Suggester(extractor, rankers, study.settings.seeded_candidates, study.settings.seed)
 
 
 def suggest_venues(

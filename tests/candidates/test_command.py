@@ -4,6 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import ltr
 from ltr.datasets.loading import load_dataset
 
 FILES = {
@@ -137,3 +138,26 @@ def test_a_source_that_covers_no_request_is_refused(cli):
     refused = cli("candidates", "demo", "--source", "far.csv", "--save", "new", status=2)
     assert "no venues near the requests" in refused.err
     assert [path.name for path in Path().iterdir() if path.name != "cache"] == ["far.csv"]
+
+
+def test_the_seed_reaches_the_candidates_unless_they_have_their_own(cli):
+    sample = "selection = { most_visited = 0, sampled = 30, min_visits = 0 }"
+    Path("free.toml").write_text(f'dataset = "demo"\n[candidates]\n{sample}\n')
+    Path("fixed.toml").write_text(Path("free.toml").read_text() + "seed = 0\n")
+
+    def drawn(file, seed):
+        cli("candidates", file, "--select", "--seed", seed, "--out", "lists.csv")
+        return set(pd.read_csv("lists.csv")["doc_id"])
+
+    first, second = drawn("free.toml", 0), drawn("free.toml", 1)
+    assert first == drawn("fixed.toml", 1) != second
+    assert len(second) <= 30
+    features = ltr.extract_features("free.toml", seed=1, features={"groups": ["distance"]})
+    assert set(features["doc_id"]) == second
+
+
+def test_the_lists_are_written_from_python(tmp_path):
+    town = ltr.generate_city(people=5, venues=80)
+    facts = ltr.write_candidates(town, tmp_path / "lists.csv", candidates={"per_category": 1})
+    written = pd.read_csv(facts["file"])
+    assert written.equals(ltr.generate_candidates(town, per_category=1).astype(written.dtypes))
