@@ -10,21 +10,7 @@ from typing import Any
 
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, format_of, write_text
-
-_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "Δ": r"$\Delta$",
-    "−": "$-$",
-    "≥": r"$\geq$",
-}
+from ltr.core.latex import escape_latex
 
 
 @dataclass(frozen=True)
@@ -83,10 +69,7 @@ class Sheet:
 
     def to_latex(self) -> str:
         """A `tabular` for the booktabs package."""
-        header, *rows = [
-            " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-            for row in self.cells()
-        ]
+        header, *rows = [" & ".join(map(escape_latex, row)) + r" \\" for row in self.cells()]
         align = "".join("r" if self.is_numeric(name) else "l" for name in self.columns)
         top = [rf"\begin{{tabular}}{{{align}}}", r"\toprule", header, r"\midrule"]
         return "\n".join([*top, *rows, r"\bottomrule", r"\end{tabular}"]) + "\n"

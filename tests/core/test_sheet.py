@@ -28,3 +28,9 @@ def test_names_stay_text_in_every_format():
     assert r"=a\_b\textbar{}50\% & 0.5000 & {[}0.25, 0.75{]} & 3 \\" in SHEET.to_latex()
     assert r"| =a_b\|50% |" in SHEET.to_markdown()
     assert r"| \<b\> |" in SHEET.to_markdown()
+
+
+def test_latex_spells_symbols_and_breaks_ligatures():
+    table = Sheet("", [{"Δ": "λ-mart---β≤Ω !`cafe\u0301"}]).to_latex()
+    assert r"$\Delta$ \\" in table
+    assert r"$\lambda$-mart-{}-{}-$\beta$$\leq$$\Omega$ !\textasciigrave{}café \\" in table
