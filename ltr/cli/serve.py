@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ltr.cli.common import Data, ModelFile, Seed, Timezone, listed, print_sheets
+from ltr.core.errors import InputError
 
 _SOURCE = "A dataset, a folder of tables, or a venue source such as an OpenStreetMap extract."
 _SYSTEM = "A system to serve and to judge; by default blend and the paper's four."
@@ -42,6 +43,8 @@ def serve(
         )
         print_sheets(*exported.sheets())
         return
+    if unfinished:
+        raise InputError("--unfinished goes with --export DIR")
     from ltr.web.server import serve as run
 
     run(

@@ -24,6 +24,7 @@ from ltr.web.messages import City, MapPoints, Place
 MAX_POINTS = 20_000
 """A map of more venues gets the best known of those in view."""
 MAX_CITIES = 2000
+_CITY_KM = 50  # a venue farther off than this says nothing of which city a place is in
 _STEP_DEGREES = 0.001  # about 100 m
 
 
@@ -43,6 +44,7 @@ class Atlas:
             venues["venue_id"].map(raters.value_counts()).fillna(0),
         )
         self._venues = venues.iloc[np.lexsort(fame)[::-1]].reset_index(drop=True)
+        self._city_names: list[str] = self._venues["city"].value_counts().index.tolist()
         self._ids = pd.Index(self._venues["venue_id"])
         self._lat, self._lon = self._venues[["lat", "lon"]].to_numpy(float, na_value=np.nan).T
         self._names = _folded(pa.array(self._venues["name"].fillna("").astype(str), pa.string()))
@@ -72,22 +74,26 @@ class Atlas:
         ]
 
     def check_place(self, visit: Visit) -> None:
-        """Refuse a visit that is nowhere, as any venue would then count as near."""
-        if visit.lat is None and not visit.city:
-            if not np.isnan(self._lat).all():
-                raise InputError("say where the person is: give lat and lon, or a city")
-            if len(self.cities) > 1:
-                raise InputError(f"give a city, such as '{self.cities[0].name}'")
+        """Refuse a place that the venues cannot be matched to: all or none would count as near."""
+        placed, largest = not np.isnan(self._lat).all(), self.cities[0].name
+        if placed and visit.lat is not None:
+            return
+        if visit.city:
+            if largest and not self._spelling(visit.city):
+                raise InputError(f"no venue is in '{visit.city}'; give a city such as '{largest}'")
+        elif placed:
+            raise InputError("say where the person is: give lat and lon, or a city")
+        elif len(self.cities) > 1:
+            raise InputError(f"the venues have no coordinates; give a city, such as '{largest}'")
 
     def city_of(self, visit: Visit) -> str | None:
         """The nearest venue's city, or else the one named, as the collection spells it."""
         here = unit_vectors(*np.array([visit.lat, visit.lon], float))
         km = arc_km(unit_vectors(self._lat, self._lon), here)
-        km[self._venues["city"].isna()] = np.nan
+        km[self._venues["city"].isna() | (km > _CITY_KM)] = np.nan
         if not np.isnan(km).all():
             return str(self._venues["city"][np.nanargmin(km)])
-        names = (city.name for city in self.cities if city.name and visit.city)
-        return next((name for name in names if same_city(name, str(visit.city))), None)
+        return self._spelling(visit.city) if visit.city else None
 
     def random_place(self, city: str | None) -> Place:
         """Beside a random venue, so that a city's busy parts come up more often than its sea."""
@@ -134,6 +140,9 @@ class Atlas:
         varied = [row for row in chain(*zip_longest(*by_class)) if row is not None]
         rest = rows[self._classes[rows] < 0][: start + count]
         return self._records(np.array([*varied, *rest], int)[start : start + count])
+
+    def _spelling(self, city: str) -> str | None:
+        return next((name for name in self._city_names if same_city(name, city)), None)
 
     def _records(self, rows: Ints) -> list[dict[str, Any]]:
         found = self._venues.iloc[rows].to_dict("records")

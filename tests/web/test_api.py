@@ -6,6 +6,7 @@ import pytest
 import ltr
 from ltr.candidates.taxonomy import broad_classes
 from ltr.core.geo import distance_km
+from ltr.suggest.visit import Visit
 from ltr.web.atlas import Atlas
 from ltr.web.messages import Venue
 
@@ -30,6 +31,7 @@ def test_suggestions_are_those_of_the_python_function(api, city, evening):
         ({"lat": 91}, "lat: Input should be less than or equal to 90"),
         ({"lat": None}, "both lat and lon"),
         ({"lat": None, "lon": None}, "say where the person is"),
+        ({"lat": None, "lon": None, "city": "Atlantis"}, "no venue is in 'Atlantis'"),
         ({"lat": float("nan")}, "lat: Input should be a finite number"),
         ({"time": "teatime"}, "time: "),
         ({"time": "0001-01-01T00:00"}, "between 1900 and 2200"),
@@ -84,6 +86,16 @@ def test_search_ignores_case_accents_and_word_order_and_takes_text_literally():
     assert found("ekberg cafe") == ["Old Café Ekberg"]
     assert found("joe's (") == ["Joe’s (Bar)"]
     assert found(".*") == found(" ") == []
+
+
+def test_a_place_must_be_one_that_the_venues_can_be_matched_to():
+    venues = [{"venue_id": city, "name": "Cafe", "city": city} for city in ("Oulu", "Pori")]
+    mapless = Atlas(ltr.make_dataset("towns", venues=venues))
+    mapless.check_place(Visit(lat=65, lon=25, city="OULU"))
+    with pytest.raises(ltr.InputError, match="have no coordinates; give a city"):
+        mapless.check_place(Visit(lat=65, lon=25))
+    placed = Atlas(ltr.make_dataset("town", venues=[venues[0] | {"lat": 65, "lon": 25}]))
+    assert [placed.city_of(Visit(lat=lat, lon=25)) for lat in (65.1, 1)] == ["Oulu", None]
 
 
 def test_the_map_of_a_large_collection_comes_by_the_box(api, city, monkeypatch):

@@ -38,6 +38,7 @@ def test_a_port_that_is_taken_is_refused(cli):
         (["--port", 70000], "from 0 to 65535"),
         (["--port", 0, "--depth", 0], "from 1 to 100"),
         (["--port", 0, "--system", "ful"], "did you mean 'full'"),
+        (["--port", 0, "--unfinished"], "goes with --export"),
         (["--export", "study"], "has no judgments"),
     ],
 )
