@@ -80,7 +80,7 @@ class Suggested(Venue):
     contributions: dict[str, float]
     """How much each feature lifts the score above the mean of the candidates."""
     forecast: list[float] | None
-    """Expected visitors in each of the day's 24 hours, where there is attendance and a time."""
+    """The day's 24 hours in the source's own counts, which need not be people. It needs a time."""
 
 
 class Question(Visit, Body):

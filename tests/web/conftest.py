@@ -14,7 +14,9 @@ import uvicorn
 import ltr
 from ltr.datasets.demo import generate_city
 
-QUICK = ["--disable-gpu", "--disable-software-rasterizer"]
+FLAGS = ["--disable-background-networking", "--disable-gpu", "--disable-software-rasterizer"]
+# The pages start at the present time, and at night there may be no open venue to show.
+DAYTIME = "2024-06-05T16:00:00Z"
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True},
@@ -145,7 +147,7 @@ def browser():
         pytest.skip("needs chromium on the PATH")
     with playwright.sync_playwright() as driver:
         playwright.expect.set_options(timeout=20_000)
-        with driver.chromium.launch(executable_path=chromium, args=QUICK) as launched:
+        with driver.chromium.launch(executable_path=chromium, args=FLAGS) as launched:
             yield launched
 
 
@@ -161,6 +163,7 @@ def visit(browser):
     def visit(url, screen="desktop"):
         contexts.append(context := browser.new_context(**SCREENS[screen]))
         context.route(lambda address: urlsplit(address).hostname != "127.0.0.1", keep_in)
+        context.clock.install(time=DAYTIME)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))

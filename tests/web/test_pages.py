@@ -1,42 +1,14 @@
-"""The pages in headless Chromium."""
-
-import zipfile
+"""The Suggest and API pages, and what all pages share, in headless Chromium."""
 
 import pytest
 from starlette.responses import HTMLResponse, Response
 
 import ltr
-from ltr.qrels.store import JudgmentStore
+from tests.web.browsing import BOTH, asked, expect, fits, set_up
 
-expect = pytest.importorskip("playwright.sync_api").expect
-
-BOTH = pytest.mark.parametrize("screen", ["desktop", "phone"])
 MARKUP = '<img src=x onerror="document.title=1"><b>Bold</b>'
 INK = """canvas => new Set(new Uint32Array(
     canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size"""
-
-
-def fits(page):
-    width = page.viewport_size["width"]
-    return page.evaluate("document.documentElement.scrollWidth") <= width
-
-
-def asked(page, action):
-    """The question that an action sends, and its suggestions once they are on the page."""
-    expect(page.locator("#summary")).not_to_be_empty()
-    with page.expect_response("**/api/suggestions") as caught:
-        action()
-    suggestions = caught.value.json()["suggestions"]
-    expect(page.locator(".result h3")).to_have_text([s["name"] for s in suggestions])
-    return caught.value.request.post_data_json, suggestions
-
-
-def set_up(page, like="Pizza"):
-    page.get_by_label("Things you like").fill(like)
-    page.get_by_label("Local time").fill("2024-06-05T19:00")
-    page.get_by_label("Have visited").check()
-    page.get_by_role("button", name="Start judging").click()
-    expect(page.locator("#count")).to_contain_text("Venue 1 of")
 
 
 @BOTH
@@ -103,59 +75,32 @@ def test_the_map_pans_zooms_and_picks_true_to_its_scale(api, visit):
     assert middle["lat"] != north["lat"]
 
 
-@BOTH
-def test_judge(start, visit, city, store, screen, tmp_path):
-    page = visit(f"{start(city, ['full', 'distance'], pool_depth=4).url}/judge", screen)
-    set_up(page)
-    count, name = page.locator("#count"), page.locator("#venue h1")
-    size, first = int(count.text_content().split()[-1]), name.text_content()
-
-    def grade(value):
-        button = page.locator("#grades button").nth(value)
-        expect(button).to_be_in_viewport(ratio=1)
-        button.tap() if screen == "phone" else page.keyboard.press(str(value + 1))
-
-    grade(0)
-    expect(count).to_contain_text("Venue 2 of")
-    page.get_by_role("button", name="Undo").tap() if screen == "phone" else page.keyboard.press("u")
-    expect(name).to_have_text(first)
-    for at in range(size):
-        expect(count).to_have_text(f"Venue {at + 1} of {size}")
-        if at == 2:
-            page.reload()
-            expect(page.locator(".pin")).to_be_in_viewport()
-            assert fits(page)
-        grade((at + 2) % 3)
-    expect(page.get_by_role("heading", name="Thank you")).to_be_focused()
-    page.get_by_label("Any comments?").press_sequentially("u 123")
-    page.get_by_role("button", name="Save comment").click()
-    expect(page.locator("#commented")).to_have_text("Saved")
-    (pool,) = JudgmentStore(store).everything()[1]
-    assert [j.grade for j in pool.judgments] == [(at + 2) % 3 for at in range(size)]
-    assert (pool.comment, pool.context["knowledge"]) == ("u 123", "visited")
-
-    page.get_by_text("The study so far").click()
-    expect(page.get_by_role("row", name="knowledge visited 1 1")).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the dataset").click()
-    assert "demo-study/qrels.txt" in zipfile.ZipFile(download.value.path()).namelist()
-    assert fits(page)
+def test_a_refused_question_leaves_no_old_answer_and_a_reload_keeps_the_options(api, visit):
+    page = visit(api.url)
+    page.get_by_text("More options").click()
+    asked(page, lambda: page.locator("[name=system]").select_option("popularity"))
+    page.reload()
+    expect(page.locator("#summary")).to_contain_text("ranked by popularity")
+    page.get_by_text("More options").click()
+    page.get_by_label("As a person").fill("nobody")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("alert")).to_contain_text("no person 'nobody'")
+    expect(page.locator(".result, .pin")).to_have_count(0)
 
 
-def test_a_lost_connection_a_held_key_and_a_link_to_carry_on(start, visit, store):
-    page = visit(f"{start().url}/judge")
-    set_up(page)
-    page.route("**/judgments/*", lambda route: route.abort(), times=1)
-    page.keyboard.press("3")
-    expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    expect(page.locator("#saved")).to_have_text("Not saved yet")
-    page.keyboard.down("2")
-    expect(page.locator("#count")).to_contain_text("Venue 2 of")
-    page.keyboard.down("2")
-    other = visit(page.locator("#resume").input_value())
-    expect(other.locator("#venue h1")).to_have_text(page.locator("#venue h1").text_content())
-    assert "key" not in other.url
-    assert [*JudgmentStore(store).pool("judge-001").grades.values()] == [1]
+def test_a_forecast_is_told_as_a_share_of_its_peak_however_small(api, visit):
+    captions = visit(api.url).evaluate(
+        """async () => {
+            const { forecastChart } = await import("./static/forecast.js");
+            const days = [[0.001, 0.004], [900, 300], [0, 0]];
+            return days.map(day => forecastChart(day, 0).lastChild.textContent);
+        }"""
+    )
+    assert captions == [
+        "Forecast for 00:00: 25% of the 01:00 peak",
+        "Forecast for 00:00: the day's peak",
+        "No visits are forecast for this day.",
+    ]
 
 
 def test_a_venues_words_stay_text_and_a_city_needs_no_coordinates(start, visit):
@@ -229,5 +174,5 @@ def test_boston_with_its_tips_and_check_ins(data, start, visit):
     _, suggestions = asked(page, lambda: page.get_by_label("Local time").fill("2026-05-02T19:00"))
     assert sum(bool(venue["description"]) for venue in suggestions) >= 5
     assert sum(suggestions[0]["forecast"][17:22]) > sum(suggestions[0]["forecast"][3:8])
-    expect(page.locator(".forecast")).to_have_count(10)
+    expect(page.locator(".forecast", has_text="peak", has_not_text="visitors")).to_have_count(10)
     expect(page.locator(".credit")).to_contain_text("Yelp")

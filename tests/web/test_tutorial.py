@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import ltr
+from tests.web.browsing import expect, look_at
 
-expect = pytest.importorskip("playwright.sync_api").expect
 pytest.importorskip("osmium")
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
@@ -42,7 +42,7 @@ def take_part(page, like, place, time, knowledge):
         page.get_by_role("button", name="Start judging").click()
     size = begun.value.json()["size"]
     for at in range(size):
-        expect(page.locator("#count")).to_have_text(f"Venue {at + 1} of {size}")
+        look_at(page, at + 1)
         card = page.locator("#venue").inner_text()
         suits, near = re.search(wanted, card, re.IGNORECASE), re.search(r"\b[12]?\d0\sm from", card)
         page.keyboard.press(str(1 + bool(suits) + bool(near)))

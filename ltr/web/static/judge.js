@@ -1,17 +1,21 @@
 // The Judge page. The server holds all of the state; the browser keeps only the participant's key.
 
-import { call, complain, get, givenKey, openCollection } from "./api.js";
-import { $, distanceText, dotted, el, fill, nameOf, siteLink, table, timeText } from "./dom.js";
+import { call, complain, givenKey, openCollection } from "./api.js";
+import { $, distanceText, dotted, el, fill, nameOf, siteLink, timeText } from "./dom.js";
 import { VenueMap } from "./map.js";
 import { PlaceForm } from "./place.js";
+import { connectStudy } from "./study.js";
 import { TasteForm } from "./taste.js";
 
 const GRADES = ["not likely", "likely", "highly likely"];
+/** Milliseconds. A grade this soon after a venue appears is the rest of a double press. */
+const GLANCE = 300;
 
 // A tab keeps its own participant. A new tab carries on as the browser's latest.
 let key = givenKey ?? sessionStorage.getItem("key") ?? localStorage.getItem("key");
 let request = null;
 let busy = false;
+let seenAt = 0;
 let collection, map, place, taste;
 
 async function start() {
@@ -19,8 +23,12 @@ async function start() {
   map = new VenueMap($("#map"), collection);
   place = new PlaceForm($("#place"), collection, map, { timeRequired: true });
   taste = new TasteForm($("#taste"), () => place.city.name);
-  place.onCity = () => taste.offer(0);
+  place.onCity = () => {
+    for (const answer of $("#setup").elements.knowledge) answer.checked = false;
+    taste.offer(0);
+  };
   connect();
+  connectStudy(collection);
   if (key) await resume();
   if (request) show(request);
   else await setUp();
@@ -59,6 +67,7 @@ async function setUp() {
 function show(progress, saved = "") {
   const { situation, venue, size, judged, distance_km: km } = (request = progress);
   const arriving = $("#judging").hidden;
+  seenAt = performance.now() + GLANCE;
   turnTo(venue ? "judging" : "done");
   for (const undo of document.querySelectorAll(".undo")) undo.disabled = request.last == null;
   map.setYou(situation);
@@ -124,7 +133,10 @@ const judgment = (position) => `requests/${request.query_id}/judgments/${positio
 const begin = exclusive(async () => {
   if (!key) {
     taste.commit();
-    ({ key } = await call("POST", "participants", { body: taste.value }));
+    const body = taste.value;
+    // The server will refuse an empty profile, and on a phone its fields are far up the page.
+    if (!body.likes.length && !taste.state.rated.length) taste.input.focus();
+    ({ key } = await call("POST", "participants", { body }));
     await resume();
     $("#taste").hidden = true;
   }
@@ -133,6 +145,7 @@ const begin = exclusive(async () => {
 });
 
 const judge = exclusive(async (grade) => {
+  if (performance.now() < seenAt) return;
   const name = nameOf(request.venue);
   $("#saved").textContent = "Not saved yet";
   const progress = await call("PUT", judgment(request.position), { body: { grade }, key });
@@ -140,9 +153,12 @@ const judge = exclusive(async (grade) => {
 });
 
 const undo = exclusive(async () => {
-  if (request.last != null)
-    show(await call("DELETE", judgment(request.last), { key }), "Taken back");
+  if (request.last == null) return;
+  show(await call("DELETE", judgment(request.last), { key }), "Taken back");
+  seenAt = 0;
 });
+
+const mayLeave = (loss) => !request?.venue || confirm(`This pool is not finished, and ${loss}.`);
 
 function onKey(event) {
   const typing = event.target.matches("input, textarea, select");
@@ -154,35 +170,15 @@ function onKey(event) {
   else if (["u", "U", "Backspace"].includes(event.key)) undo();
 }
 
-async function showStudy() {
-  const {
-    cells: [header, ...rows],
-    notes,
-  } = await get("study");
-  fill(
-    $("#participation"),
-    table(header, rows),
-    el("p", { class: "hint" }, "Finished pools only. ", notes),
-  );
-}
-
-async function download() {
-  const archive = await get("study/export", { unfinished: $("#unfinished").checked });
-  el("a", { href: URL.createObjectURL(archive), download: `${collection.name}-study.zip` }).click();
-}
-
 function connect() {
   addEventListener("keydown", onKey);
-  for (const node of $("#grades").children) {
-    // The second click of a double click would grade a venue that has only just appeared.
-    node.onclick = (event) => event.detail > 1 || judge(Number(node.dataset.grade));
-  }
+  for (const node of $("#grades").children) node.onclick = () => judge(Number(node.dataset.grade));
   for (const node of document.querySelectorAll(".undo")) node.onclick = undo;
   for (const node of document.querySelectorAll(".again")) node.onclick = setUp;
   $("#back").onclick = () => show(request);
   $("#setup").onsubmit = (event) => {
     event.preventDefault();
-    begin();
+    if (mayLeave("there is no way back to it once you start another")) begin();
   };
   $("#feedback").onsubmit = async (event) => {
     event.preventDefault();
@@ -191,18 +187,11 @@ function connect() {
     $("#commented").textContent = "Saved";
   };
   $("#leave").onclick = () => {
-    if (
-      request?.venue &&
-      !confirm("This pool is not finished, and only your own link leads back to it. Leave?")
-    )
-      return;
+    if (!mayLeave("only your own link leads back to it")) return;
     for (const storage of [sessionStorage, localStorage]) storage.removeItem("key");
     location.reload();
   };
   $("#resume").onfocus = ({ target }) => target.select();
-  $("#study").ontoggle = ({ target }) => target.open && showStudy();
-  $("#exports").hidden = !collection.exports;
-  $("#export").onclick = download;
 }
 
 start();

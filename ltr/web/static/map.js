@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { button, debounce, el, fill, nameOf } from "./dom.js";
 import { listen } from "./gestures.js";
 import { paint } from "./paint.js";
-import { View, lengthText, project, roundLength } from "./view.js";
+import { CONTROLS, View, lengthText, project, roundLength } from "./view.js";
 
 const HELP = "Map. The arrow keys move it, plus and minus zoom, and Enter chooses its middle.";
 const PIN_PIXELS = 26;
@@ -176,7 +176,7 @@ export class VenueMap {
     );
     const taken = spots.map(([x, y]) => [x - 14, y - 14, x + 14, y + 14]);
     taken.push([0, view.height - this.notes.offsetHeight, view.width, view.height]);
-    taken.push([view.width - 56, 0, view.width, 170]);
+    taken.push([view.width - CONTROLS, 0, view.width, 170]);
     const scene = { venues: this.#venues, tiles: this.tiles, redraw: this.#redraw };
     paint(this.#canvas, view, { ...scene, you, colours, taken });
   }

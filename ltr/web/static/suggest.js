@@ -39,20 +39,21 @@ async function start() {
   let latest = 0;
 
   async function ask() {
-    const options = [...$("#options").querySelectorAll("[name]")].map((field) => [
-      field.name,
-      field.value || null,
-    ]);
-    const question = { ...place.value, ...taste.value, ...Object.fromEntries(options), count };
+    const options = Object.fromEntries(fields.map((field) => [field.name, field.value || null]));
+    const question = { ...place.value, ...taste.value, ...options, count };
     sessionStorage.setItem(
       memory,
-      JSON.stringify([{ ...place.value, city: place.city.name }, taste.state]),
+      JSON.stringify([{ ...place.value, city: place.city.name }, taste.state, options]),
     );
     const turn = ++latest;
     $("#answer").setAttribute("aria-busy", "true");
     try {
       const answer = await call("POST", "suggestions", { body: question });
       if (turn === latest) show(question, answer);
+    } catch (error) {
+      if (turn !== latest) return;
+      list([], "No suggestions."); // the old list would pass for the answer to this question
+      throw error;
     } finally {
       if (turn === latest) $("#answer").removeAttribute("aria-busy");
     }
@@ -61,11 +62,16 @@ async function start() {
   function show(question, { system, suggestions }) {
     complain(null);
     const when = question.time ? timeText(question.time) : "any time";
-    $("#summary").textContent = suggestions.length
+    const summary = suggestions.length
       ? `For ${when}, ranked by ${system}.`
       : "No open venue is in reach. Try another place, time or system.";
+    list(suggestions, summary, question.time);
+  }
+
+  function list(suggestions, summary, time) {
+    $("#summary").textContent = summary;
     cards.clear();
-    for (const venue of suggestions) cards.set(venue, card(venue, question.time, choose));
+    for (const venue of suggestions) cards.set(venue, card(venue, time, choose));
     fill($("#results"), [...cards.values()]);
     $("#more").hidden = suggestions.length < count || count >= MOST;
     map.setPins(suggestions);
@@ -79,10 +85,12 @@ async function start() {
   }
 
   fill($("#options"), optionFields(collection));
+  const fields = [...$("#options").querySelectorAll("[name]")];
   const remembered = JSON.parse(sessionStorage.getItem(memory));
   if (remembered) {
     place.restore(remembered[0]);
     taste.restore(remembered[1]);
+    for (const field of fields) field.value = remembered[2]?.[field.name] ?? field.value;
   }
   place.onChange = taste.onChange = $("#options").onchange = debounce(ask, 150);
   place.onCity = () => taste.offer(0);

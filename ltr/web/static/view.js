@@ -4,6 +4,8 @@ const EQUATOR_METRES = 40_075_017;
 const RADIANS = Math.PI / 180;
 const MIN_ZOOM = 1;
 const MAX_ZOOM = 19.5;
+/** The pixels that the map's buttons take at its right. */
+export const CONTROLS = 56;
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -60,11 +62,11 @@ export class View {
     this.pan(-across, -down);
   }
 
-  /** Show all the places, above the `covered` pixels at the bottom. */
+  /** Show all the places, clear of the controls and of the `covered` pixels at the bottom. */
   fit(places, covered, closest = 17) {
     const points = places.map(project);
     const zooms = [
-      ["x", this.width],
+      ["x", this.width - CONTROLS],
       ["y", this.height - covered],
     ].map(([axis, pixels]) => {
       const values = points.map((point) => point[axis]);
@@ -73,7 +75,7 @@ export class View {
       return Math.log2((0.72 * pixels) / 256 / (high - low));
     });
     this.zoom = clamp(Math.min(...zooms), MIN_ZOOM, closest);
-    this.pan(0, covered / 2);
+    this.pan(CONTROLS / 2, covered / 2);
   }
 }
 

@@ -1,0 +1,36 @@
+"""Steps that the tests of the pages share. Without Playwright, those tests are skipped."""
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+BOTH = pytest.mark.parametrize("screen", ["desktop", "phone"])
+
+
+def fits(page):
+    width = page.viewport_size["width"]
+    return page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def asked(page, action):
+    """The question that an action sends, and its suggestions once they are on the page."""
+    expect(page.locator("#summary")).not_to_be_empty()
+    with page.expect_response("**/api/suggestions") as caught:
+        action()
+    suggestions = caught.value.json()["suggestions"]
+    expect(page.locator(".result h3")).to_have_text([s["name"] for s in suggestions])
+    return caught.value.request.post_data_json, suggestions
+
+
+def set_up(page, like="Pizza"):
+    page.get_by_label("Things you like").fill(like)
+    page.get_by_label("Local time").fill("2024-06-05T19:00")
+    page.get_by_label("Have visited").check()
+    page.get_by_role("button", name="Start judging").click()
+    look_at(page, 1)
+
+
+def look_at(page, position):
+    """Wait for a venue and move the clock on, as a grade without a look is not taken."""
+    expect(page.locator("#count")).to_contain_text(f"Venue {position} of")
+    page.clock.fast_forward(1000)

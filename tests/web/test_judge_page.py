@@ -1,0 +1,104 @@
+"""The Judge page in headless Chromium."""
+
+import zipfile
+
+import ltr
+from ltr.qrels.store import JudgmentStore
+from tests.web.browsing import BOTH, expect, fits, look_at, set_up
+
+
+@BOTH
+def test_judge(start, visit, city, store, screen):
+    page = visit(f"{start(city, ['full', 'distance'], pool_depth=4).url}/judge", screen)
+    set_up(page)
+    count, name = page.locator("#count"), page.locator("#venue h1")
+    size, first = int(count.text_content().split()[-1]), name.text_content()
+
+    def grade(value):
+        button = page.locator("#grades button").nth(value)
+        expect(button).to_be_in_viewport(ratio=1)
+        button.tap() if screen == "phone" else page.keyboard.press(str(value + 1))
+
+    grade(0)
+    expect(count).to_contain_text("Venue 2 of")
+    page.get_by_role("button", name="Undo").tap() if screen == "phone" else page.keyboard.press("u")
+    expect(name).to_have_text(first)
+    for at in range(size):
+        look_at(page, at + 1)
+        if at == 2:
+            page.reload()
+            look_at(page, 3)
+            expect(page.locator(".pin")).to_be_in_viewport()
+            assert fits(page)
+        grade((at + 2) % 3)
+    expect(page.get_by_role("heading", name="Thank you")).to_be_focused()
+    page.get_by_label("Any comments?").press_sequentially("u 123")
+    page.get_by_role("button", name="Save comment").click()
+    expect(page.locator("#commented")).to_have_text("Saved")
+    (pool,) = JudgmentStore(store).everything()[1]
+    assert [j.grade for j in pool.judgments] == [(at + 2) % 3 for at in range(size)]
+    assert (pool.comment, pool.context["knowledge"]) == ("u 123", "visited")
+
+    page.get_by_text("The study so far").click()
+    expect(page.get_by_role("row", name="knowledge visited 1 1")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the dataset").click()
+    assert page.locator("label.check").bounding_box()["width"] > 140  # no word is broken
+    assert "demo-study/qrels.txt" in zipfile.ZipFile(download.value.path()).namelist()
+    assert fits(page)
+
+
+def test_a_lost_connection_a_held_key_and_a_link_to_carry_on(start, visit, store):
+    page = visit(f"{start().url}/judge")
+    set_up(page)
+    page.route("**/judgments/*", lambda route: route.abort(), times=1)
+    page.keyboard.press("3")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    expect(page.locator("#saved")).to_have_text("Not saved yet")
+    page.keyboard.down("2")
+    look_at(page, 2)
+    page.keyboard.down("2")
+    other = visit(page.locator("#resume").input_value())
+    expect(other.locator("#venue h1")).to_have_text(page.locator("#venue h1").text_content())
+    assert "key" not in other.url
+    assert [*JudgmentStore(store).pool("judge-001").grades.values()] == [1]
+
+
+def test_a_double_press_grades_one_venue_and_quick_clicks_all_count(start, visit, store):
+    page = visit(f"{start().url}/judge")
+    set_up(page)
+    page.clock.pause_at("2024-06-06T00:00:00Z")
+    page.keyboard.press("3")
+    expect(page.locator("#count")).to_contain_text("Venue 2 of")
+    page.keyboard.press("3")
+    look_at(page, 2)
+    # To the browser, clicks on one spot within half a second are one multiple click.
+    page.locator("#grades button").first.dispatch_event("click", {"detail": 2})
+    look_at(page, 3)
+    assert [*JudgmentStore(store).pool("judge-001").grades.values()] == [2, 0]
+
+
+def test_a_missing_profile_is_brought_into_view(api, visit):
+    page = visit(f"{api.url}/judge", "phone")
+    page.get_by_label("Have visited").check()
+    page.get_by_role("button", name="Start judging").click()
+    expect(page.get_by_role("alert")).to_contain_text("something that you like")
+    expect(page.get_by_label("Things you like")).to_be_in_viewport()
+
+
+def test_another_place_asks_before_it_drops_a_pool_and_again_for_knowledge(start, visit, store):
+    rows = [{"venue_id": city, "name": "Cafe", "city": city} for city in ("Oulu", "Pori")]
+    page = visit(f"{start(ltr.make_dataset('towns', venues=rows)).url}/judge")
+    set_up(page)
+    page.get_by_text("You are judge").click()
+    page.get_by_role("button", name="Start at another place").click()
+    page.locator("[name=city]").select_option(label="Pori")
+    expect(page.get_by_label("Have visited")).not_to_be_checked()
+    page.get_by_label("Never been").check()
+    warnings = []
+    page.on("dialog", lambda dialog: (warnings.append(dialog.message), dialog.dismiss()))
+    page.get_by_role("button", name="Start judging").click()
+    page.get_by_role("button", name="Back").click()
+    look_at(page, 1)
+    assert ["not finished" in warning for warning in warnings] == [True]
+    assert len(JudgmentStore(store).everything()[1]) == 1
