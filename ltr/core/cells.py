@@ -100,7 +100,7 @@ def _numbers(cells: pa.Array, whole: bool) -> pa.Array:
     cells = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
     cells = pc.replace_substring(cells, ",", ".")
     if (index := _first(pc.invert(pc.match_substring_regex(cells, _NUMBER)))) is not None:
-        raise CellError(index, "is not a number; write it as 1234.5, or leave it empty")
+        raise CellError(index, "is not a number; write it as 1234.5")
     return cells.cast(pa.float64())
 
 

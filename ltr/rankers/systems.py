@@ -38,7 +38,8 @@ PROFILE_WEIGHTS = {
 }
 # Set by judgement, not fitted: what `ltr suggest` uses until there is a model.
 BLEND_WEIGHTS = {
-    **dict.fromkeys(("proximity", "popularity", "interestingness", "rating"), 1.0),
+    **dict.fromkeys(("proximity", "popularity", "rating"), 1.0),
+    "interestingness": 0.3,  # a small corpus misplaces many likes, and must not decide alone
     **{name: 3 * weight for name, weight in PROFILE_WEIGHTS.items()},
 }
 

@@ -27,7 +27,7 @@ class Suggestion:
     contributions: dict[str, float]
     """How much each feature lifts the score above the mean of the candidates."""
     forecast: list[float] | None
-    """Expected visitors in each of the 24 hours of the visit's day."""
+    """Expected attendance in each hour of the visit's day, on the scale of the source's counts."""
 
 
 def suggestions_sheet(suggestions: Sequence[Suggestion]) -> Sheet:
