@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.cells import CellError, parse_cells
