@@ -14,6 +14,7 @@ from ltr import __version__
 from ltr.core.cache import fingerprint
 from ltr.core.errors import InputError
 from ltr.core.files import sha256, write_text
+from ltr.datasets.loading import files_of
 from ltr.interests.corpus import find_corpus
 from ltr.studies.study import Study
 
@@ -23,7 +24,7 @@ _LIBRARIES = ("ir-measures", "lightgbm", "matplotlib", "numpy", "pandas", "sciki
 
 def record_of(study: Study, options: Mapping[str, Any]) -> dict[str, Any]:
     """All that decides a study's results. It holds no clock time, environment or address."""
-    inputs = hashed("dataset", [*study.given.files, *study.given.official_runs.values()])
+    inputs = hashed("dataset", files_of(study.given))
     if not (study.given.files and study.settings.dataset):  # generated, or made in Python
         inputs += [
             {"role": "table", "path": name, "sha256": _digest(table)}

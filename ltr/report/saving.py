@@ -14,6 +14,7 @@ from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.sheet import Sheet
 from ltr.core.tables import write_chunks, write_table
+from ltr.datasets.loading import files_of
 from ltr.features.table import FeatureTable
 from ltr.qrels.files import write_qrels
 from ltr.report import pages
@@ -142,9 +143,9 @@ def _prepare(
             raise InputError(f"these results are finished; give {min(settings)} when making them")
         source = source.study
     study = open_study(source, **settings)
-    inputs = [*study.given.files, *study.given.official_runs.values()]
     home = root / "runs" / study.name / folder
-    place = Destination(command, root, home, frozenset(path.resolve() for path in inputs))
+    inputs = frozenset(path.resolve() for path in files_of(study.given))
+    place = Destination(command, root, home, inputs)
     place.check()
     return study, place
 

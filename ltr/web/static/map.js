@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { button, debounce, el, fill, nameOf } from "./dom.js";
 import { listen } from "./gestures.js";
 import { paint } from "./paint.js";
-import { CONTROLS, View, lengthText, project, roundLength } from "./view.js";
+import { CONTROLS, View, clamp, lengthText, project, roundLength } from "./view.js";
 
 const HELP = "Map. The arrow keys move it, plus and minus zoom, and Enter chooses its middle.";
 const PIN_PIXELS = 26;
@@ -167,7 +167,7 @@ export class VenueMap {
     for (const { venue, node } of this.#pins) {
       const spot = put(node, freeSpot(view.pixel(project(venue)), venue.rank ? spots : []));
       node.classList.toggle("low", spot[1] < 48);
-      node.style.setProperty("--along", Math.min(Math.max(spot[0] / view.width, 0), 1));
+      node.style.setProperty("--along", clamp(spot[0] / view.width, 0, 1));
       spots.push(spot);
     }
     const style = getComputedStyle(this.root);
