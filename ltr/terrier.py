@@ -17,7 +17,7 @@ from ltr.core.schema import QRELS
 from ltr.datasets.contracts import as_frame, read_part
 from ltr.features.table import FeatureTable
 from ltr.rankers import ranker as rankers
-from ltr.rankers.judged import Judged
+from ltr.rankers.judged import Judged, tested_in
 from ltr.rankers.model import Model
 from ltr.studies.experiment import run_experiment
 from ltr.studies.stages import model_settings, pinned_features
@@ -30,7 +30,7 @@ def topics(study: Study, tested: bool = False) -> pd.DataFrame:
     """The study's requests, or only those that some fold tests. `query` is the city, or empty."""
     requests = study.dataset.requests
     if tested:
-        requests = requests[np.logical_or.reduce([fold.test for fold in study.folds()])]
+        requests = requests[tested_in(study.folds())]
     return pd.DataFrame({"qid": requests["query_id"], "query": requests["city"].fillna("")})
 
 
@@ -171,7 +171,7 @@ class OutOfFold(_Scorer):
         self._rankers = experiment.outcomes[system].rankers
 
     def _scores(self, table: FeatureTable) -> Floats:
-        if not np.logical_or.reduce([fold.test for fold in self._folds])[table.query].all():
+        if not tested_in(self._folds)[table.query].all():
             raise InputError(
                 "the earliest topics are only trained on, and would count as 0; take "
                 "topics(study, tested=True) and qrels(study, tested=True)"

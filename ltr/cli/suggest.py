@@ -39,7 +39,7 @@ def suggest(
     """Suggest venues for a person, a place and a time, each with its reasons."""
     from ltr.studies.suggesting import suggest_venues
     from ltr.studies.visitor import titles_of
-    from ltr.suggest.suggester import suggestions_sheet
+    from ltr.suggest.suggestion import suggestions_sheet
 
     suggestions = suggest_venues(
         source,

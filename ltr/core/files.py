@@ -138,14 +138,19 @@ def output(path: StrPath) -> Iterator[Any]:
             yield stream
 
 
-def check_not_input(path: StrPath, inputs: Iterable[object]) -> None:
-    """Refuse to replace one of these files, under any of its names, or a file in such a folder."""
+def is_among(path: StrPath, inputs: Iterable[object]) -> bool:
+    """Whether this is one of these files, under any of its names, or a file in such a folder."""
     if not Path(path).is_file():
-        return
+        return False
     places = [Path(path), *Path(path).resolve().parents]
-    for source in inputs:
-        if is_path(source) and Path(source).exists() and any(p.samefile(source) for p in places):
-            raise InputError("is an input, and would be replaced; write to another file", path)
+    sources = (source for source in inputs if is_path(source) and Path(source).exists())
+    return any(place.samefile(source) for source in sources for place in places)
+
+
+def check_not_input(path: StrPath, inputs: Iterable[object]) -> None:
+    """Refuse to replace an input."""
+    if is_among(path, inputs):
+        raise InputError("is an input, and would be replaced; write to another file", path)
 
 
 def check_new_folder(folder: Path) -> None:

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import lsqr
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.text import terms, words
-from ltr.features.profiles import NEUTRAL, Profiles
+from ltr.features.profiles import Profiles
 from ltr.features.vectors import OnDemand, TermSpace
 
 # Both were chosen by predicting held-out profile ratings.
@@ -48,7 +48,7 @@ class Consensus:
     def surprises(self, profiles: Profiles) -> Floats:
         """How far each rating lies from the consensus, beyond its person's usual distance."""
         gaps = profiles.rating - self.prior[profiles.venue] - self.residual[profiles.venue]
-        return gaps - profiles.usual(gaps, NEUTRAL)
+        return gaps - profiles.usual(gaps)
 
     def _design(self, rows: Ints) -> sparse.csr_array:
         spelt = [space.of(cells.iloc[rows]) for cells, space in self._spellings]

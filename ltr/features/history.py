@@ -96,13 +96,14 @@ class History(FeatureGroup):
 
             usual = (count("kind") + 1) / (point + self._kinds)
 
-            def share(given: str, prior_weight: float) -> Floats:
+            def share(given: str, seen: Ints, prior_weight: float) -> Floats:
                 smoothed = count(f"{given} kind") + prior_weight * usual
-                return np.log(smoothed / (count(given) + prior_weight))
+                return np.log(smoothed / (seen + prior_weight))
 
             def lift(given: str) -> Floats:
                 # Exactly 0 without evidence: learners would scale rounding errors up to a signal.
-                return np.where(count(given) > 0, share(given, 50) - np.log(usual), 0)
+                seen = count(given)
+                return np.where(seen > 0, share(given, seen, 50) - np.log(usual), 0)
 
             own = self._tallies["person venue"]
             starts, stops = own.spans(self._key(codes["person"], pairs.venue), point)
@@ -116,7 +117,7 @@ class History(FeatureGroup):
                 "visits": np.log1p(stops - starts),
                 "visits_at_hour": np.log1p(count("person venue period")),
                 "days_since_visit": np.log1p(days),
-                "own_category": share("person", 10),
+                "own_category": share("person", count("person"), 10),
                 "own_transition": np.log1p(count("person origin venue")),
                 "venue_transition": np.log1p(count("origin venue")),
                 "category_transition": lift("origin_kind"),

@@ -22,7 +22,7 @@ class Interests(FeatureGroup):
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        self.model = InterestModel(world.settings.interests, world.data_dir, world.retriever)
+        self.model = InterestModel(world.settings.interests, world.data_dir)
         self.venues = OnDemand(
             (len(world.venues), len(self.model.prior)),
             lambda rows: self.model.venues(world.venues.iloc[rows]).distributions,

@@ -28,7 +28,7 @@ class Profiles:
         self.liked = positive & ~negative
         self.disliked = negative & ~positive
         self.rating: Floats = np.nanmean(given, axis=1)
-        self.centred = self.rating - self.usual(self.rating, NEUTRAL)
+        self.centred = self.rating - self.usual(self.rating)
         """Each rating less its person's usual one, as some people like everything."""
 
     def __len__(self) -> int:
@@ -39,11 +39,11 @@ class Profiles:
         data = np.broadcast_to(np.asarray(values, float), len(self))
         return sparse.csr_array((data, (self.person, self.venue)), shape=self.shape)
 
-    def usual(self, values: Floats, neutral: float) -> Floats:
-        """For each entry, its person's mean value, with one imagined `neutral` among the values.
+    def usual(self, values: Floats) -> Floats:
+        """For each entry, its person's mean value, with one imagined neutral rating among them.
 
         Without that one, a profile of only favourites would centre to nothing.
         """
-        totals = np.bincount(self.person, values, self.shape[0]) + neutral
+        totals = np.bincount(self.person, values, self.shape[0]) + NEUTRAL
         counts = np.bincount(self.person, minlength=self.shape[0]) + 1
         return np.asarray(totals / counts)[self.person]

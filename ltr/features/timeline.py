@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ltr.core.arrays import Floats, Ints
+from ltr.datasets.judgments import MOVE_MINUTES
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
-MOVE_SECONDS = 3 * HOUR
+MOVE_SECONDS = 60 * MOVE_MINUTES[1]
 _FIRST_MONDAY = 4 * DAY
 
 

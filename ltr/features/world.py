@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,11 +24,7 @@ class World:
     """A collection, with the work on it that several groups share. It holds no judgments."""
 
     def __init__(
-        self,
-        dataset: Dataset,
-        settings: FeatureSettings,
-        data_dir: StrPath | None = None,
-        retriever: Any = None,
+        self, dataset: Dataset, settings: FeatureSettings, data_dir: StrPath | None = None
     ) -> None:
         venues = dataset.venues
         if not settings.venue_numbers:
@@ -38,7 +33,7 @@ class World:
         self.dataset = replace(dataset, venues=venues, qrels=None, official_runs={})
         self.venues: pd.DataFrame = venues
         self.venue_ids = pd.Index(venues["venue_id"])
-        self.settings, self.data_dir, self.retriever = settings, data_dir, retriever
+        self.settings, self.data_dir = settings, data_dir
 
     def knows(self, column: str) -> bool:
         """Whether any venue has a value in this column."""

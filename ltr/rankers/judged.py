@@ -25,6 +25,11 @@ class Fold:
     test: Bools
 
 
+def tested_in(folds: Sequence[Fold]) -> Bools:
+    """The requests that some fold tests."""
+    return np.asarray(np.logical_or.reduce([fold.test for fold in folds]))
+
+
 @dataclass(frozen=True, eq=False)
 class Judged:
     """`requests` has a row for each of the table's `query_ids`; `active` marks those in use."""

@@ -83,7 +83,7 @@ def parameters(requests: int, rows: int, settings: LambdaMartSettings) -> dict[s
         "min_data_in_leaf": int(np.clip(rows // 20, 1, 20)),
         "min_data_in_bin": 1 if rows < 1000 else 3,
         "max_bin": 63,
-        # One thread each: folds run side by side, and the trees are the same on any machine.
+        # One thread each: folds run side by side, and the trees are the same at any --jobs.
         "num_threads": 1,
         "deterministic": True,
         "force_row_wise": True,

@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ltr.core.errors import InputError
 from ltr.core.sheet import Sheet
+from ltr.rankers.judged import tested_in
 from ltr.report import contexts, coverage, examples, reproduction, studies
 from ltr.report.page import Block, Bullets, Page, Section, Table
 from ltr.report.systems import Contest, means_chart, significance
@@ -109,7 +108,7 @@ def fusion_page(
 def _facts(study: Study) -> dict[str, str]:
     """The size of what is tested, and how."""
     data = study.judged
-    tested = data.active & np.logical_or.reduce([fold.test for fold in study.folds()])
+    tested = data.active & tested_in(study.folds())
     counts = {
         "Requests tested": tested.sum(),
         "People": data.requests["user_id"][tested].nunique(),

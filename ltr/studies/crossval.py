@@ -9,7 +9,7 @@ import numpy as np
 from ltr.core.arrays import Floats
 from ltr.core.parallel import parallel_map
 from ltr.features.table import FeatureTable
-from ltr.rankers.judged import Fold, Judged
+from ltr.rankers.judged import Fold, Judged, tested_in
 from ltr.rankers.ranker import ConstantModelError, Ranker
 
 Learn = Callable[[Judged], Ranker]
@@ -29,7 +29,7 @@ class CrossValidation:
 
     def __init__(self, data: Judged, folds: Sequence[Fold]) -> None:
         self.data, self.folds = data, folds
-        tested = np.logical_or.reduce([fold.test for fold in folds])
+        tested = tested_in(folds)
         self.tested = data if tested.all() else data.take(tested)
         self.rows = [np.flatnonzero(fold.test[self.tested.table.query]) for fold in folds]
         """Each fold's rows of `tested`."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from ltr.candidates.generation import CandidateLists, candidate_lists
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, format_of, is_path
+from ltr.core.files import StrPath, format_of, is_among, is_path
 from ltr.core.tables import TABLE_FORMATS
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.judgments import with_judgments
@@ -137,8 +137,7 @@ class Study:
         features = self.settings.features
         plugins = (*features.plugins, *self.settings.rankers.plugins.values())
         code = (source for p in plugins if (source := p.rpartition(":")[0]).endswith(".py"))
-        files = (*files_of(self.given), self.file, *code)
-        return any(file and _is_same_file(path, file) for file in files)
+        return is_among(path, (*files_of(self.given), self.file, *code))
 
     def protect(self, path: StrPath, model: Model | None = None) -> None:
         """Refuse, before any work, to write over a folder, an input or the model in use."""
@@ -146,7 +145,7 @@ class Study:
             raise InputError("is a folder; name the file to write", path)
         if self.is_input(path):
             raise InputError(f"is an input of {self.name}; write to another file", path)
-        if model and model.file and _is_same_file(path, model.file):
+        if model and is_among(path, [model.file]):
             raise InputError("is the model; write to another file", path)
 
     @property
@@ -188,10 +187,6 @@ def open_study(source: Source, *, data_dir: StrPath | None = None, **changes: An
     settings = read_experiment(file) if file else ExperimentSettings(dataset=str(source))
     settings = settings.merged(changes).resolved()
     return Study(_load(settings), settings, file)
-
-
-def _is_same_file(first: StrPath, second: StrPath) -> bool:
-    return Path(first).exists() and Path(second).exists() and Path(first).samefile(second)
 
 
 def _load(settings: ExperimentSettings) -> Dataset:

@@ -6,10 +6,11 @@ from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.features.world import Audience
 from ltr.rankers.model import Model
+from ltr.runs.csv_rules import MAX_RANK
 from ltr.runs.submissions import FORMATS, check_names, write_submission
 from ltr.studies.stages import Ranking, train
 from ltr.studies.study import Source, open_study
-from ltr.suggest.submission import MAX_SUGGESTIONS, linked, presented
+from ltr.suggest.submission import linked, presented
 from ltr.suggest.validation import expected_of
 
 
@@ -39,8 +40,8 @@ def submit(
     world, everything = ranking.extractor.world, len(study.asked.venues)
     if with_texts:
         # Deeper than 50, as venues that share an address count once.
-        chunks = ranking.chunks(4 * MAX_SUGGESTIONS, linked(world))
+        chunks = ranking.chunks(4 * MAX_RANK, linked(world))
         chunks = presented(chunks, world, Audience(world, study.asked), homepages)
     else:
-        chunks = ranking.chunks(MAX_SUGGESTIONS if study.asked.candidates is None else everything)
+        chunks = ranking.chunks(MAX_RANK if study.asked.candidates is None else everything)
     write_submission(path, chunks, year, group_id, run_id, expected_of(study.asked))

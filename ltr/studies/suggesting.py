@@ -3,12 +3,11 @@
 import logging
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from ltr.candidates.sources import is_source, load_city
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, is_path
 from ltr.datasets.contracts import CONTEXT_COLUMNS
 from ltr.features.context import Context
 from ltr.features.extraction import Extractor
@@ -20,7 +19,8 @@ from ltr.rankers.model import Model, load_model
 from ltr.studies.stages import model_settings
 from ltr.studies.study import Source, Study, open_study
 from ltr.studies.visitor import completed, place_of, titles_of
-from ltr.suggest.suggester import Suggester, Suggestion, for_any_visitor
+from ltr.suggest.suggester import Suggester, for_any_visitor
+from ltr.suggest.suggestion import Suggestion
 from ltr.suggest.visit import Visit
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def open_city(source: Source, near: tuple[float, float] | None = None, **settings: Any) -> Study:
     """`open_study`, which also takes a venue source such as an OpenStreetMap extract."""
-    if isinstance(source, str | Path) and is_source(str(source)):
+    if is_path(source) and is_source(source):
         source = load_city(source, near=near, timezone=settings.pop("timezone", None))
     return open_study(source, **settings)
 

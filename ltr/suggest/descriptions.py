@@ -17,9 +17,9 @@ from ltr.candidates.taxonomy import (
     specific_categories,
 )
 from ltr.core.text import terms
+from ltr.runs.csv_rules import MAX_CHARACTERS
 
-LIMIT = 512
-"""The track's limit on a description, in characters."""
+LIMIT = MAX_CHARACTERS["description"]
 
 _MOST_READ = 20_000  # characters of a venue's text, which may be hundreds of reviews
 _MOST_CATEGORIES = 3

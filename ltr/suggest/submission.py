@@ -9,10 +9,9 @@ from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.ordering import ranks
 from ltr.features.world import Audience, World
+from ltr.runs.csv_rules import MAX_CHARACTERS, MAX_RANK
 from ltr.suggest.descriptions import describe_venues, personalise, shorten
 from ltr.suggest.resemblance import resemblances
-
-MAX_SUGGESTIONS, TITLE_LENGTH = 50, 64
 
 
 def linked(world: World) -> Bools:
@@ -34,10 +33,10 @@ def presented(
     for run in runs:
         request, venue = (run[name].cat.codes.to_numpy(int) for name in ("query_id", "doc_id"))
         rows = np.flatnonzero(~pd.Index(request * len(venues) + address[venue]).duplicated())
-        rows = rows[ranks(request[rows]) <= MAX_SUGGESTIONS]
+        rows = rows[ranks(request[rows]) <= MAX_RANK]
         request, venue = request[rows], venue[rows]
         new = np.unique(venue[pd.isna(titles[venue])])
-        titles[new] = [shorten(name, TITLE_LENGTH) for name in venues["name"].iloc[new]]
+        titles[new] = [shorten(name, MAX_CHARACTERS["title"]) for name in venues["name"].iloc[new]]
         descriptions[new] = describe_venues(venues.iloc[new], homepages=homepages)
         why = resemblances(world, audience.profiles, audience.person[request], venue)
         yield run.iloc[rows].assign(

@@ -21,10 +21,8 @@ from ltr.interests.model import CLASSES
 from ltr.rankers.ranker import Ranker, ranked_rows
 from ltr.suggest.reasons import Evidence, reasons
 from ltr.suggest.resemblance import resemblances
-from ltr.suggest.suggestion import Suggestion, suggestions_sheet
+from ltr.suggest.suggestion import Suggestion
 from ltr.suggest.visit import Visit
-
-__all__ = ["Suggester", "Suggestion", "for_any_visitor", "suggestions_sheet"]
 
 NEAREST = 1000
 _WARMED_VENUES = 50_000
