@@ -7,6 +7,7 @@ import numpy as np
 
 import ltr
 from benchmarks.harness import data_dir
+from benchmarks.quality_forecast import NEW_YORK_UNSEEN
 from ltr.core.sheet import Sheet
 from ltr.evaluation.significance import compare
 from ltr.studies.experiment import means
@@ -48,6 +49,10 @@ def letor():
 def checkins():
     experiment = ltr.run_experiment(data_dir() / "nyc-checkins", timezone="America/New_York")
     yield from (experiment.sheet(), *experiment.breakdowns())
+    requests = experiment.tested.requests
+    later = requests["query_id"][requests["time"].dt.tz_localize(None) >= NEW_YORK_UNSEEN]
+    for name, scored in (("All", experiment.evaluation), ("Discovery", experiment.discovery)):
+        yield means(scored.subset(later), f"{name}, from {NEW_YORK_UNSEEN}")
 
 
 if __name__ == "__main__":
