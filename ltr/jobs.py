@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar, Unpack
 from urllib.parse import quote
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -348,10 +347,10 @@ def _attempt(run: Callable[[], T]) -> T | str:
 
 
 def _run_files(folder: Path, runs: Mapping[str, pd.DataFrame]) -> dict[Path, Writer]:
-    return {
-        folder / f"{tag}.run": partial(write_run, chunks=[run], tag=tag)
-        for tag, run in runs.items()
-    }
+    def write(tag: str, path: Path) -> None:
+        write_run(path, [runs[tag]], tag)
+
+    return {folder / f"{tag}.run": partial(write, tag) for tag in runs}
 
 
 def _stage_files(study: Study, place: Destination) -> dict[str, Path]:
@@ -375,5 +374,5 @@ def _check_ids(study: Study) -> None:
 
 def _write_features(table: FeatureTable, path: Path) -> None:
     starts = range(0, len(table), _ROWS_AT_ONCE)
-    rows = (np.arange(start, min(start + _ROWS_AT_ONCE, len(table))) for start in starts)
+    rows = (slice(start, start + _ROWS_AT_ONCE) for start in starts)
     write_chunks(path, (table.take(chunk).to_frame() for chunk in rows))

@@ -13,6 +13,7 @@ from ltr.components.histories import Histories
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.ids import is_in
 from ltr.datasets.judgments import rated_rows
 
 _NONE = np.zeros(0, int)
@@ -93,7 +94,7 @@ class Eligibility:
             bare = np.flatnonzero(~allowed)
             for table in (data.ratings, data.checkins, data.attendance, data.visits):
                 if table is not None:
-                    allowed[bare] |= venues["venue_id"].iloc[bare].isin(table["venue_id"].unique())
+                    allowed[bare] |= is_in(venues["venue_id"].iloc[bare], table["venue_id"])
         if policy:
             allowed &= select_venues(
                 venues, known_visits(venues, data), policy, self._settings.seed or 0
@@ -117,7 +118,7 @@ def contexts_of(dataset: Dataset) -> list[Context]:
     requests = dataset.requests
     times: list[object] = [None] * len(requests)
     if requests["time"].notna().any() and dataset.venues["opening_hours"].notna().any():
-        local = requests["time"].dt.tz_localize(None)
+        local = dataset.local_times(requests)
         # A column of dates reads as midnights, when nearly everything is shut.
         if local.count() == 1 or (local.dropna() != local.dropna().dt.normalize()).any():
             times = local.tolist()

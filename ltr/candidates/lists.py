@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ltr.core.arrays import Bools, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.ids import as_text, rows_of
 from ltr.tables.files import write_chunks
 from ltr.tables.results import ResultSheet
 
@@ -155,8 +155,8 @@ class CandidateLists:
         return recall_sheet(rows if totals.any() else [])
 
     def _tables(self) -> Iterator[pa.Table]:
-        queries = _text(self.dataset.requests["query_id"])
-        docs = _text(self.dataset.venues["venue_id"])
+        queries = as_text(self.dataset.requests["query_id"])
+        docs = as_text(self.dataset.venues["venue_id"])
         for requests, venues in self.chunks() if self.pairs else [(_NONE, _NONE)]:
             yield pa.table({"query_id": queries.take(requests), "doc_id": docs.take(venues)})
 
@@ -178,15 +178,6 @@ def rows_by_key(keys: Ints, rows: Ints) -> dict[int, Ints]:
     pairs = np.sort(pd.unique(keys[known].astype(np.int64) << 32 | rows[known]))
     distinct, starts = np.unique(pairs >> 32, return_index=True)
     return dict(zip(distinct.tolist(), np.split(pairs & 0xFFFFFFFF, starts)[1:], strict=True))
-
-
-def rows_of(ids: pd.Series, among: pd.Series) -> Ints:
-    """The row of each id in a column of distinct ids, or -1."""
-    return np.asarray(pc.index_in(_text(ids), _text(among)).fill_null(-1))
-
-
-def _text(column: pd.Series) -> pa.Array:
-    return pa.array(column, from_pandas=True).cast(pa.large_string())
 
 
 def paired_rows(dataset: Dataset, pairs: pd.DataFrame) -> dict[int, Ints]:

@@ -1,7 +1,5 @@
 """The venues of the people whose visits are most like the person's."""
 
-from scipy import sparse
-
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate, in_blocks
 from ltr.components.collaborative import RequestVisits
@@ -24,7 +22,7 @@ class SimilarPeopleGenerator(CandidateGenerator):
             lists: dict[int, Ints] = {}
             for at, matrix in visits.blocks(rows):
                 weights = matrix.neighbours(visits.histories[rows[at]], visits.users[rows[at]])
-                scores = sparse.csr_array(weights) @ matrix.rows
+                scores = weights @ matrix.rows
                 lists |= rules.best_of_each(rows[at], scores, count)
             return lists
 

@@ -83,6 +83,7 @@ def with_source_venues(
     city = make_dataset(
         dataset.name,
         timezone=dataset.timezone,
+        own_clocks=dataset.own_clocks,
         venues=venues.reset_index(),
         attendance=attendance,
         reviews=_joined_reviews([dataset.reviews, *reviews, found.reviews()], venues.index),

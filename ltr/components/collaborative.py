@@ -6,7 +6,7 @@ Every model scores a request from its own history, so it serves people whom it h
 import math
 import threading
 from collections.abc import Iterator
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,14 +17,27 @@ from ltr.components.timeline import WEEK, cut_offs
 from ltr.components.world import Audience, Sharing, World
 from ltr.core.arrays import Floats, Ints
 from ltr.core.parallel import one_blas_thread
+from ltr.text.vectors import mean_rows
 
 MAX_PEOPLE = 8000
 """The models learn from this many people, those who have visited the most venues."""
 MAX_WEIGHTS = 200_000_000
 """Past this many venues × people, the autoencoder reads only the better known venues."""
-_KEPT_BYTES = 2 << 30
+MAX_FACTORISED = 50_000
+"""Past this many venues, the lesser known get their factors from their visitors', in one step."""
+_KEPT_BYTES = 1 << 30
 _REQUESTS_AT_ONCE = 256
 _ALS_ROUNDS = 6
+
+
+class _Factors(NamedTuple):
+    row: Ints
+    """Of each venue in `venues`. The last, of zeros, is for those that were not factorised."""
+    venues: Floats
+    per_visitor: Floats | None
+    """What each person adds to the factors of those others, if any has been visited."""
+    inverse: Floats
+    """(VᵀV + λI)⁻¹."""
 
 
 class VisitMatrix(Sharing):
@@ -52,31 +65,36 @@ class VisitMatrix(Sharing):
         self.columns: sparse.csr_array = self.rows.T.tocsr()
         """Venues × the people that the models learn from."""
 
-    def neighbours(self, histories: sparse.csr_array, users: pd.Index) -> Floats:
+    def neighbours(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
         """Requests × people: the cosines with the nearest others, scaled to sum to 1."""
-        cosines = self._shared_venues(histories, users) / np.sqrt(self._sizes)
-        if cosines.shape[1] > (count := self._settings.neighbours):
-            cosines[cosines < np.partition(cosines, -count)[:, [-count]] * (1 - 1e-9)] = 0
-        return _shares(cosines**2)
+        cosines = self._shared_venues(histories, users)
+        cosines.data /= np.sqrt(self._sizes)[cosines.indices]
+        count = self._settings.neighbours
+        for own in np.split(cosines.data, cosines.indptr[1:-1]):
+            if len(own) > count:
+                own[own < np.partition(own, -count)[-count] * (1 - 1e-9)] = 0
+        cosines.data **= 2
+        return _shares(cosines)
 
-    def walk(self, histories: sparse.csr_array, users: pd.Index) -> Floats:
+    def walk(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
         """Requests × people: where a random walk from the person through a venue arrives."""
         steps = histories.multiply(1 / np.maximum(self.visitors, 1)).tocsr()
-        return np.asarray(_shares(self._shared_venues(steps, users)) / np.sqrt(self._sizes))
+        shares = _shares(self._shared_venues(steps, users))
+        shares.data /= np.sqrt(self._sizes)[shares.indices]
+        return shares
 
     def autoencoder(self, histories: sparse.csr_array) -> Floats:
         """Requests × people: x Xᵀ (X Xᵀ + λI)⁻¹, the dual form of a ridge from venues to venues."""
-        inputs, weights = self._autoencoder
+        inputs, weights = self.shared(VisitMatrix._autoencoder)
         return np.asarray(histories[:, inputs].astype(np.float32) @ weights)
 
     @one_blas_thread()
-    def factors(self, histories: sparse.csr_array) -> tuple[Floats, Floats]:
-        """The requests' and the venues' factors, by implicit ALS (Hu, Koren and Volinsky)."""
-        venues, inverse = self._factors
-        confidence = self._settings.confidence
+    def factors(self, histories: sparse.csr_array) -> Floats:
+        """The requests' factors, by implicit ALS (Hu, Koren and Volinsky)."""
+        inverse, confidence = self.shared(VisitMatrix._factorise).inverse, self._settings.confidence
         people = np.zeros((histories.shape[0], len(inverse)))
         for row, own in enumerate(np.split(histories.indices, histories.indptr[1:-1])):
-            seen = venues[own].astype(float)
+            seen = self.venue_factors(own).astype(float)
             spread = seen @ inverse
             if len(own) <= len(inverse):  # the same least squares, in the smaller dimension
                 left = np.eye(len(own)) + (confidence - 1) * spread @ seen.T
@@ -84,15 +102,22 @@ class VisitMatrix(Sharing):
             else:
                 left = np.eye(len(inverse)) + (confidence - 1) * spread.T @ seen
                 people[row] = np.linalg.solve(left, confidence * spread.sum(axis=0))
-        return people, venues
+        return people
 
-    def _shared_venues(self, histories: sparse.csr_array, users: pd.Index) -> Floats:
-        shared = (histories @ self.columns).toarray().astype(float)
-        own = self._active.get_indexer(users)
-        shared[own >= 0, own[own >= 0]] = 0
-        return np.asarray(shared)
+    def venue_factors(self, venues: Ints) -> Floats:
+        model = self.shared(VisitMatrix._factorise)
+        rows = model.row[venues]
+        factors = model.venues[rows]
+        if model.per_visitor is not None:
+            factors[rows < 0] = self.columns[venues[rows < 0]] @ model.per_visitor
+        return factors
 
-    @cached_property
+    def _shared_venues(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
+        shared = (histories @ self.columns).astype(float)
+        own = np.repeat(self._active.get_indexer(users), np.diff(shared.indptr))
+        shared.data[shared.indices == own] = 0
+        return shared
+
     @one_blas_thread()
     def _autoencoder(self) -> tuple[Ints, Floats]:
         """The venues that it takes as inputs, and each one's weights on the people."""
@@ -102,31 +127,40 @@ class VisitMatrix(Sharing):
         inverse = (self.rows @ scaled).toarray()
         if people := len(inverse):
             inverse[np.diag_indices(people)] += self._settings.ridge
-            upper = linalg.lapack.spotri(
-                linalg.cholesky(inverse, overwrite_a=True), overwrite_c=True
-            )[0]
-            inverse = np.ascontiguousarray(upper + np.triu(upper, 1).T)
-        known, room = np.diff(self.columns.indptr), MAX_WEIGHTS // max(people, 1)
-        inputs = np.flatnonzero(known > (np.sort(known)[-room - 1] if len(known) > room else 0))
+            upper = linalg.cholesky(inverse, overwrite_a=True, check_finite=False)
+            upper = linalg.lapack.spotri(upper, overwrite_c=True)[0]
+            inverse = np.add(upper, upper.T, order="C")
+            inverse[np.diag_indices(people)] /= 2
+            del upper
+        inputs = self._best_known(MAX_WEIGHTS // max(people, 1))
         return inputs, scaled[inputs] @ inverse
+
+    def _best_known(self, most: int) -> Ints:
+        """Venues that tie for the last place all stay out, so that no id decides."""
+        known = np.diff(self.columns.indptr)
+        return np.flatnonzero(known > (np.sort(known)[-most - 1] if len(known) > most else 0))
 
     @property
     def size(self) -> int:
         """About how many bytes its models take."""
-        return 4 * min(len(self.visitors) * self.rows.shape[0], MAX_WEIGHTS) + 600 * len(
-            self.visitors
-        )
+        known = int(np.count_nonzero(self.visitors))
+        weights = min(known * self.rows.shape[0], MAX_WEIGHTS) + 128 * min(known, MAX_FACTORISED)
+        return 4 * weights + 50 * len(self.visitors)
 
-    @cached_property
     @one_blas_thread()
-    def _factors(self) -> tuple[Floats, Floats]:
+    def _factorise(self) -> _Factors:
         from implicit.cpu.als import AlternatingLeastSquares
         from scipy.sparse.linalg import svds
 
-        settings, known = self._settings, np.flatnonzero(np.diff(self.columns.indptr))
+        settings, known = self._settings, self._best_known(MAX_FACTORISED)
         matrix = sparse.csr_matrix(self.rows[:, known])
         count = min(settings.factors, min(matrix.shape) // 2)
-        venues = np.zeros((len(self.visitors), max(count, 1)), np.float32)
+        venues, per_visitor = np.zeros((len(known) + 1, max(count, 1)), np.float32), None
+        ridge, row = (
+            settings.regularisation * np.eye(max(count, 1)),
+            np.full(len(self.visitors), -1),
+        )
+        row[known] = np.arange(len(known))
         if count:
             model = AlternatingLeastSquares(
                 count,
@@ -141,9 +175,13 @@ class VisitMatrix(Sharing):
                 np.ascontiguousarray(side * np.sqrt(values), np.float32) for side in (left, right.T)
             )
             model.fit(matrix, show_progress=False)
-            venues[known] = model.item_factors
-        gram = venues.T.astype(float) @ venues + settings.regularisation * np.eye(venues.shape[1])
-        return venues, np.linalg.inv(gram)
+            venues[:-1], people = model.item_factors, model.user_factors.astype(float)
+            if matrix.nnz < self.rows.nnz:
+                step = settings.confidence * np.linalg.inv(people.T @ people + ridge)
+                per_visitor = (people @ step).astype(np.float32)
+        return _Factors(
+            row, venues, per_visitor, np.linalg.inv(venues.T.astype(float) @ venues + ridge)
+        )
 
 
 class Snapshots:
@@ -172,12 +210,6 @@ class Snapshots:
                 del self._made[next(iter(self._made))]
             return matrix
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"_world": self._world}
-
-    def __setstate__(self, state: dict[str, World]) -> None:
-        Snapshots.__init__(self, state["_world"])
-
 
 class RequestVisits:
     """One audience's requests, each with its history and the snapshot that it may see."""
@@ -200,6 +232,7 @@ class RequestVisits:
                 yield block, self._snapshots.at(moment)
 
 
-def _shares(weights: Floats) -> Floats:
-    totals = weights.sum(axis=1, keepdims=True)
-    return np.asarray(weights / np.where(totals > 0, totals, 1))
+def _shares(weights: sparse.csr_array) -> sparse.csr_array:
+    weights.eliminate_zeros()
+    weights.sort_indices()
+    return mean_rows(weights)

@@ -18,10 +18,15 @@ def lacks_visits(world: World) -> str | None:
     return "check-ins or visits" if data.checkins is None and data.visits is None else None
 
 
-def week_hours(times: pd.Series) -> Floats:
-    """Local hours since Monday began. NaN where the time is unknown."""
-    clock = pd.to_datetime(times).dt
+def week_hours(local_times: pd.Series) -> Floats:
+    """Hours since Monday began. NaN where the time is unknown."""
+    clock = local_times.dt
     return np.asarray(clock.day_of_week * 24 + clock.hour + clock.minute / 60, float)
+
+
+def checkin_hours(world: World) -> Floats:
+    """The `week_hours` of the timeline's check-ins."""
+    return week_hours(world.local_times(world.timeline.times, world.timeline.venue))
 
 
 class AllHistories:
@@ -40,10 +45,12 @@ class AllHistories:
         self._moments = np.r_[np.full(len(counted), -np.inf), seconds(rows["time"])]
         self._tally = Tally(person, np.arange(len(person)), len(person))
         order = self._tally.events
-        self.venue: Ints = world.venue_ids.get_indexer(ids["venue_id"])[order]
+        venue = world.venue_ids.get_indexer(ids["venue_id"])
+        local_times = world.local_times(rows["time"], venue[len(counted) :])
+        self.venue: Ints = venue[order]
         self.count: Floats = np.r_[counted["count"].to_numpy(float), np.ones(len(rows))][order]
         self.seconds: Floats = np.r_[never, seconds(rows["time"])][order]
-        self.hour: Floats = np.r_[never, week_hours(rows["time"])][order]
+        self.hour: Floats = np.r_[never, week_hours(local_times)][order]
 
     def spans(self, people: pd.Series, moments: Floats) -> tuple[Ints, Ints]:
         """Where each person's entries from strictly before a moment start and stop."""
@@ -81,7 +88,7 @@ class Histories:
         self._all = every = world.shared(AllHistories)
         self._venues = len(world.venues)
         self.present: Ints = world.venue_ids.get_indexer(audience.column("venue_id"))
-        self.hour = week_hours(requests["time"])
+        self.hour = week_hours(audience.local_times)
         self.now = np.where(np.isinf(audience.seconds), world.timeline.end + 1, audience.seconds)
         arrived = seconds(requests["arrived"]) if "arrived" in requests else audience.seconds
         self._just_arrived = (self.present >= 0) & (arrived >= audience.seconds)

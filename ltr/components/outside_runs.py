@@ -23,7 +23,7 @@ def _by_name(given: Any) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         files = [each for each in as_list(given) if not _is_named(each)]
         named = [each.split("=", 1) for each in as_list(given) if _is_named(each)]
-        given = (name_runs(files) if files else {}) | dict(named)
+        given = {**(name_runs(files) if files else {}), **dict(named)}
     return {name: str(run) if is_path(run) else run for name, run in given.items()}
 
 

@@ -18,6 +18,7 @@ from ltr.components.state import State, is_by_row, learned_by, restore
 from ltr.components.world import Audience, World
 from ltr.core.cache import fingerprint
 from ltr.core.errors import InputError
+from ltr.core.once import Once
 from ltr.datasets.judgments import WARM_UP_SHARE
 
 C = TypeVar("C", bound=Component)
@@ -96,7 +97,7 @@ class Stage(ABC, Generic[C, F]):
     def __init__(self, world: World, makers: Mapping[str, Maker]) -> None:
         self.world, self.makers = world, dict(makers)
         self.states: Mapping[str, State] = {}
-        self._made: dict[str, C] = {}
+        self._made = Once()
         self._weekly: set[str] = set()
         self._failed_early: set[str] = set()
 
@@ -106,9 +107,8 @@ class Stage(ABC, Generic[C, F]):
 
     def component(self, name: str) -> C:
         """One component, unfitted, in the stage's own world."""
-        if name not in self._made:
-            self._made[name] = self.makers[name].make(self.world)
-        return self._made[name]
+        made: C = self._made(name, lambda: self.makers[name].make(self.world))
+        return made
 
     def learn(self, audience: Audience, qrels: pd.DataFrame) -> dict[str, State]:
         """What each learner makes of these judgments, in the audience's world."""
@@ -144,6 +144,12 @@ class Stage(ABC, Generic[C, F]):
             for name in sorted(self._weekly & self._failed_early)
         ]
         return list(filter(None, notes))
+
+    def check_plugins(self, audience: Audience) -> None:
+        """Find now which of the user's components fail, or must be kept from the future."""
+        for name, maker in self.makers.items():
+            if maker.label:
+                self.prepared(name, audience)
 
     def prepared(self, name: str, audience: Audience) -> F:
         """A component's function for these requests, which cannot see their future."""

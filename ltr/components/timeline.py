@@ -1,5 +1,7 @@
 """Check-ins in time order, read so that a request sees only what came strictly before it."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,7 @@ from ltr.datasets.judgments import MOVE_MINUTES
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
 MOVE_SECONDS = 60 * MOVE_MINUTES[1]
 _FIRST_MONDAY = 4 * DAY
+_SPARE = 4
 
 
 def seconds(times: pd.Series) -> Floats:
@@ -58,23 +61,31 @@ class Timeline:
 
 
 class Tally:
-    """Check-ins filed under keys, to be counted as they stood at any point of the timeline."""
+    """Check-ins filed under keys from 0, to be counted as they stood at any point in time."""
 
     def __init__(self, keys: Ints, events: Ints, length: int) -> None:
-        codes, distinct = pd.factorize(keys)
-        self._keys, self._span = pd.Index(distinct), length + 1
-        self._filed = np.sort(codes * self._span + events)
-        self._starts = np.searchsorted(self._filed, np.arange(len(distinct)) * self._span)
-        self.events: Ints = self._filed % self._span
+        self._keys: pd.Index | None = None
+        if len(keys) and keys.max() > _SPARE * len(keys):  # else a key is its own row of `_starts`
+            keys, distinct = pd.factorize(keys)
+            self._keys = pd.Index(distinct)
+        self._span = length + 1
+        self._filed = np.sort(keys.astype(np.int64) * self._span + events)
+        self._starts = np.r_[0, np.cumsum(np.bincount(keys))]
+
+    @cached_property
+    def events(self) -> Ints:
         """The check-ins, by key and then by time."""
+        return np.asarray(self._filed % self._span)
 
     def spans(self, keys: Ints, points: Ints) -> tuple[Ints, Ints]:
         """Where in `events` each key's check-ins before its point start and stop."""
-        codes = self._keys.get_indexer(keys)
-        found = np.flatnonzero(codes >= 0)
+        codes = keys if self._keys is None else self._keys.get_indexer(keys)
+        found = np.flatnonzero((codes >= 0) & (codes < len(self._starts) - 1))
         starts, stops = np.zeros((2, len(keys)), np.int64)
         starts[found] = self._starts[codes[found]]
-        stops[found] = np.searchsorted(self._filed, codes[found] * self._span + points[found])
+        stops[found] = np.searchsorted(
+            self._filed, codes[found] * np.int64(self._span) + points[found]
+        )
         return starts, stops
 
     def count(self, keys: Ints, points: Ints) -> Ints:

@@ -1,6 +1,5 @@
 """What a component sees: the venues with their past, and the people who ask for suggestions."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +13,9 @@ from ltr.components.profiles import Profiles
 from ltr.components.timeline import Timeline, seconds
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.geo import unit_vectors
+from ltr.core.once import Once
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.times import wall_times, zones_at
 from ltr.text.taxonomy import specific_categories, venue_classes
 from ltr.text.terms import terms
 from ltr.text.vectors import TermSpace, count_tokens
@@ -29,14 +30,11 @@ class Sharing:
     """Something on which several components do the same work."""
 
     def __init__(self) -> None:
-        self._shared: dict[Any, Any] = {}
+        self._shared = Once()
 
     def shared(self, make: Callable[[Self], T]) -> T:
         """`make(self)`, worked out once however many components ask for it."""
-        if make not in self._shared:
-            self._shared[make] = make(self)
-        found: T = self._shared[make]
-        return found
+        return self._shared(make, lambda: make(self))
 
 
 class World(Sharing):
@@ -59,7 +57,8 @@ class World(Sharing):
 
     def before(self, moment: float) -> "World":
         """This world as it stood at a moment, in seconds: nothing in it is later."""
-        data, past = self.dataset, copy.copy(self)
+        data, past = self.dataset, object.__new__(World)
+        vars(past).update(vars(self))
         tables = {
             "checkins": data.checkins,
             "attendance": data.attendance,
@@ -75,9 +74,14 @@ class World(Sharing):
             written = seconds(reviews["time"])
             cut["reviews"] = reviews[(written < moment) | np.isinf(written)].reset_index(drop=True)
         asked = data.requests[seconds(data.requests["time"]) <= moment].reset_index(drop=True)
-        past.dataset, past._shared = replace(data, requests=asked, **cut), {}
+        past.dataset, past._shared = replace(data, requests=asked, **cut), Once()
         vars(past).pop("timeline", None)
         return past
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the tables travel. A worker does the work on them itself."""
+        whole = replace(self.dataset, venues=self.listed, own_checkins=self.own_checkins)
+        return World, (whole, self.settings)
 
     def knows(self, column: str) -> bool:
         """Whether any venue has a value in this column."""
@@ -97,6 +101,16 @@ class World(Sharing):
     @cached_property
     def places(self) -> Floats:
         return unit_vectors(self.number("lat"), self.number("lon"))
+
+    @cached_property
+    def zones(self) -> pd.Categorical | None:
+        """Each venue's time zone, if they have several."""
+        data = self.dataset
+        return zones_at(self.venues, data.timezone) if data.own_clocks and data.timezone else None
+
+    def local_times(self, times: pd.Series, venues: Ints) -> pd.Series:
+        """What the clock at each of these venues showed at its time."""
+        return wall_times(times, None if self.zones is None else self.zones[venues])
 
     @cached_property
     def terms(self) -> TermSpace:
@@ -163,6 +177,14 @@ class Audience(Sharing):
         self.like_owners = np.array([owner for _, owner in likes], np.intp)
         self.seconds = seconds(dataset.requests["time"])
         self.places = unit_vectors(dataset.requests["lat"], dataset.requests["lon"])
+
+    @cached_property
+    def local_times(self) -> pd.Series:
+        """Each request's time on the clock of its own place."""
+        return self.dataset.local_times(self.requests)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Audience, (self.world, self.dataset)
 
     def part(self, rows: Ints | Bools, world: World) -> "Audience":
         """Some of the requests, in a world that may have a shorter past."""

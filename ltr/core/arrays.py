@@ -9,3 +9,10 @@ Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Hashes = NDArray[np.uint64]
 Ints = NDArray[np.integer[Any]]
+
+
+def as_slice(rows: Bools) -> Bools | slice:
+    """A mask as a slice if it marks one stretch, since a slice of an array copies nothing."""
+    start = int(rows.argmax()) if len(rows) else 0
+    stretch = slice(start, start + np.count_nonzero(rows))
+    return stretch if rows[stretch].all() else rows

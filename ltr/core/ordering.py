@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ltr.core.arrays import Floats, Hashes, Ints
+from ltr.core.arrays import Bools, Floats, Hashes, Ints
 
 TieBreak = Callable[[Ints], Ints]
 """Given the rows that are tied with another, a key for each: the smallest goes first."""
@@ -19,7 +19,7 @@ TieBreak = Callable[[Ints], Ints]
 
 def order(queries: Ints, scores: Floats, tie_break: TieBreak) -> Ints:
     """Row numbers by ascending query code, then descending score, then `tie_break`."""
-    keys = (queries.astype(np.int64) << 32) - _as_ordinal(scores)
+    keys = _keys(queries, scores)
     rows = np.argsort(keys, kind="stable")
     keys = keys[rows]
     equal = keys[1:] == keys[:-1]
@@ -27,6 +27,21 @@ def order(queries: Ints, scores: Floats, tie_break: TieBreak) -> Ints:
     if len(tied):
         rows[tied] = rows[tied][np.lexsort((tie_break(rows[tied]), keys[tied]))]
     return rows
+
+
+def leading(sorted_queries: Ints, scores: Floats, depth: int) -> Bools:
+    """The rows that any tie break could put among their query's first `depth`.
+
+    Sorting values costs a tenth of what sorting row numbers does.
+    """
+    keys = _keys(sorted_queries, scores)
+    starts = np.flatnonzero(np.diff(sorted_queries, prepend=-1))
+    sizes = np.diff(starts, append=len(keys))
+    return keys <= np.repeat(np.sort(keys)[starts + np.minimum(sizes, depth) - 1], sizes)
+
+
+def _keys(queries: Ints, scores: Floats) -> Ints:
+    return (queries.astype(np.int64) << 32) - _as_ordinal(scores)
 
 
 def ranks(sorted_queries: Ints) -> Ints:
@@ -48,7 +63,8 @@ def _as_ordinal(scores: Floats) -> NDArray[np.int32]:
     """Integers in the order of the float32 scores, in which neighbouring floats differ by 1."""
     with np.errstate(over="ignore"):
         bits = scores.astype(np.float32).view(np.int32)
-    return np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
+    signs = bits >> 31
+    return ((bits & 0x7FFFFFFF) ^ signs) - signs
 
 
 def hash_ids(ids: Iterable[str], seed: int) -> Hashes:

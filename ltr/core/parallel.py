@@ -50,6 +50,11 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
             client.close()
 
 
+def on_cluster() -> bool:
+    """Whether a parallel map would send its work to a Dask cluster."""
+    return _POOL.get().client is not None
+
+
 def parallel_map(
     function: Callable[[T], R], items: Iterable[T], label: str = "", *, processes: bool = False
 ) -> Iterator[R]:

@@ -19,7 +19,7 @@ from ltr.datasets.declarations import Declare, declarations
 from ltr.datasets.feature_columns import features_only
 from ltr.datasets.ratings import rescaled
 from ltr.datasets.spellings import check_spellings
-from ltr.datasets.times import check_timezone, in_zone, infer_timezone
+from ltr.datasets.times import check_timezone, in_zone, infer_timezone, spans_zones, zones_of_rows
 from ltr.tables import schema
 from ltr.tables.origin import Origin
 from ltr.tables.schema import TABLES, plain_name
@@ -37,6 +37,7 @@ def make_dataset(
     name: str,
     *,
     timezone: str | None = None,
+    own_clocks: bool = False,
     notes: Sequence[str] = (),
     declare: Declare = None,
     **tables: Any,
@@ -44,6 +45,7 @@ def make_dataset(
     """Check tables, each a frame or a path, and put them together.
 
     `declare` says what a table alone leaves open, as `{"ratings": {"scale": "1-5"}}`.
+    A `timezone` is every venue's, unless `own_clocks` leaves each the one at its coordinates.
 
     >>> make_dataset("tiny", likes=[{"user_id": 7, "title": "Jazz"}]).likes["user_id"].tolist()
     ['7']
@@ -75,9 +77,10 @@ def make_dataset(
     check_spellings({t: rows for t, rows in checked.items() if not declared[t].exact_ids}, origins)
     notes += _reconcile(checked, origins)
     frames = {table: as_frame(table, checked.pop(table)) for table in list(checked)}
-    timezone = _localise(frames, timezone, notes)
+    timezone, own_clocks = _localise(frames, timezone, own_clocks, notes)
     files = tuple(Path(source) for source in sources.values() if is_path(source))
-    return Dataset(name, **frames, timezone=timezone, notes=(*dict.fromkeys(notes),), files=files)
+    fields: dict[str, Any] = {"timezone": timezone, "own_clocks": own_clocks, "files": files}
+    return Dataset(name, **frames, **fields, notes=(*dict.fromkeys(notes),))
 
 
 def _take_labels(tables: Tables, origins: dict[str, Origin]) -> None:
@@ -130,19 +133,30 @@ def _unused_columns(sources: Mapping[str, Any], origins: Mapping[str, Origin]) -
 
 
 def _localise(
-    frames: dict[str, pd.DataFrame], timezone: str | None, notes: list[str]
-) -> str | None:
+    frames: dict[str, pd.DataFrame], timezone: str | None, own_clocks: bool, notes: list[str]
+) -> tuple[str | None, bool]:
     timed = [name for name in ("requests", "checkins", "attendance", "reviews") if name in frames]
+    venues = frames["venues"]
     if timezone:
         timezone = check_timezone(timezone)
-    elif timezone := infer_timezone((frames[name]["time"] for name in timed), frames["venues"]):
-        notes.append(f"Times are read in the zone {timezone}; --timezone chooses another.")
-    for name in timed if timezone else ():
-        frame = in_zone(frames[name], str(timezone))
-        order = list(ORDER.get(name, ("query_id",)))
-        moved = frames[name]["time"].dt.tz is None  # a clock change can reorder local times
-        frames[name] = frame.sort_values(order, ignore_index=True) if moved else frame
-    return timezone
+    elif timezone := infer_timezone((frames[name]["time"] for name in timed), venues):
+        own_clocks = own_clocks or spans_zones(venues)
+        notes.append(
+            "The venues lie in several time zones, and each is on its own clock; --timezone "
+            "chooses one for all."
+            if own_clocks
+            else f"Times are read in the zone {timezone}; --timezone chooses another."
+        )
+    else:
+        return None, False
+    for name in timed:
+        frame, order = frames[name], list(ORDER.get(name, ("query_id",)))
+        is_local = frame["time"].dt.tz is None
+        zones = zones_of_rows(frame, venues, timezone) if own_clocks and is_local else None
+        frame = in_zone(frame, timezone, zones)
+        # A clock change can reorder local times.
+        frames[name] = frame.sort_values(order, ignore_index=True) if is_local else frame
+    return timezone, own_clocks
 
 
 def _reconcile(tables: Tables, origins: Mapping[str, Origin]) -> list[str]:

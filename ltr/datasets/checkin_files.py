@@ -14,7 +14,6 @@ from ltr.core.errors import InputError
 from ltr.core.files import format_of, iter_bytes, iter_text
 from ltr.datasets.contracts import first_visits
 from ltr.datasets.listing import Contents, Listing
-from ltr.datasets.times import zones_of
 from ltr.tables.delimited import MAX_TABLE_BYTES
 from ltr.tables.files import as_table
 from ltr.tables.schema import CHECKINS, Column, Declaration, plain_name
@@ -59,25 +58,18 @@ def read_snap(listing: Listing) -> Contents | None:
     places = (pc.if_else(placed.take(first), rows[n].take(first), None) for n in ("lat", "lon"))
     venues = pa.table([rows["venue_id"].take(first), *places], ["venue_id", "lat", "lon"])
     venues = venues.append_column("name", pa.nulls(len(venues), pa.string()))
-    notes, fields = [], {}
+    notes = []
     if blank := len(rows) - len(checkins):
         notes.append(f"Rows of {path.name} with no person, venue or time, left out: {blank:,}.")
     if nowhere := venues["lat"].null_count:
         notes.append(f"Venues at (0, 0) or off the globe, whose place is unknown: {nowhere:,}.")
-    if len(zones := zones_of(venues.select(["lat", "lon"]).to_pandas())) > 1:
-        # Local clocks would put one person's check-ins out of order, and let the future leak.
-        fields["timezone"] = zone = zones.most_common(1)[0][0]
-        notes.append(
-            f"The venues lie in several time zones. All times are on one clock, that of {zone} "
-            "unless --timezone chooses another, so elsewhere the hours are shifted."
-        )
     tables: dict[str, Any] = {"checkins": checkins, "venues": venues}
     declare: dict[str, Any] = {"venues": {"exact_ids": True}}  # they come from the same rows
     edges = re.sub(r"(?i)totalCheckins.*", "edges", path.name)
     if friends := Listing(listing.folder).one(rf"{re.escape(edges)}\.txt"):
         tables["friends"], declare["friends"] = friends, {"header": "user_id,friend_id"}
         listing.used.append(friends)
-    return Contents(tables, notes, fields, declare)
+    return Contents(tables, notes, declare=declare)
 
 
 def _snap_rows(path: Path) -> pa.Table:

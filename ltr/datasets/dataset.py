@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ltr.datasets.times import wall_times, zones_of_rows
 from ltr.tables.results import ResultSheet
 
 
@@ -57,6 +58,18 @@ class Dataset:
     """`user_id, venue_id, count`: visits without times, in one row for each pair."""
     friends: pd.DataFrame | None = None
     """`user_id, friend_id`, as given: a friendship may be listed one way or both."""
+    own_clocks: bool = False
+    """The venues lie in several zones. The hour at each is given by `local_times`."""
+
+    def zones_of(self, table: pd.DataFrame) -> pd.Categorical | None:
+        """The zone of each of some requests or records, if the venues have several."""
+        if not (self.own_clocks and self.timezone):
+            return None
+        return zones_of_rows(table, self.venues, self.timezone)
+
+    def local_times(self, table: pd.DataFrame) -> pd.Series:
+        """The `time` of some requests or records, as the clock at each one's place shows it."""
+        return wall_times(table["time"], self.zones_of(table))
 
     def __repr__(self) -> str:
         return (

@@ -52,7 +52,7 @@ LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
 
 _FORMAT_VERSION = 2
 _FACTS = {"timezone": str, "track": str, "time_ordered": bool, "generated": bool, "notes": list}
-_FACTS |= {"protocol": str, "training_share": float}
+_FACTS |= {"protocol": str, "training_share": float, "own_clocks": bool}
 _DATA_FILES = (
     rf"(?!readme|licen[cs]e|requirements).*\.({'|'.join(TABLE_FORMATS)}|txt|json|ndjson|xlsx?|ods"
     "|dat|qrels|zip|inter|item|user|net|weight|position|letor|svm)"
@@ -97,12 +97,18 @@ def read_folder(
         declare["venues"] = {"exact_ids": listing.declared["venues"].exact_ids}
     runs = {path.stem: path for path in listing.peek(".*", within="official-runs")}
     fields = {"official_runs": runs, **found.fields, **facts}
+    own_clocks = fields.pop("own_clocks", False) and not timezone
     zone, notes = fields.pop("timezone", None), list(map(str, fields.pop("notes", found.notes)))
     if "qrels" in own and not own["qrels"].name.lower().startswith(("qrels.", "realeval")):
         notes.append(f"The judgments are those of {own['qrels'].name}.")
     notes += _unread(listing, [*fields["official_runs"].values(), qrels], "qrels" in tables)
     dataset = make_dataset(
-        listing.name, timezone=timezone or zone, notes=notes, declare=declare, **tables
+        listing.name,
+        timezone=timezone or zone,
+        own_clocks=own_clocks,
+        notes=notes,
+        declare=declare,
+        **tables,
     )
     files = [*listing.used, *(listing.spare.used if listing.spare else ()), *dataset.files]
     return replace(dataset, **fields, files=tuple(dict.fromkeys(files)))

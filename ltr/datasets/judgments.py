@@ -9,6 +9,7 @@ from ltr.core.arrays import Hashes
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids, hash_pairs
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.ids import is_in
 from ltr.tables.schema import REQUESTS
 
 RELEVANT_RATING = 3
@@ -91,7 +92,7 @@ def next_checkins(dataset: Dataset, seed: int = 0, max_requests: int = 4000) -> 
     requests = chosen.merge(dataset.venues[["venue_id", "city", "lat", "lon"]], how="left")
     width = len(str(len(requests)))
     requests["query_id"] = [f"{number:0{width}}" for number in range(1, len(requests) + 1)]
-    requests["time_of_day"] = time_of_day(requests["time"])
+    requests["time_of_day"] = time_of_day(dataset.local_times(requests))
     qrels = pd.DataFrame(
         {"query_id": requests["query_id"], "doc_id": requests.pop("answer"), "relevance": 1.0}
     )
@@ -143,7 +144,7 @@ def judged_part(data: Dataset) -> Dataset:
     """Only the requests that have judgments, and the judgments that have requests."""
     assert data.qrels is not None
     asked, judged = data.requests["query_id"], pd.Series(data.qrels["query_id"].unique())
-    shared = asked[asked.isin(judged)]
+    shared = asked[is_in(asked, judged)]
     if shared.empty:
         raise InputError(
             f"the judgments (queries {', '.join(judged[:3])}, …) and the requests "
@@ -160,7 +161,7 @@ def judged_part(data: Dataset) -> Dataset:
         return data
     tables = {name: getattr(data, name) for name in ("requests", "qrels", "candidates", "features")}
     kept = {
-        name: table[table["query_id"].isin(shared)].reset_index(drop=True)
+        name: table[is_in(table["query_id"], shared)].reset_index(drop=True)
         for name, table in tables.items()
         if table is not None
     }

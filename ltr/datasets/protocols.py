@@ -18,6 +18,7 @@ from ltr.core.errors import InputError
 from ltr.core.ordering import hash_pairs
 from ltr.core.settings import Settings
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.ids import is_in
 from ltr.datasets.judgments import ask, hashes_of, judged_part, time_of_day, with_judgments
 from ltr.datasets.new_venues import visit_requests
 from ltr.datasets.next_venue import read_trajectories
@@ -87,7 +88,7 @@ def last_checkin(data: Dataset, split: SplitSettings, seed: int) -> Dataset:
     if split.validation:
         rows, cut = rows[:cut], _cut(cut)
     person = rows["user_id"]
-    tested = ~person.duplicated(keep="last") & (rows.index >= cut) & person.isin(person[:cut])
+    tested = ~person.duplicated(keep="last") & (rows.index >= cut) & is_in(person, person[:cut])
     # Each person gives one question, so training takes as many of everyone's latest as it can.
     latest = rows[:cut].groupby("user_id").cumcount(ascending=False)
     training = _first(rows, latest[person[:cut].duplicated()], split, seed)
@@ -119,7 +120,7 @@ def trajectories(data: Dataset, split: SplitSettings, seed: int) -> Dataset:
     if split.test_file and not split.validation:
         tested = _published_ends(rows, published, split.test_file)
     asked, trained = rows.loc[tested.index], rows[:cut]
-    known = [asked[name].isin(trained[name]) for name in ("user_id", "venue_id")]
+    known = [is_in(asked[name], trained[name]) for name in ("user_id", "venue_id")]
     tested = tested[known[0] & known[1] & (tested.index >= cut)]
     to_end = rows.groupby("trip").cumcount(ascending=False)
     training = _first(rows, to_end[follows & (rows.index < cut)], split, seed)
@@ -147,7 +148,7 @@ def new_venues(data: Dataset, split: SplitSettings, seed: int) -> Dataset:
         training = requests["split"] == "train"
     spare = draw[requests.index[training]].sort_values().index[split.training_requests :]
     requests = requests.drop(spare).reset_index(drop=True)
-    qrels = qrels[qrels["query_id"].isin(requests["query_id"])].reset_index(drop=True)
+    qrels = qrels[is_in(qrels["query_id"], requests["query_id"])].reset_index(drop=True)
     return replace(data, requests=requests, qrels=qrels, notes=(*data.notes, *_unseen(split)))
 
 
@@ -173,8 +174,8 @@ def _without_rare(data: Dataset, split: SplitSettings) -> Dataset:
         f"Left out: venues with under {least['venue_id']} check-ins, and then people with under "
         f"{least['user_id']}. {len(rows):,} of {total:,} rows stay."
     )
-    gone = data.venues["venue_id"].isin(getattr(data, name)["venue_id"])
-    gone &= ~data.venues["venue_id"].isin(rows["venue_id"])
+    gone = is_in(data.venues["venue_id"], getattr(data, name)["venue_id"])
+    gone &= ~is_in(data.venues["venue_id"], rows["venue_id"])
     others = (data.ratings, data.attendance, data.candidates, data.qrels, data.reviews)
     venues = data.venues[~gone] if all(table is None for table in others) else data.venues
     kept = {name: rows.reset_index(drop=True), "venues": venues.reset_index(drop=True)}
@@ -246,16 +247,16 @@ def _next_venue(
     )
     qrels = requests[["query_id"]].assign(doc_id=rows["venue_id"].iloc[at], relevance=1.0)
     requests = requests.merge(data.venues[["venue_id", "city", "lat", "lon"]], how="left")
-    requests["time_of_day"] = time_of_day(requests["time"])
+    requests["time_of_day"] = time_of_day(data.local_times(requests))
     last_asked = tested.index.to_series().groupby(rows["user_id"]).max()
     later = rows[cut:][["user_id", "venue_id", "time"]]
     own = later[later.index < later["user_id"].map(last_asked)].reset_index(drop=True)
     checkins = rows[:cut][["user_id", "venue_id", "time"]]
     # A venue that only an answer names must leave no trace.
-    seen: Bools = data.venues["venue_id"].isin(pd.concat([checkins, own])["venue_id"])
+    seen: Bools = is_in(data.venues["venue_id"], pd.concat([checkins, own])["venue_id"])
     if (reviews := data.reviews) is not None:
         early = ~(reviews["time"] >= rows["time"].iloc[cut]) if reviews["time"].count() else True
-        kept = reviews["venue_id"].isin(data.venues["venue_id"][seen]) & early
+        kept = is_in(reviews["venue_id"], data.venues["venue_id"][seen]) & early
         data = replace(data, reviews=reviews[kept].reset_index(drop=True))
     note += " A system sees the training part and the person's own earlier check-ins."
     asked = ask(

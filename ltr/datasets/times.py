@@ -7,10 +7,11 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 import pandas as pd
 
+from ltr.core.arrays import Ints
 from ltr.core.errors import InputError, did_you_mean
 
 _SAMPLED_VENUES = 2000
-_STRAY_SHARE = 0.02  # so that a few wrong coordinates do not count as a second zone
+_AT_SEA = "Etc/"
 
 
 def check_timezone(name: str) -> str:
@@ -24,39 +25,82 @@ def check_timezone(name: str) -> str:
 
 
 def infer_timezone(times: Iterable[pd.Series], venues: pd.DataFrame | None) -> str | None:
-    """The zone in which to read `times`, or None if they are all local times already."""
+    """The zone that most venues are in, or None if `times` are all local times already."""
     zones = {getattr(column.dt.tz, "key", "UTC") for column in times if column.dt.tz}
     if not zones:
         return None
     if len(named := zones - {"UTC", "Etc/UTC"}) == 1:
         return str(named.pop())
-    found = zones_of(venues) if venues is not None and {"lat", "lon"} <= set(venues) else Counter()
-    if not found:
+    if not (found := _sampled_zones(venues)):
         raise InputError(
             "the times are in UTC or have an offset, and no venue has coordinates that tell the "
             "local time; name the venues' zone, as --timezone America/New_York (or UTC)"
         )
-    zone, count = found.most_common(1)[0]
-    if count < (1 - _STRAY_SHARE) * found.total():
-        names = ", ".join(name for name, _ in found.most_common(3))
-        raise InputError(
-            f"the venues lie in several time zones ({names}); write the times as local times "
-            "without an offset, or choose one zone for all with --timezone"
-        )
-    return zone
+    return found.most_common(1)[0][0]
 
 
-def zones_of(venues: pd.DataFrame) -> Counter[str]:
+def spans_zones(venues: pd.DataFrame | None) -> bool:
+    """Whether venues lie in several zones. A place at sea is taken for a wrong one."""
+    return sum(not zone.startswith(_AT_SEA) for zone in _sampled_zones(venues)) > 1
+
+
+def _sampled_zones(venues: pd.DataFrame | None) -> Counter[str]:
     """How many of an even sample of the venues lie in each zone."""
+    if venues is None or not {"lat", "lon"} <= set(venues):
+        return Counter()
     from tzfpy import get_tz
 
     places = venues[["lon", "lat"]].dropna().to_numpy()
     places = np.sort(places[:, 0] + 1j * places[:, 1])  # by longitude, then latitude
-    return Counter(get_tz(p.real, p.imag) for p in places[:: len(places) // _SAMPLED_VENUES + 1])
+    even = np.linspace(0, len(places) - 1, min(len(places), _SAMPLED_VENUES)).round().astype(int)
+    return Counter(get_tz(p.real, p.imag) for p in places[even])
 
 
-def in_zone(table: pd.DataFrame, timezone: str) -> pd.DataFrame:
-    """`table` with its `time` in a zone. A time without an offset is taken to be local.
+def zones_at(places: pd.DataFrame, usual: str) -> pd.Categorical:
+    """The zone at each `lat, lon`; the `usual` one where that is unknown or at sea."""
+    from tzfpy import get_tz
+
+    lat, lon = (places[name].to_numpy(float, na_value=np.nan) for name in ("lat", "lon"))
+    known = ~np.isnan(lat + lon)
+    names = np.full(len(places), "", object)
+    names[known] = list(map(get_tz, lon[known].tolist(), lat[known].tolist()))
+    codes, found = pd.factorize(names)
+    return pd.Categorical([n if n and not n.startswith(_AT_SEA) else usual for n in found])[codes]
+
+
+def zones_of_rows(table: pd.DataFrame, venues: pd.DataFrame, usual: str) -> pd.Categorical:
+    """The zone of each request or record: at its own place, else its venue's, else its city's."""
+    keys = table.reindex(columns=["lat", "lon", "venue_id", "city"])
+    row = keys.groupby([*keys], dropna=False, sort=False).ngroup().to_numpy()
+    keys = keys.iloc[np.unique(row, return_index=True)[1]]
+    places = keys[["lat", "lon"]].astype(float)
+    for key in ("venue_id", "city"):
+        if len(wanted := keys[key][places["lat"].isna()].dropna()):
+            middles = venues[venues[key].isin(wanted)].groupby(key)[["lat", "lon"]].median()
+            places = places.fillna(middles.reindex(wanted).set_axis(wanted.index))
+    return zones_at(places, usual)[row]
+
+
+def wall_times(times: pd.Series, zones: pd.Categorical | None = None) -> pd.Series:
+    """What the clocks show, without an offset: in each row's zone, or else in the column's."""
+    times = pd.to_datetime(times)
+    if zones is None or times.dt.tz is None:
+        return times.dt.tz_localize(None)
+    instants = pd.DatetimeIndex(times)
+    shown = instants.tz_localize(None).to_numpy(copy=True)
+    for zone, rows in _rows_by_zone(zones).items():
+        shown[rows] = instants[rows].tz_convert(zone).tz_localize(None)
+    return pd.Series(shown, times.index)
+
+
+def _rows_by_zone(zones: pd.Categorical) -> dict[str, Ints]:
+    return dict(pd.Series(zones).groupby(zones, observed=True).indices)
+
+
+def in_zone(
+    table: pd.DataFrame, timezone: str, zones: pd.Categorical | None = None
+) -> pd.DataFrame:
+    """`table` with its `time` in a zone. One without an offset is local to that, or to `zones`.
 
     When the clocks go back, a time of the repeated hour is the first one, unless a venue is
     counted twice at it. When they go forward, a moment of the skipped hour moves to its end, and a
@@ -65,6 +109,9 @@ def in_zone(table: pd.DataFrame, timezone: str) -> pd.DataFrame:
     times, zone = table["time"].dt, ZoneInfo(timezone)
     if times.tz:
         return table.assign(time=times.tz_convert(zone))
+    if zones is not None and len(table):
+        parts = (in_zone(table.iloc[rows], name) for name, rows in _rows_by_zone(zones).items())
+        return pd.concat([in_zone(part, timezone) for part in parts]).sort_index()
     if {"venue_id", "count"} <= set(table) and "user_id" not in table:
         first = ~table.duplicated(["venue_id", "time"]).to_numpy()
         local = times.tz_localize(zone, ambiguous=first, nonexistent="NaT")

@@ -8,7 +8,7 @@ order, trec_eval's, however it would break ties, and no id need become a Python 
 import math
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -83,11 +83,30 @@ class Evaluator:
                 f"and theirs like {_sample(self._query_ids)}; use the same ids in both",
                 name,
             )
-        rows, ranks = pairs.ranking(self._depth())
+        rows, ranks = pairs.ranking(self.depth)
         queries = positions[pairs.queries[rows]]
         if (positions < 0).any():
             rows, ranks, queries = (column[queries >= 0] for column in (rows, ranks, queries))
-        judgments = self._judgments(queries, pairs, rows)
+        return self._scores(queries, ranks, self._judgments(queries, pairs, rows))
+
+    def scorer(
+        self, query_ids: Iterable[str], doc_ids: Iterable[str]
+    ) -> Callable[[Ints, Ints], dict[str, Floats]]:
+        """`score` for many runs, each given as places in these ids, in order of query and rank."""
+        query_at, doc_at = (
+            to_numpy(pc.index_in(texts(list(ids)), value_set=known))
+            for ids, known in ((query_ids, self._query_ids), (doc_ids, self._docs))
+        )
+
+        def score(queries: Ints, docs: Ints) -> dict[str, Floats]:
+            ranks = renumbered(queries)
+            kept = (query_at[queries] >= 0) & (ranks <= (self.depth or len(ranks)))
+            queries, docs = query_at[queries[kept]], doc_at[docs[kept]]
+            return self._scores(queries, ranks[kept], self._numbers(queries, docs))
+
+        return score
+
+    def _scores(self, queries: Ints, ranks: Ints, judgments: Ints) -> dict[str, Floats]:
         scores: dict[str, Floats] = {}
         for group in self._groups:
             if self._judged_only and group.measures[0].plain.NAME != "Judged":
@@ -97,7 +116,8 @@ class Evaluator:
                 scores |= group.score(queries, ranks, judgments)
         return {measure.name: scores[measure.name] for measure in self.measures}
 
-    def _depth(self) -> int | None:
+    @property
+    def depth(self) -> int | None:
         """The rank past which no document matters, if there is one."""
         cutoffs = [measure.cutoff or 0 for measure in self.measures]
         if self._judged_only or not all(cutoffs):
@@ -111,12 +131,14 @@ class Evaluator:
         """The number of each row's judgment; -1 if it has none."""
         likely = np.flatnonzero(self._sieve[_slots(run.doc_prints[rows])])
         codes = to_numpy(pc.index_in(take(run.docs, rows[likely]), value_set=self._docs))
-        known = likely[codes >= 0]
-        keys = self._keys_of(queries[known], codes[codes >= 0])
-        found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
         judgments = np.full(len(rows), -1, np.int32)
-        judgments[known] = np.where(self._keys[found] == keys, found, -1)
+        judgments[likely] = self._numbers(queries[likely], codes)
         return judgments
+
+    def _numbers(self, queries: Ints, docs: Ints) -> Ints:
+        keys = self._keys_of(queries, docs)
+        found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        return np.where((self._keys[found] == keys) & (docs >= 0), found, -1)
 
 
 def natural(query_id: str) -> tuple[Any, ...]:

@@ -42,14 +42,14 @@ class CollaborativeFeatures(FeatureGroup):
             for block, matrix in visits.blocks(rows):
                 own, users = visits.histories[rows[block]], visits.users[rows[block]]
                 weights = [matrix.neighbours(own, users), matrix.walk(own, users)]
-                by_person = np.stack([*weights, matrix.autoencoder(own)], axis=2)
-                people, factors = matrix.factors(own)
+                by_person = np.stack([*(w.toarray() for w in weights), matrix.autoencoder(own)], 2)
+                people = matrix.factors(own)
                 for number, row in enumerate(rows[block]):
                     at, venues = of_request[row], pairs.venue[of_request[row]]
                     known = own.indices[own.indptr[number] : own.indptr[number + 1]]
                     visitors = matrix.columns[venues]
                     values[:3, at] = (visitors @ by_person[number]).T
-                    values[3, at] = (factors[venues] * people[number]).sum(axis=1)
+                    values[3, at] = (matrix.venue_factors(venues) * people[number]).sum(axis=1)
                     if len(known):
                         both = visitors @ matrix.columns[known].toarray(order="F").T
                         values[4:7, at] = self._leads(

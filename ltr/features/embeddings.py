@@ -10,6 +10,7 @@ from ltr.components.wishes import wishes_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.features.interests import interest_settings
 from ltr.features.wishes import blocks
 from ltr.text.embeddings import why_no_embedder
 
@@ -31,8 +32,11 @@ class EmbeddingsFeatures(FeatureGroup):
     @staticmethod
     def lacks(world: World) -> str | None:
         data = world.dataset
-        if not world.has_profiles and data.likes is None and data.dislikes is None:
-            return "likes or rated examples"
+        if data.likes is None and data.dislikes is None:
+            if not world.has_profiles:
+                return "likes or rated examples"
+            if not _worth_embedding(world):
+                return "likes; for rated examples alone, name the group or an --embeddings model"
         # A visitor's first suggestion must not wait for a model that it may never use.
         why = None if data.requests.empty else why_no_embedder(world.settings.features.embeddings)
         return why and f"model: {why}"
@@ -75,3 +79,18 @@ class EmbeddingsFeatures(FeatureGroup):
 
     def note(self) -> str | None:
         return model_note(self.world)
+
+
+def _worth_embedding(world: World) -> bool:
+    """On held-out ratings these features gain nothing, and 50,000 venues take minutes to embed.
+
+    So they are made if asked for, or if the DMOZ interests embed the same texts anyway.
+    """
+    settings = world.settings.features
+    return (
+        EmbeddingsFeatures.name in settings.groups
+        or not set(settings.recompute).isdisjoint(EmbeddingsFeatures.features)
+        or settings.embeddings != "auto"
+        or world.dataset.requests.empty
+        or interest_settings(world.settings, world.dataset).retrieval == "dense"
+    )

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.histories import Histories, week_hours
+from ltr.components.histories import Histories, checkin_hours
 from ltr.components.timeline import Tally
 from ltr.components.transitions import Transitions
 from ltr.components.world import Audience, World
@@ -34,7 +34,7 @@ class FlowsFeatures(FeatureGroup):
         super().__init__(world)
         line, self._kinds = world.timeline, world.shared(venue_kinds)
         everything, kind = np.arange(len(line.venue)), self._kinds[line.venue]
-        period, weekend = _periods(week_hours(line.times))
+        period, weekend = _periods(world.shared(checkin_hours))
 
         def tally(keys: Ints, events: Ints = everything) -> Tally:
             return Tally(keys[events], events, len(everything))

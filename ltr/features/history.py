@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.histories import Histories, week_hours
+from ltr.components.histories import Histories, checkin_hours
 from ltr.components.timeline import DAY, MOVE_SECONDS, WEEK, Tally
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
@@ -46,7 +46,7 @@ class HistoryFeatures(FeatureGroup):
         self._kind = world.shared(venue_kinds)
         self._kinds, self._base = self._kind.max(initial=0) + 1, max(len(world.venues), 24) + 1
         venue, kind, firsts = line.venue, self._kind[line.venue], line.firsts
-        period, moves, origin = _period(week_hours(line.times)), line.moves, line.origins
+        period, moves, origin = _period(world.shared(checkin_hours)), line.moves, line.origins
         everything = np.arange(len(venue))
 
         def tally(events: Ints, *parts: Ints) -> Tally:

@@ -59,7 +59,10 @@ class InterestsFeatures(FeatureGroup):
     def lacks(world: World) -> str | None:
         data = world.dataset
         known = any(table is not None for table in (data.likes, data.ratings, data.checkins))
-        return None if known else "likes, rated examples or check-ins"
+        if not known:
+            return "likes, rated examples or check-ins"
+        described = any(map(world.knows, ("name", "categories", "description")))
+        return None if described else "venue names, categories or descriptions"
 
     def of_requests(self, audience: Audience) -> Floats:
         """Each request's P(c|u): from likes, else liked examples, else earlier visits."""

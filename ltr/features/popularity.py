@@ -48,9 +48,9 @@ class PopularityFeatures(FeatureGroup):
             of_pair = week[pairs.request]
             for number, rows in pd.Series(of_pair).groupby(of_pair).indices.items():
                 if forecast := past.forecast(untils[number]):
-                    request, distinct = pd.factorize(pairs.request[rows])
+                    venues = pairs.venue[rows]
                     found = forecast.shares(
-                        pairs.venue[rows], forecast.slots(times[distinct])[request]
+                        venues, forecast.slots(times[pairs.request[rows]], venues)
                     )
                     # Equation 3 is a share within a city. This keeps the only café of a suburb
                     # from outdoing a metropolis, and changes no order within one city.
@@ -75,7 +75,7 @@ class _Past:
         self._zone = table["time"].dt.tz
         zone = data.timezone or infer_timezone([table["time"]], world.venues)
         venues = world.venues[["venue_id", "city", "categories"]]
-        records = HourlyRecords(table, venues, zone, settings.absent_hours)
+        records = HourlyRecords(table, venues, zone, settings.absent_hours, world.zones)
         self._forecasts = PastPopularity(records, settings, _HOURS)
 
     def forecast(self, until: float) -> Popularity | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -22,17 +24,21 @@ class FeatureTable:
     doc: Ints
     names: tuple[str, ...]
     values: NDArray[np.float32]
+    """Rows × features. Each feature's values lie together, since most work goes by feature."""
     _hashed: dict[tuple[str, int], Hashes] = field(default_factory=dict, repr=False)
     """Shared with every part of this table, as a study fits hundreds of them."""
 
     @classmethod
-    def joined(cls, chunks: Iterable["FeatureTable"]) -> "FeatureTable":
-        """Chunks of whole requests, put together in the requests' order."""
-        parts = list(chunks)
-        query, doc, values = map(
-            np.concatenate, zip(*((p.query, p.doc, p.values) for p in parts), strict=True)
-        )
-        table = replace(parts[0], query=query, doc=doc, values=values)
+    def joined(cls, chunks: Iterable["FeatureTable"], size: int) -> "FeatureTable":
+        """Chunks of whole requests, `size` rows in all, put together in the requests' order."""
+        parts, start = iter(chunks), 0
+        first = next(parts)
+        query, doc = np.empty((2, size), int)
+        values = np.empty((size, len(first.names)), np.float32, order="F")
+        for part in chain([first], parts):
+            rows = slice(start, start := start + len(part))
+            query[rows], doc[rows], values[rows] = part.query, part.doc, part.values
+        table = replace(first, query=query, doc=doc, values=values)
         return table.take(np.argsort(query, kind="stable")) if (np.diff(query) < 0).any() else table
 
     def __len__(self) -> int:
@@ -50,22 +56,36 @@ class FeatureTable:
         return pd.DataFrame(ids | dict(zip(self.names, self.values.T, strict=True)))
 
     def take(self, rows: Ints | Bools | slice) -> "FeatureTable":
-        return replace(self, query=self.query[rows], doc=self.doc[rows], values=self.values[rows])
+        if isinstance(rows, slice):
+            values = self.values[rows]
+        else:
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            values = np.empty((len(rows), len(self.names)), self.values.dtype, order="F")
+            for column, taken in zip(self.values.T, values.T, strict=True):
+                taken[:] = column[rows]
+        return replace(self, query=self.query[rows], doc=self.doc[rows], values=values)
 
     def select(self, names: Sequence[str]) -> "FeatureTable":
         """These features, in this order. Columns always go by name."""
         if tuple(names) == self.names:
             return self
-        if lacking := [name for name in names if name not in self.names]:
+        position = {name: at for at, name in enumerate(self.names)}
+        if lacking := [name for name in names if name not in position]:
             raise InputError(f"this data lacks the features {', '.join(lacking)}")
-        columns = [self.names.index(name) for name in names]
-        return replace(self, names=tuple(names), values=self.values[:, columns])
+        return replace(
+            self, names=tuple(names), values=self.values.T[[position[n] for n in names]].T
+        )
 
     def column(self, name: str) -> Floats:
-        return self.select([name]).values[:, 0]
+        table = self if name in self.names else self.select([name])  # which says what is lacking
+        return table.values[:, table.names.index(name)]
 
     def sizes(self) -> Ints:
         """The number of rows of each request that has any."""
+        return self._sizes
+
+    @cached_property
+    def _sizes(self) -> Ints:
         return np.diff(np.flatnonzero(np.diff(self.query, prepend=-1)), append=len(self))
 
     def request_means(self, values: Floats) -> Floats:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
-from ltr.forecast.clock import DAY, hour_starts, wall_hours
+from ltr.forecast.clock import DAY, hour_starts
 from ltr.forecast.models import PER_VENUE, predict
 from ltr.forecast.reading import read_records
 from ltr.forecast.settings import MODELS, ForecastSettings
@@ -57,7 +57,9 @@ def forecast_attendance(
             "Fitting %s, venue by venue (%s in all); a run can be resumed.", chosen.model, len(ids)
         )
     times = hour_starts(series.end, horizon, records.zone)
-    leads = wall_hours(times, records.zone) - series.end
+    venue = np.repeat(np.arange(len(ids), dtype=np.int32), horizon)
+    times = times.take(np.tile(np.arange(horizon), len(ids)))
+    leads = records.hours_at(times, venue) - series.end
     values, made_by = predict(series, chosen.model, int(leads.max()) + 1, chosen.seed or 0)
     if others := np.count_nonzero(made_by != MODELS.index(chosen.model)):
         log.warning(
@@ -66,9 +68,9 @@ def forecast_attendance(
         )
     return pd.DataFrame(
         {
-            "venue_id": pd.Categorical.from_codes(np.repeat(np.arange(len(ids)), horizon), ids),
-            "time": times.take(np.tile(np.arange(horizon), len(ids))),
-            "forecast": values[:, leads].astype(float).round(6).ravel(),
+            "venue_id": pd.Categorical.from_codes(venue, ids),
+            "time": times,
+            "forecast": values[venue, leads].astype(float).round(6),
             "model": pd.Categorical.from_codes(
                 np.repeat(made_by, horizon), MODELS
             ).remove_unused_categories(),

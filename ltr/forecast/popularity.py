@@ -69,13 +69,13 @@ class Popularity:
         self._divisor = membership(busiest.city, len(self._sizes)) @ self._predict(busiest, model)
         self._divisor += _with_mean(self._pooled.others(self.any_time)) + self._mu[:, None]
 
-    def slots(self, times: Any) -> Ints:
-        """The slot for a request at each time, the look-ahead included.
+    def slots(self, times: Any, venues: Ints) -> Ints:
+        """The slot for a request at each time on each venue's clock, the look-ahead included.
 
         A time outside the forecast takes the same hour of the week, and NaT takes `any_time`.
         """
         times = pd.DatetimeIndex(times) + pd.Timedelta(hours=self.settings.look_ahead_hours)
-        hours = wall_hours(times, self._records.zone)
+        hours = self._records.hours_at(times, venues)
         return np.where(times.isna(), self.any_time, self._slots(hours))
 
     def shares(self, venues: Ints, slots: Ints) -> Shares:
@@ -94,7 +94,7 @@ class Popularity:
         return Shares(expected, probability, background, totals / (self._totals.sum() or 1))
 
     def days(self, venues: Ints, time: Any) -> Floats:
-        """Each venue's expected visitors in the 24 hours of the local day of `time`."""
+        """Each venue's expected visitors in the 24 hours of the day of a local `time`."""
         hours = wall_hours([time], self._records.zone) // DAY * DAY + np.arange(DAY)
         return np.asarray(self._table(venues)[:, self._slots(hours)])
 

@@ -14,7 +14,7 @@ from ltr.core.files import StrPath, is_path
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.listing import Listing
 from ltr.datasets.loading import files_of, load_if_dataset
-from ltr.datasets.times import check_timezone, infer_timezone
+from ltr.datasets.times import check_timezone, infer_timezone, spans_zones, zones_at
 from ltr.forecast.clock import DAY, hour_starts
 from ltr.forecast.records import HourlyRecords
 from ltr.tables.files import TABLE_FORMATS, as_table
@@ -61,12 +61,16 @@ def read_records(
             raise InputError("has no attendance and no check-ins to forecast from")
         venues = _describe(records, described)
         zone = check_timezone(timezone) if timezone else infer_timezone([records["time"]], venues)
-        hourly = HourlyRecords(records, venues, zone, absent)
+        several = source.own_clocks if isinstance(source, Dataset) else zone and spans_zones(venues)
+        zones = zones_at(venues, zone) if zone and several and not timezone else None
+        hourly = HourlyRecords(records, venues, zone, absent, zones)
         _check(hourly)
     except InputError as error:
         raise InputError(error.cause, name) from None
     if records["time"].dt.tz is None:
         log.info("The times have no offset, so they are read as the venues' local time.")
+    elif zones is not None:
+        log.info("Each venue is on the clock of its own zone; --timezone chooses one for all.")
     elif not timezone:
         log.info("The venues' time zone is %s; --timezone chooses another.", zone)
     if hourly.is_counter and hourly.absent != absent:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.errors import InputError
+from ltr.datasets.times import wall_times
 from ltr.forecast.clock import DAY, WEEK, occurrences, wall_hours
 from ltr.forecast.series import Series, by_period, membership, repeat_period
 
@@ -23,23 +24,33 @@ _UNLIKELY_SILENCE = 12
 
 
 class HourlyRecords:
-    """The records of venues that share a time zone. Records of other venues are left out."""
+    """The records of some venues, each on its own clock. Records of other venues are left out.
+
+    All are in `zone`, unless `zones` has one for each. Then the records end at the last hour that
+    every clock has reached, and `zone` becomes the one that is furthest behind.
+    """
 
     def __init__(
-        self, records: pd.DataFrame, venues: pd.DataFrame, zone: str | None, absent: str = "auto"
+        self,
+        records: pd.DataFrame,
+        venues: pd.DataFrame,
+        zone: str | None,
+        absent: str = "auto",
+        zones: pd.Categorical | None = None,
     ) -> None:
-        self.venues, self.zone = venues, zone
+        self.venues, self.zone, self._zones = venues, zone, zones
         self.is_counter = "count" in records
         codes, ids = pd.factorize(records["venue_id"])
         codes = codes.astype(np.int32)  # there may be a hundred million records
         kept = ~_repeated_rows(records, codes)
         venue = pd.Index(venues["venue_id"]).get_indexer(ids).astype(np.int32)[codes]
         kept &= venue >= 0
-        self.venue, self.hour = (
-            venue[kept],
-            wall_hours(records["time"], zone).astype(np.int32)[kept],
-        )
-        del codes, venue
+        hour = self.hours_at(records["time"], venue).astype(np.int32)
+        if zones is not None and len(records):
+            last, self.zone = self._furthest_behind(records["time"].max())
+            kept &= hour <= last
+        self.venue, self.hour = venue[kept], hour[kept]
+        del codes, venue, hour
         self.count = np.ones(len(self.venue), np.float32)
         if self.is_counter:
             self.count = records["count"].to_numpy(np.float32, na_value=np.nan)[kept]
@@ -49,6 +60,17 @@ class HourlyRecords:
         self.city = _codes(cities.str.casefold())
         self.city_names = cities.to_numpy()[np.unique(self.city, return_index=True)[1]]
         self.categories = _category_levels(_labels(venues, "categories"))
+
+    def hours_at(self, times: Any, venues: Ints) -> Ints:
+        """The wall hour of each time at each of these venues."""
+        if self._zones is not None:
+            times = wall_times(pd.Series(times), self._zones[venues])
+        return wall_hours(times, self.zone)
+
+    def _furthest_behind(self, time: Any) -> tuple[int, str | None]:
+        """The earliest wall hour at a time, and its zone. All hours before it are over."""
+        zones = [self.zone] if self._zones is None else self._zones.categories
+        return min((int(wall_hours([time], zone)[0]), zone) for zone in zones)
 
     def _survey(self) -> None:
         """Find what depends on all of the records."""
@@ -72,7 +94,7 @@ class HourlyRecords:
     def before(self, time: Any) -> Self:
         """The records as they stood at a time, less its own hour, which is not over."""
         past = copy.copy(self)
-        known = slice(np.searchsorted(self.hour, np.int32(wall_hours([time], self.zone)[0])))
+        known = slice(np.searchsorted(self.hour, np.int32(self._furthest_behind(time)[0])))
         past.venue, past.hour, past.count = self.venue[known], self.hour[known], self.count[known]
         past._survey()
         return past
@@ -93,7 +115,8 @@ class HourlyRecords:
         blank = np.isnan(count)
         count[blank] = 0
         counts = sparse.csr_array((count, cells), (len(city), end - start))
-        happens = occurrences(start, end - start, self.zone)
+        # Zones change their clocks on different days, so with several no hour is special.
+        happens = occurrences(start, end - start, self.zone if self._zones is None else None)
         sensor: Ints
         if self.absent != "zero":
             _check_size(*counts.shape)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Floats, as_slice
 from ltr.core.parallel import parallel_map
 from ltr.features.table import FeatureTable
 from ltr.rankers.folds import Fold, tested_in
@@ -49,7 +49,8 @@ class CrossValidation:
         return self._trainings[fold] if self._trainings else self.data.take(self.folds[fold].train)
 
     def held_out(self, fold: int) -> FeatureTable:
-        return self.tested.table.take(self.rows[fold])
+        table = self.tested.table
+        return table.take(as_slice(self.folds[fold].test[table.query]))
 
     def run(self, learners: Sequence[Learn], label: str = "Folds") -> Iterator[Outcome]:
         """An outcome for each learner. All their folds share the workers."""
@@ -58,19 +59,32 @@ class CrossValidation:
     def run_by_fold(self, learners: Sequence[Sequence[Learn]], label: str) -> Iterator[Outcome]:
         """`run` for learners that differ from fold to fold."""
 
+        latest: dict[int, tuple[LabelledFeatures, FeatureTable]] = {}
+
+        def parts_of(fold: int) -> tuple[LabelledFeatures, FeatureTable]:
+            latest.pop(fold - 1, None)
+            return latest.get(fold) or latest.setdefault(
+                fold, (self.training(fold), self.held_out(fold))
+            )
+
         def cell(at: tuple[int, int]) -> tuple[Ranker | None, Floats | float]:
-            learner, fold = at
+            fold, learner = at
+            training, held_out = parts_of(fold)
             try:
-                ranker = learners[learner][fold](self.training(fold))
+                ranker = learners[learner][fold](training)
             except ConstantModelError:
                 return None, 0.0
-            return ranker, ranker.score(self.held_out(fold)) if len(self.rows[fold]) else 0.0
+            return ranker, ranker.score(held_out) if len(held_out) else 0.0
 
-        cells = list(product(range(len(learners)), range(len(self.folds))))
+        # Fold by fold, so that all learners share the work on a fold's rows.
+        cells = list(product(range(len(self.folds)), range(len(learners))))
+        rankers: list[list[Ranker | None]] = [[] for _ in learners]
+        scores = np.empty(
+            (len(learners), len(self.tested.table)), np.float32
+        )  # as they are compared
         results = parallel_map(cell, cells, label)
-        for _ in learners:
-            rankers, parts = zip(*islice(results, len(self.folds)), strict=True)
-            scores = np.empty(len(self.tested.table))
-            for rows, part in zip(self.rows, parts, strict=True):
-                scores[rows] = part
-            yield Outcome(scores, rankers)
+        for (fold, learner), (ranker, part) in zip(cells, results, strict=True):
+            rankers[learner].append(ranker)
+            with np.errstate(over="ignore"):
+                scores[learner, self.rows[fold]] = part
+        return map(Outcome, scores, rankers)

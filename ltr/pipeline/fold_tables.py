@@ -87,7 +87,9 @@ class FoldTables:
             )
             values = np.hstack([chunk.values, own.values])
             chunks.append(replace(chunk, names=chunk.names + own.names, values=values))
-        return FeatureTable.joined(chunks).select(self._pipeline.extractor.names)
+        return FeatureTable.joined(chunks, sum(map(len, chunks))).select(
+            self._pipeline.extractor.names
+        )
 
     @cached_property
     def _audience(self) -> Audience:
@@ -95,16 +97,29 @@ class FoldTables:
 
     @cached_property
     def _fixed(self) -> FeatureTable:
-        lists, data = self.lists, self._data
-        if data.protocol and data.qrels is not None:
-            # A request that is only trained on teaches nothing if its list has no answer.
-            answers = paired_rows(data, data.qrels)
-            wanted = [
-                row in answers and bool(among(answers[row], lists.of(row)).any())
-                for row in range(len(data.requests))
-            ]
-            lists = CandidateLists.chosen([lists], np.where(wanted | self._folds(0)[0].test, 0, -1))
-        return self._unlearned(lists)
+        # A request that is only trained on teaches nothing if its list has no answer.
+        if self._data.protocol:
+            tested = self._folds(0)[0].test
+            return self._unlearned(self._lists_for(tested | self._answered(~tested)))
+        return self._unlearned(self.lists)
+
+    def answered(self, requests: Bools) -> FeatureTable | None:
+        """Of these requests, those that have a relevant candidate, unless more is made already."""
+        if self._pipeline.learns or "_fixed" in vars(self):
+            return None
+        wanted = self._answered(requests)
+        return self._unlearned(self._lists_for(wanted)) if wanted.any() else None
+
+    def _answered(self, requests: Bools) -> Bools:
+        qrels = self._data.qrels
+        assert qrels is not None
+        found = np.zeros(len(requests), bool)
+        for row, answers in paired_rows(self._data, qrels[qrels["relevance"] != 0]).items():
+            found[row] = requests[row] and among(answers, self.lists.of(row)).any()
+        return found
+
+    def _lists_for(self, requests: Bools) -> CandidateLists:
+        return CandidateLists.chosen([self.lists], np.where(requests, 0, -1))
 
     def _unlearned(self, lists: CandidateLists) -> FeatureTable:
         """The features that learn nothing."""

@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,12 @@ from ltr.candidates.generation import CandidateFinder
 from ltr.candidates.lists import CandidateLists
 from ltr.components.state import State
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Bools
+from ltr.core.arrays import Bools, Ints
 from ltr.core.errors import InputError
-from ltr.core.parallel import parallel_map, progress
+from ltr.core.once import Once
+from ltr.core.parallel import on_cluster, parallel_map, progress
 from ltr.datasets.dataset import Dataset
-from ltr.features.extraction import Extractor
+from ltr.features.extraction import Extraction, Extractor
 from ltr.features.table import FeatureTable
 
 T = TypeVar("T")
@@ -79,10 +81,33 @@ class Pipeline:
         """`then` of each chunk of features, in parallel, with few chunks in memory at a time."""
         if not lists.pairs:
             raise InputError("no request has a candidate; are the venues near the requests?")
-        extraction = self.extractor.prepare(Audience(self.world, lists.dataset))
-        results = parallel_map(lambda chunk: then(extraction(*chunk)), lists.chunks(CHUNK_PAIRS))
-        return iter(progress(results, "Features", -(-lists.pairs // CHUNK_PAIRS)))
+        work = _ChunkWork(self.extractor, Audience(self.world, lists.dataset), then)
+        count, chunks = -(-lists.pairs // CHUNK_PAIRS), lists.chunks(CHUNK_PAIRS)
+        if count == 1:  # so that the groups' own parallel maps have all cores
+            return iter([work(next(chunks))])
+        # A cluster's workers prepare for themselves. Users' groups are checked here in any case.
+        if on_cluster():
+            self.extractor.check_plugins(work.audience)
+        else:
+            work.extraction()
+        return iter(progress(parallel_map(work, chunks), "Features", count))
 
     def table(self, lists: CandidateLists) -> FeatureTable:
         """All of the lists' features."""
-        return FeatureTable.joined(self.map(lists, lambda chunk: chunk))
+        return FeatureTable.joined(self.map(lists, lambda chunk: chunk), lists.pairs)
+
+
+@dataclass(frozen=True)
+class _ChunkWork(Generic[T]):
+    """Sent to a worker, it is little more than the dataset's tables."""
+
+    extractor: Extractor
+    audience: Audience
+    then: Callable[[FeatureTable], T]
+    _once: Once = field(default_factory=Once)
+
+    def extraction(self) -> Extraction:
+        return self._once("extraction", lambda: self.extractor.prepare(self.audience))
+
+    def __call__(self, chunk: tuple[Ints, Ints]) -> T:
+        return self.then(self.extraction()(*chunk))

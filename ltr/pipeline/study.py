@@ -17,6 +17,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, check_not_input, format_of, is_among, is_path
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.declarations import combined
+from ltr.datasets.ids import is_in
 from ltr.datasets.loading import files_of, load_dataset, make_dataset
 from ltr.datasets.protocols import judged_requests
 from ltr.evaluation.beyond import VenueMeasures, family_of
@@ -125,7 +126,7 @@ class Study:
         """Fit a system to all judgments but a protocol's test. A formula needs none."""
         trainer, settings = self.trainer(), self.settings
         if trainer.system(system).learn:
-            pipeline, ranker = self.pipeline, trainer.fit(system, self.training)
+            pipeline, ranker = self.pipeline, trainer.fit(system, self._training_of(system))
         else:
             pipeline = self.pipeline_for(self.asked)
             ranker = trainer.fixed(system, pipeline.extractor.names)
@@ -185,9 +186,12 @@ class Study:
 
     @cached_property
     def table(self) -> FeatureTable:
+        self._check_features()
+        return self._tables.out_of_fold()
+
+    def _check_features(self) -> None:
         self.extractor.require_any()
         check_monotone(self.settings.rankers.lambdamart, self.extractor.names)
-        return self._tables.out_of_fold()
 
     @cached_property
     def judged(self) -> LabelledFeatures:
@@ -204,6 +208,16 @@ class Study:
     def training(self) -> LabelledFeatures:
         """What a saved model learns from."""
         return self.validation().training(0) if self.dataset.protocol else self.judged
+
+    def _training_of(self, system: str) -> LabelledFeatures:
+        """`training`, without the features of requests that this system would pass over."""
+        if self.trainer().system(system).needs_contrast and not self.settings.rankers.search:
+            self._check_features()
+            requests = np.ones(len(self.dataset.requests), bool)
+            requests &= ~self._tested if self.dataset.protocol else True
+            if table := self._tables.answered(requests):
+                return self._labelled(table).take(requests)
+        return self.training
 
     @cached_property
     def learned(self) -> Learned:
@@ -293,7 +307,7 @@ class Study:
         """How many of the tested requests' relevant venues each generator finds, and all do."""
         data = self.dataset
         assert data.qrels is not None
-        tested = data.qrels["query_id"].isin(data.requests["query_id"][tested_in(self.folds())])
+        tested = is_in(data.qrels["query_id"], data.requests["query_id"][tested_in(self.folds())])
         tested &= data.qrels["relevance"] >= (self.settings.relevance_level or 0)
         return self.lists.recalls(data.qrels[tested])
 

@@ -1,23 +1,21 @@
 """Features with their judgments: what a ranker learns from."""
 
-import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Bools, Floats
+from ltr.core.arrays import Bools, Floats, as_slice
 from ltr.core.errors import InputError
+from ltr.core.once import Once
 from ltr.datasets.dataset import Dataset
+from ltr.datasets.ids import is_in
 from ltr.evaluation.scoring import Evaluator
 from ltr.features.table import FeatureTable
 from ltr.rankers.folds import Fold, split
-from ltr.rankers.ranker import as_run
-
-T = TypeVar("T")
+from ltr.rankers.ranker import DEPTH, ranked_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,33 +51,39 @@ class LabelledFeatures:
     def take(self, requests: Bools) -> "LabelledFeatures":
         """Only these requests, if they are judged. The judgments of all others are gone."""
         active = self.active & requests
-        rows = active[self.table.query]
-        qrels = self.qrels[self.qrels["query_id"].isin(self.table.query_ids[active])]
+        rows = as_slice(active[self.table.query])
+        qrels = self.qrels[is_in(self.qrels["query_id"], self.table.query_ids[active])]
         table, relevance = self.table.take(rows), self.relevance[rows]
         return replace(self, table=table, relevance=relevance, qrels=qrels, active=active)
 
     def select(self, names: Sequence[str]) -> "LabelledFeatures":
-        return replace(self, table=self.table.select(names))
+        part = replace(self, table=self.table.select(names))
+        vars(part)["_whole"] = self.whole
+        return part
+
+    @property
+    def whole(self) -> "LabelledFeatures":
+        """These rows before any `select`. An ablation's models share the work on them."""
+        whole: LabelledFeatures = vars(self).get("_whole", self)
+        return whole
 
     def judged_only(self) -> "LabelledFeatures":
         """Without the candidates that have no judgment, which otherwise count as not relevant."""
         rows = ~np.isnan(_grades(self.table, self.qrels))
         return replace(self, table=self.table.take(rows), relevance=self.relevance[rows])
 
-    def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Work on this data that several learners share, even from several threads."""
-        lock, made = vars(self).setdefault("_once", {}).setdefault(key, (threading.Lock(), []))
-        with lock:
-            if not made:
-                made.append(make())
-        result: T = made[0]
-        return result
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_once"}
+    @cached_property
+    def once(self) -> Once:
+        """Work on this data that several learners share."""
+        return Once()
 
     def informative(self) -> "LabelledFeatures":
         """Without the requests whose candidates all have one grade, which teach no order."""
+        whole = self.whole
+        part = whole.once("informative", whole._teaching)
+        return part.select(self.table.names) if part else self
+
+    def _teaching(self) -> "LabelledFeatures | None":
         query = self.table.query
         differs = (query[1:] == query[:-1]) & (self.relevance[1:] != self.relevance[:-1])
         if not differs.any():
@@ -88,7 +92,7 @@ class LabelledFeatures:
                 "same grade; judge both good and bad suggestions, or widen the candidates"
             )
         teaching = np.bincount(query[1:][differs], minlength=len(self.active)) > 0
-        return self if (teaching == self.active).all() else self.take(teaching)
+        return None if (teaching == self.active).all() else self.take(teaching)
 
     @cached_property
     def people(self) -> dict[str, str]:
@@ -98,10 +102,14 @@ class LabelledFeatures:
     def measurer(self, seed: int) -> Callable[[Floats], Floats]:
         """A function from the rows' scores to the measure for each `active` request."""
         evaluator = Evaluator(self.qrels, [self.measure], threshold=self.relevance_level)
-        order = pd.Index(evaluator.query_ids).get_indexer(self.table.query_ids[self.active])
+        table, depth = self.table, min(evaluator.depth or DEPTH, DEPTH)
+        order = pd.Index(evaluator.query_ids).get_indexer(table.query_ids[self.active])
+        doc, docs = pd.factorize(table.doc)
+        score = evaluator.scorer(table.query_ids.tolist(), table.doc_ids[docs].tolist())
 
         def measured(scores: Floats) -> Floats:
-            (values,) = evaluator.score(as_run(self.table, scores, seed)).values()
+            rows = ranked_rows(table, scores, seed, depth)
+            (values,) = score(table.query[rows], doc[rows]).values()
             return np.asarray(values[order])
 
         return measured

@@ -2,14 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Floats, Ints
 from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError, choose
 from ltr.core.ordering import ranks
@@ -17,11 +16,11 @@ from ltr.features.table import FeatureTable
 from ltr.qrels.scales import gain_levels
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
-from ltr.rankers.sampling import MANY_ROWS, thinned
+from ltr.rankers.sampling import thinned
 from ltr.rankers.settings import LambdaMartSettings
-from ltr.rankers.tree_paths import TreePaths
+from ltr.rankers.trees import Trees, is_plain_sum
 
-FEW_REQUESTS = 1000
+FEW_REQUESTS, FEW_ROWS = 1000, 50_000
 MAX_ROWS_IN_REQUEST = 10_000
 """LightGBM's limit. A longer list keeps its best grades and a seeded sample of the rest."""
 
@@ -32,34 +31,42 @@ class LambdaMartRanker(Ranker):
     kind = "lambdamart"
 
     def __init__(self, features: Sequence[str], trees: str) -> None:
+        self.features, self.trees = tuple(features), trees
+        self._trees, self._is_sum = Trees.parse(trees), is_plain_sum(trees)
+        if self._trees.feature.max() >= len(self.features):
+            raise ValueError("its trees split on features that it does not name")
+
+    @cached_property
+    def booster(self) -> Any:
+        """LightGBM's own model."""
         import lightgbm
 
-        self.features, self.trees = tuple(features), trees
-        try:
-            self.booster = lightgbm.Booster(model_str=trees)
-        except lightgbm.basic.LightGBMError as error:
-            raise ValueError(str(error)) from None
+        return lightgbm.Booster(model_str=self.trees)
 
     def used(self) -> set[str]:
         return {name for name, gain in zip(self.features, self.gains(), strict=True) if gain}
 
     def score(self, table: FeatureTable) -> Floats:
-        return self._predict(table)
+        if not self._is_sum:
+            return self._predict(table)
+        return self._trees.score(table.select(self.features).values)
+
+    def term_with(self, feature: str) -> Callable[[FeatureTable], Floats]:
+        if not self._is_sum:
+            return self.score
+        trees = self._trees.take((self._trees.feature == self.features.index(feature)).any(axis=1))
+        return lambda table: trees.score(table.select(self.features).values)
 
     def contributions(self, table: FeatureTable) -> Floats:
         """SHAP values."""
         return self._predict(table, pred_contrib=True)[:, :-1]
 
     def quick_contributions(self, table: FeatureTable) -> Floats:
-        return self._paths.contributions(table.select(self.features).values)
-
-    @cached_property
-    def _paths(self) -> TreePaths:
-        return TreePaths(self.booster)
+        return self._trees.contributions(table.select(self.features).values)
 
     def gains(self) -> Floats:
         """How much the splits on each feature improved the objective."""
-        return np.asarray(self.booster.feature_importance("gain"), float)
+        return self._trees.gains(len(self.features))
 
     def state(self) -> dict[str, Any]:
         checksum = fingerprint(len(self.features), self.trees)
@@ -82,8 +89,8 @@ def parameters(requests: int, rows: int, settings: LambdaMartSettings) -> dict[s
 
     A few hundred requests support only small, randomised trees. More earn larger trees.
     """
-    large = requests >= FEW_REQUESTS and rows > MANY_ROWS
-    trees, rate = (100, 0.1) if large else (150, 0.06) if requests >= FEW_REQUESTS else (200, 0.03)
+    large = requests >= FEW_REQUESTS and rows > FEW_ROWS
+    trees, rate = (100, 0.1) if large else (50, 0.15) if requests >= FEW_REQUESTS else (60, 0.085)
     return {
         "objective": "lambdarank",
         "num_iterations": settings.trees or trees,
@@ -92,7 +99,9 @@ def parameters(requests: int, rows: int, settings: LambdaMartSettings) -> dict[s
         "extra_trees": True,
         "min_data_in_leaf": 100 if large else int(np.clip(rows // 20, 1, 20)),
         "min_data_in_bin": 1 if rows < 1000 else 3,
-        "max_bin": 63,
+        "max_bin": 63 if requests >= FEW_REQUESTS else 31,
+        "bin_construct_sample_cnt": max(rows // 4, 2000),
+        "lambdarank_truncation_level": 30 if large else 12,
         # Chosen on the validation splits of check-ins, where most candidates differ by chance.
         **({"lambda_l2": 30, "feature_fraction": 0.5} if large else {}),
         # One thread each: folds run side by side, and the trees are the same at any --jobs.
@@ -109,9 +118,9 @@ def fit_lambdamart(
     """Fit to the gains that nDCG uses in evaluation. The same fit is never made twice."""
     import lightgbm
 
-    data = _shuffled_and_cut(thinned(data, seed, keep_relevant=False)[0].informative(), seed)
-    table = data.table
-    levels, gains = gain_levels(data.relevance)
+    data = thinned(data, seed, keep_relevant=False)[0].informative()
+    rows = _shuffled_and_cut(data, seed)
+    table, (levels, gains) = data.table.take(rows), gain_levels(data.relevance[rows])
     if len(gains) < 2:
         raise InputError("lambdamart needs a grade above 0 among the training candidates")
     for name in settings.lightgbm:
@@ -134,7 +143,7 @@ def fit_lambdamart(
             raise ConstantModelError
         return {"trees": np.frombuffer(booster.model_to_string().encode(), np.uint8)}
 
-    stored = cached_arrays(fingerprint("lambdamart", chosen, table.values, levels, sizes), train)
+    stored = cached_arrays(fingerprint("lambdamart", chosen, table.values.T, levels, sizes), train)
     return LambdaMartRanker(table.names, stored["trees"].tobytes().decode())
 
 
@@ -155,7 +164,7 @@ def check_monotone(settings: LambdaMartSettings, names: Sequence[str]) -> None:
         choose(dict.fromkeys(names), name, "feature in lambdamart.monotone:")
 
 
-def _shuffled_and_cut(data: LabelledFeatures, seed: int) -> LabelledFeatures:
+def _shuffled_and_cut(data: LabelledFeatures, seed: int) -> Ints:
     """Rows in hashed order, since LightGBM breaks the ties of its first trees by position."""
     table = data.table
     hashes = table.hashes(seed)
@@ -163,5 +172,4 @@ def _shuffled_and_cut(data: LabelledFeatures, seed: int) -> LabelledFeatures:
     if table.sizes().max() > MAX_ROWS_IN_REQUEST:
         rows = np.lexsort((hashes, -data.relevance, table.query))
         rows = rows[ranks(table.query[rows]) <= MAX_ROWS_IN_REQUEST]
-    rows = rows[np.argsort((table.query[rows].astype(np.uint64) << 32) | (hashes[rows] >> 32))]
-    return replace(data, table=table.take(rows), relevance=data.relevance[rows])
+    return rows[np.argsort((table.query[rows].astype(np.uint64) << 32) | (hashes[rows] >> 32))]

@@ -1,17 +1,22 @@
 """Linear regression: PITT's least squares (equation 2), and a standardised ridge."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from pydantic import PositiveFloat
 
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Bools, Floats
 from ltr.features.table import FeatureTable
 from ltr.rankers.formulas import FormulaRanker, filled
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.settings import LinearSettings
+
+_ROWS_AT_ONCE = 8192
 
 
 class LinearRanker(Ranker):
@@ -35,7 +40,18 @@ class LinearRanker(Ranker):
 
     def score(self, table: FeatureTable) -> Floats:
         # Column by column, since a matrix product rounds differently from chunk to chunk.
-        return sum(self.contributions(table).T, np.zeros(len(table)))
+        total = np.zeros(len(table))
+        for at in np.flatnonzero(self.weights).tolist():
+            total += self._term(at, table)
+        return total
+
+    def term_with(self, feature: str) -> Callable[[FeatureTable], Floats]:
+        return partial(self._term, self.features.index(feature))
+
+    def _term(self, at: int, table: FeatureTable) -> Floats:
+        term = _deviations(table.column(self.features[at]), self.means[at : at + 1])
+        term *= self.weights[at] / self.scales[at]
+        return term
 
     def contributions(self, table: FeatureTable) -> Floats:
         parts = _deviations(table.select(self.features).values, self.means)
@@ -47,38 +63,68 @@ class LinearRanker(Ranker):
         return {"features": self.features} | {key: a.tolist() for key, a in arrays.items()}
 
 
-class Design:
-    """The regression problem, centred within each request: only order inside one matters."""
+@dataclass(frozen=True, eq=False)
+class NormalEquations:
+    """All that a ridge needs, for any of the features. Only order within a request matters."""
 
-    def __init__(self, data: LabelledFeatures) -> None:
-        table = data.table
-        self.means = np.array([_known_mean(column) for column in table.values.T])
-        self.x = _deviations(table.values, self.means)
-        for column in self.x.T:
-            column -= table.request_means(column)
-        spread = np.sqrt(np.einsum("ij,ij->j", self.x, self.x) / len(table))
+    means: Floats
+    scales: Floats
+    varies: Bools
+    xx: Floats
+    xy: Floats
+    rows_in_request: float
+
+    @classmethod
+    def of(cls, data: LabelledFeatures) -> "NormalEquations":
+        table, sizes = data.table, data.table.sizes()
+        means = np.array([_known_mean(column) for column in table.values.T])
+        xx, xy = np.zeros((len(means), len(means))), np.zeros(len(means))
+        starts = np.cumsum(sizes) - sizes
+        edges = starts[np.unique(starts // _ROWS_AT_ONCE, return_index=True)[1]]
+        for start, stop in pairwise([*edges, len(table)]):
+            x, y = _centred(table.take(slice(start, stop)), data.relevance[start:stop], means)
+            xx += x.T @ x
+            xy += x.T @ y
+        spread = np.sqrt(np.diag(xx) / len(table))
         # What varies within a request by no more than float32's rounding is a constant.
-        self.varies = spread > 1e-6 * np.maximum(np.abs(self.means), 1e-30)
-        self.scales = np.where(self.varies, spread, 1)
-        self.x *= self.varies / self.scales
-        self.y = data.relevance - table.request_means(data.relevance)
-        self._rows_in_request = len(table) / len(table.sizes())
+        varies = spread > 1e-6 * np.maximum(np.abs(means), 1e-30)
+        scales = np.where(varies, spread, 1)
+        unit = varies / scales
+        return cls(means, scales, varies, xx * np.outer(unit, unit), xy * unit, sizes.mean())
+
+    def select(self, at: list[int]) -> "NormalEquations":
+        columns = (self.means[at], self.scales[at], self.varies[at])
+        return NormalEquations(*columns, self.xx[np.ix_(at, at)], self.xy[at], self.rows_in_request)
 
     def inverse(self, settings: LinearSettings) -> Floats:
         """(XᵀX + λI)⁻¹."""
-        penalty = settings.strength * self._rows_in_request * np.eye(len(self.means))
-        return np.linalg.pinv(self.x.T @ self.x + penalty, rcond=1e-10, hermitian=True)
+        penalty = settings.strength * self.rows_in_request * np.eye(len(self.means))
+        return np.linalg.pinv(self.xx + penalty, rcond=1e-10, hermitian=True)
+
+
+class Design:
+    """The regression problem with its rows, for tests of the weights."""
+
+    def __init__(self, data: LabelledFeatures) -> None:
+        self.equations = equations = NormalEquations.of(data)
+        self.x, self.y = _centred(data.table, data.relevance, equations.means)
+        self.x *= equations.varies / equations.scales
 
 
 def fit_linear(data: LabelledFeatures, settings: LinearSettings) -> LinearRanker:
     """Ridge regression. A weight is the change in grade for one standard deviation."""
-    data = data.informative()
-    design = Design(data)
-    if not design.varies.any():
+    return ridge(data.whole, data.table.names, settings)
+
+
+def ridge(data: LabelledFeatures, names: Sequence[str], settings: LinearSettings) -> LinearRanker:
+    """`fit_linear` on some of the features. Further fits to this data do not read its rows."""
+    equations = data.once("equations", lambda: NormalEquations.of(data.informative()))
+    equations = equations.select([*map(data.table.names.index, names)])
+    if not equations.varies.any():
         raise ConstantModelError
-    weights = design.inverse(settings) @ (design.x.T @ design.y) * design.varies
+    weights = equations.inverse(settings) @ equations.xy * equations.varies
     return LinearRanker(
-        data.table.names, design.means.tolist(), design.scales.tolist(), _stable(weights)
+        names, equations.means.tolist(), equations.scales.tolist(), _stable(weights)
     )
 
 
@@ -93,6 +139,14 @@ def fit_least_squares(data: LabelledFeatures) -> FormulaRanker:
     if not weights.any():
         raise ConstantModelError
     return FormulaRanker(dict(zip(data.table.names, _stable(weights), strict=True)))
+
+
+def _centred(table: FeatureTable, grades: Floats, means: Floats) -> tuple[Floats, Floats]:
+    """The features and the grades, less the means of their requests."""
+    x, sizes = _deviations(table.values, means), table.sizes()
+    totals = np.add.reduceat(x.T, np.cumsum(sizes) - sizes, axis=1)
+    x -= np.repeat(totals / sizes, sizes, axis=1).T
+    return x, grades - table.request_means(grades)
 
 
 def _stable(weights: Floats) -> list[float]:

@@ -4,6 +4,7 @@ It is written in NumPy, as no light library has this loss, and its weights must 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +14,7 @@ from pydantic import NonNegativeInt, PositiveFloat
 from ltr.core.arrays import Floats
 from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError
-from ltr.core.parallel import one_blas_thread
+from ltr.core.parallel import one_blas_thread, parallel_map
 from ltr.features.table import FeatureTable
 from ltr.qrels.scales import gain_levels
 from ltr.rankers.labelled import LabelledFeatures
@@ -22,7 +23,7 @@ from ltr.rankers.sampling import thinned
 from ltr.rankers.settings import NetworkSettings
 
 _SHARE_FLOOR, _LARGEST_SHARE, _CLIP = 0.002, 1.5, 6
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 2048
 _WARM_UP_STEPS, _LEAST_STEPS = 30, 100
 
 
@@ -56,7 +57,8 @@ class NetworkRanker(Ranker):
 
     def inputs(self, values: Floats) -> Floats:
         standard = (_expanded(values, self.shares, self.unknown) - self.means) / self.scales
-        return np.asarray(np.nan_to_num(standard, copy=False).clip(-_CLIP, _CLIP))
+        standard[np.isnan(standard)] = 0
+        return np.asarray(standard.clip(-_CLIP, _CLIP, out=standard))
 
     def used(self) -> set[str]:
         return {self.features[at] for at in self._sources[self.layers[0][:-1].any(axis=1)]}
@@ -86,7 +88,6 @@ class NetworkRanker(Ranker):
         return columns | scaling | {"layers": [layer.tolist() for layer in self.layers]}
 
 
-@one_blas_thread()
 def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) -> NetworkRanker:
     """Several networks from different starts, joined into one that gives their mean."""
     data, chances = thinned(data, seed, keep_relevant=True)
@@ -107,15 +108,19 @@ def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) ->
 
     def train() -> Arrays:
         scaler = NetworkRanker(*scaling, [])
-        pieces = np.array_split(table.values, 1 + len(table) // _ROWS_AT_ONCE)
-        inputs = np.concatenate([scaler.inputs(piece) for piece in pieces])
+        inputs = np.empty((len(table), len(means)), np.float32)  # by row, as batches read it
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            inputs[rows] = scaler.inputs(table.values[rows])
         lists = _Lists(inputs, targets, -np.log(chances, dtype=np.float32), sizes)
         rngs = np.random.default_rng(seed).spawn(settings.networks)
-        layers = _side_by_side([lists.descend(settings, rng) for rng in rngs])
+        layers = _side_by_side([*parallel_map(partial(lists.descend, settings), rngs)])
         layers[0][:-1][~varies] = 0
         return {str(at): layer for at, layer in enumerate(layers)}
 
-    key = fingerprint("network", settings.model_dump(), seed, table.values, targets, sizes, chances)
+    key = fingerprint(
+        "network", settings.model_dump(), seed, table.values.T, targets, sizes, chances
+    )
     return NetworkRanker(*scaling, [layer.tolist() for layer in cached_arrays(key, train).values()])
 
 
@@ -128,6 +133,7 @@ class _Lists:
         self._inputs, self._targets, self._offsets = inputs, targets, offsets
         self._starts, self._sizes = starts[useful], sizes[useful]
 
+    @one_blas_thread()
     def descend(self, settings: NetworkSettings, rng: np.random.Generator) -> list[Floats]:
         """AdamW, with a rate that rises briefly and then falls to 0."""
         widths, count = [self._inputs.shape[1], *settings.layers, 1], len(self._sizes)
@@ -167,17 +173,21 @@ class _Lists:
         kept = (rng.random((len(batch), self._inputs.shape[1])) >= dropout) / np.float32(
             1 - dropout
         )
-        outputs = _forward(layers, self._inputs[rows] * np.repeat(kept, sizes, axis=0))
+        inputs = self._inputs.take(rows, axis=0)
+        inputs *= np.repeat(kept, sizes, axis=0)
+        outputs = _forward(layers, inputs)
         scores, targets = outputs[-1][:, 0] + self._offsets[rows], self._targets[rows]
         odds, total = np.exp(scores - per_list(np.maximum, scores)), per_list(np.add, targets)
         error = ((odds / per_list(np.add, odds) * total - targets) / np.sqrt(total) / len(batch))[
             :, None
         ]
         slopes: list[Floats] = []
+        ones = np.ones(len(rows), np.float32)  # a product sums columns sooner than `sum` does
         for at in reversed(range(len(layers))):
-            slopes.insert(0, np.vstack([outputs[at].T @ error, error.sum(axis=0)]))
+            slopes.insert(0, np.vstack([outputs[at].T @ error, ones @ error]))
             if at:
-                error = (error @ layers[at][:-1].T) * (outputs[at] > 0)
+                error = error @ layers[at][:-1].T
+                error *= outputs[at] > 0
         return slopes
 
 
@@ -190,7 +200,8 @@ def _forward(layers: Sequence[Floats], inputs: Floats) -> list[Floats]:
     """The inputs, and then each layer's outputs."""
     outputs = [inputs]
     for at, layer in enumerate(layers, 1):
-        sums = outputs[-1] @ layer[:-1] + layer[-1]
+        sums = outputs[-1] @ layer[:-1]
+        sums += layer[-1]
         outputs.append(np.maximum(sums, 0, out=sums) if at < len(layers) else sums)
     return outputs
 

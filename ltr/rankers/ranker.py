@@ -1,6 +1,7 @@
 """The interface of a ranker, and the one way in which scores become a run."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import ConfigDict, validate_call
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
-from ltr.core.ordering import distinct_scores, order, ranks
+from ltr.core.ordering import distinct_scores, leading, order, ranks
 from ltr.features.table import FeatureTable
 
 DEPTH = 1000
@@ -40,6 +41,10 @@ class Ranker(ABC):
     def used(self) -> set[str]:
         """The features on which a score really depends."""
         return set(self.features)
+
+    def term_with(self, feature: str) -> Callable[[FeatureTable], Floats]:
+        """A part of `score` that holds all of a used feature's effect, and may cost less."""
+        return self.score
 
     def contributions(self, table: FeatureTable) -> Floats:
         """Rows × `features`: each feature's part of the score. The rest is a constant."""
@@ -74,6 +79,8 @@ def restore_ranker(state: dict[str, Any]) -> Ranker:
 def ranked_rows(table: FeatureTable, scores: Floats, seed: int, depth: int = DEPTH) -> Ints:
     """The rows of each request's best `depth` venues, best first. A seeded hash breaks ties."""
     kept = np.flatnonzero(~np.isnan(scores))
+    if len(kept) > 2 * depth * len(table.sizes()):
+        kept = kept[leading(table.query[kept], scores[kept], depth)]
     rows = kept[order(table.query[kept], scores[kept], lambda tied: table.hashes(seed, kept[tied]))]
     return rows[ranks(table.query[rows]) <= depth]
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ltr.components.plugins import label_of
 from ltr.core.errors import InputError, choose
+from ltr.core.parallel import parallel_map
 from ltr.features.categories import CategoriesFeatures
 from ltr.features.context import ContextFeatures
 from ltr.features.popularity import PopularityFeatures
@@ -73,6 +75,8 @@ class System:
     within_km: float | None = None
     is_baseline: bool = False
     """Whether papers compare with it. By default, systems are tested against the best such one."""
+    needs_contrast: bool = False
+    """Whether it learns only from requests whose candidates differ in grade."""
 
 
 def _pitt(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
@@ -93,7 +97,7 @@ def _network(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Rank
 
 def _ensemble(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
     if data.active.sum() >= NETWORK_REQUESTS:
-        members = [trainer.fit("network", data), trainer.fit("lambdamart", data)]
+        members = [*parallel_map(partial(trainer.fit, data=data), ["network", "lambdamart"])]
         return fit_ensemble(members, (0.7, 0.3), data.table)
     # So few requests cannot show the trees what is known already: that more is better.
     known = dict.fromkeys(_RISING, 1) | dict.fromkeys(_FALLING, -1)
@@ -150,10 +154,16 @@ SYSTEMS = {
     "als": _baseline("matrix factorisation", als=1),
     "autoencoder": _baseline("a linear autoencoder", autoencoder=1),
     "geographic": _baseline("popular venues among the person's own", own_district=1, known_by=0.7),
-    "linear": System("standardised ridge regression", learn=_linear),
-    "lambdamart": System("boosted trees", learn=_lambdamart),
-    "network": System("a small neural network with a listwise loss", learn=_network),
-    "ensemble": System("lambdamart with network or, on few requests, with linear", learn=_ensemble),
+    "linear": System("standardised ridge regression", learn=_linear, needs_contrast=True),
+    "lambdamart": System("boosted trees", learn=_lambdamart, needs_contrast=True),
+    "network": System(
+        "a small neural network with a listwise loss", learn=_network, needs_contrast=True
+    ),
+    "ensemble": System(
+        "lambdamart with network or, on few requests, with linear",
+        learn=_ensemble,
+        needs_contrast=True,
+    ),
 }
 
 

@@ -195,10 +195,10 @@ def run_name(path: StrPath) -> str:
 
 def name_runs(
     runs: TableLike | Iterable[TableLike] | Mapping[str, TableLike],
-) -> dict[str, TableLike]:
+) -> Mapping[str, TableLike]:
     """Runs by name. A folder stands for its files; files that share a name go by their paths."""
     if isinstance(runs, Mapping):
-        named = dict(runs)
+        named = runs
     elif hasattr(runs, "columns"):
         named = {"run": runs}
     else:

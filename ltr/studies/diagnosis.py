@@ -254,7 +254,8 @@ class Diagnosis:
         requests = self.experiment.tested.requests.iloc[rows]
         words = requests.reindex(columns=_CONTEXT).astype(object)
         if requests["time"].notna().any():
-            words["time"] = requests["time"].dt.strftime("%a %Y-%m-%d %H:%M")
+            local = self.experiment.study.dataset.local_times(requests)
+            words["time"] = local.dt.strftime("%a %Y-%m-%d %H:%M")
         if "venue_id" in requests:
             here = self.experiment.tested.table.doc_ids.get_indexer(requests["venue_id"])
             words["here"] = [f"at {self.name(venue)}" if venue >= 0 else None for venue in here]

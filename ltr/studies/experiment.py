@@ -14,6 +14,7 @@ from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.settings import as_names
+from ltr.datasets.ids import is_in
 from ltr.datasets.trec_batch import LATER_CRAWL
 from ltr.evaluation.scoring import Evaluation, evaluate
 from ltr.evaluation.significance import compare
@@ -24,6 +25,7 @@ from ltr.pipeline.variety import is_personal, varied_scores
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, as_run
 from ltr.rankers.systems import PITT_WEIGHTS
+from ltr.runs.lazy import LazyRuns, together
 from ltr.studies.breakdowns import Breakdown, breakdowns, described_requests
 from ltr.studies.contest import Contest, best_of
 from ltr.studies.outside import OfficialRuns, outside_runs
@@ -34,6 +36,7 @@ from ltr.tables.results import ResultSheet
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
+_RUN_ROWS_KEPT = 30_000_000
 _PRINTED_BREAKDOWNS = ("time_of_day", "history_length")
 
 
@@ -70,15 +73,20 @@ class Experiment(Result):
         return as_run(self.tested.table, self.scores(system, rows), settings.seed, settings.depth)
 
     @cached_property
-    def runs(self) -> dict[str, pd.DataFrame]:
-        return {system: self.run(system) for system in self.outcomes}
+    def runs(self) -> Mapping[str, pd.DataFrame]:
+        """Each system's run. Very long ones are not kept, but made again when they are read."""
+        runs = LazyRuns(self.outcomes, self.run)
+        few = len(self.outcomes) * len(self.tested.table) <= _RUN_ROWS_KEPT
+        return dict(runs) if few or self.study.settings.variety else runs
 
     def evaluate(self, runs: Mapping[str, Any], qrels: pd.DataFrame | None = None) -> Evaluation:
         """Any runs, scored as this experiment's are."""
         study = self.study
+        if not isinstance(runs, LazyRuns):
+            runs = _listing(runs)
         return evaluate(
             self.tested.qrels if qrels is None else qrels,
-            {name: run for name, run in runs.items() if not getattr(run, "empty", False)},
+            runs,
             study.measures,
             threshold=study.settings.relevance_level,
             people=self.tested.people,
@@ -88,7 +96,7 @@ class Experiment(Result):
     @cached_property
     def evaluation(self) -> Evaluation:
         """Of the systems and the outside runs."""
-        return self.evaluate({**self.runs, **self.outside})
+        return self.evaluate(together(self.runs, _listing(self.outside)))
 
     @cached_property
     def _official(self) -> OfficialRuns | None:
@@ -101,9 +109,9 @@ class Experiment(Result):
         return self._official.scored if self._official else None
 
     @property
-    def all_runs(self) -> dict[str, pd.DataFrame]:
+    def all_runs(self) -> Mapping[str, pd.DataFrame]:
         """The systems', the outside and the official runs."""
-        return {**self.runs, **self.outside, **(self._official.runs if self._official else {})}
+        return together(self.runs, self.outside, self._official.runs if self._official else {})
 
     @cached_property
     def everything(self) -> Evaluation:
@@ -151,7 +159,7 @@ class Experiment(Result):
 
     def _evaluate_view(self, view: View) -> Evaluation:
         table = self.tested.table
-        asked = table.query_ids.isin(view.qrels["query_id"])
+        asked = is_in(table.query_ids, view.qrels["query_id"])
 
         def kept(requests: Any, venues: Any) -> Bools:
             rows = np.asarray(asked[requests])
@@ -161,10 +169,13 @@ class Experiment(Result):
             return rows
 
         rows = kept(table.query, table.doc)
-        runs = {system: self.run(system, rows) for system in self.outcomes}
-        for name, run in self.outside.items():
-            runs[name] = run[kept(run["request"].to_numpy(), run["venue"].to_numpy())]
-        return self.evaluate(runs, view.qrels)
+        listing = [s for s, o in self.outcomes.items() if not np.isnan(o.scores[rows]).all()]
+        outside = {
+            name: run[kept(run["request"].to_numpy(), run["venue"].to_numpy())]
+            for name, run in self.outside.items()
+        }
+        ours = LazyRuns(listing, partial(self.run, rows=rows))
+        return self.evaluate(together(ours, _listing(outside)), view.qrels)
 
     @property
     def discovery(self) -> Evaluation | None:
@@ -338,6 +349,10 @@ def run_experiment(
         else:
             skipped[name] = fault
     return Experiment(study, validation, outcomes, skipped, outside, baseline)
+
+
+def _listing(runs: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: run for name, run in runs.items() if not getattr(run, "empty", False)}
 
 
 def _fault(outcome: Outcome) -> str | None:

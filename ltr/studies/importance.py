@@ -1,7 +1,7 @@
 """How much a system's fold models rely on each feature, measured on requests they never saw."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,8 @@ import pandas as pd
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import choose
 from ltr.core.ordering import hash_ids
-from ltr.core.parallel import parallel_map
+from ltr.core.parallel import parallel_map, progress
 from ltr.features.table import FeatureTable
-from ltr.rankers.linear import LinearRanker
 from ltr.studies.experiment import Experiment
 
 SHUFFLE_ROWS, SHAP_ROWS = 60_000, 10_000
@@ -57,27 +56,26 @@ class HeldOut:
         def drop(scores: Floats) -> float:
             return 0.0 if (scores == intact).all() else float(np.mean(before - measured(scores)))
 
-        results = parallel_map(partial(rescore, orders), range(len(table.names)), "Shuffling")
-        return np.array([np.mean([drop(s) for s in scores]) for scores in results])
+        columns = progress(range(len(table.names)), "Shuffling")
+        return np.array([np.mean([drop(s) for s in rescore(orders, at)]) for at in columns])
 
     def _rescorer(
         self, table: FeatureTable, intact: Floats
     ) -> Callable[[Sequence[Ints], int], list[Floats]]:
         """A function that gives the scores with one column in each of several orders."""
-        if all(isinstance(ranker, LinearRanker) for _, ranker in self._models):
-            # In a sum, a shuffled feature takes its own part along and changes no other.
-            parts = self._by_fold(table, "contributions").T
-            return lambda orders, at: [intact + (parts[at][order] - parts[at]) for order in orders]
         folds = [(np.flatnonzero(test[table.query]), r, r.used()) for test, r in self._models]
+        parts = [table.take(rows) for rows, _, _ in folds]
 
         def rescore(orders: Sequence[Ints], at: int) -> list[Floats]:
-            scores = [intact.copy() for _ in orders]
-            for rows, ranker, used in folds:
+            scores, column = [intact.copy() for _ in orders], table.values[:, at]
+            for (rows, ranker, used), part in zip(folds, parts, strict=True):
                 if len(rows) and table.names[at] in used:
-                    part = table.take(rows)
+                    term = ranker.term_with(table.names[at])
+                    before = term(part)
                     for order, shuffled in zip(orders, scores, strict=True):
-                        part.values[:, at] = table.values[order[rows], at]
-                        shuffled[rows] = ranker.score(part)
+                        part.values[:, at] = column[order[rows]]
+                        shuffled[rows] += term(part) - before
+                    part.values[:, at] = column[rows]
             return scores
 
         return rescore

@@ -162,8 +162,8 @@ def evaluate(
 
 
 def _with_baseline(
-    named: dict[str, TableLike], baseline: StrPath | None
-) -> tuple[dict[str, TableLike], str | None]:
+    named: Mapping[str, TableLike], baseline: StrPath | None
+) -> tuple[Mapping[str, TableLike], str | None]:
     """The runs, led by the baseline if that is a file, and the baseline's name among them."""
     if baseline is None or str(baseline) in named:
         return named, None if baseline is None else str(baseline)
@@ -172,7 +172,7 @@ def _with_baseline(
         raise InputError(f"the baseline '{baseline}' is no file and none of the runs; {hint}")
     name = next((n for n, run in named.items() if is_among(baseline, [run])), None)
     name = name or (str(baseline) if run_name(baseline) in named else run_name(baseline))
-    return {name: baseline} | named, name
+    return {name: baseline, **named}, name
 
 
 def _groups(

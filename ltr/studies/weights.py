@@ -179,13 +179,13 @@ def p_values(design: Design, people: Ints, settings: LinearSettings) -> Floats:
     NaN for a feature that never varies, and where there is only one person. Without a penalty,
     also for one that is an exact combination of others, since its weight could be anything.
     """
-    bread = design.inverse(settings)
-    weights = bread @ design.x.T @ design.y
+    bread = design.equations.inverse(settings)
+    weights = bread @ design.equations.xy
     residuals = design.y - design.x @ weights
     scores = pd.DataFrame(design.x * residuals[:, None]).groupby(people).sum().to_numpy()
     clusters = len(scores)
-    identified = np.diag(bread @ (design.x.T @ design.x)) > 1 - 1e-4
-    defined = design.varies & (identified | (settings.strength > 0))
+    identified = np.diag(bread @ design.equations.xx) > 1 - 1e-4
+    defined = design.equations.varies & (identified | (settings.strength > 0))
     influence = (scores - scores.mean(axis=0)) @ bread
     with np.errstate(divide="ignore", invalid="ignore"):
         errors = np.sqrt(np.sum(influence**2, axis=0) * clusters / (clusters - 1))
@@ -194,8 +194,8 @@ def p_values(design: Design, people: Ints, settings: LinearSettings) -> Floats:
 
 def collinear_partners(design: Design, names: Sequence[str]) -> list[str]:
     """For each collinear feature, the one that best stands in for it; for the others, ""."""
-    correlations = design.x.T @ design.x / len(design.x)
-    precision = np.linalg.inv(correlations + np.diag(np.where(design.varies, 1e-6, 1)))
+    correlations = design.equations.xx / len(design.x)
+    precision = np.linalg.inv(correlations + np.diag(np.where(design.equations.varies, 1e-6, 1)))
     inflation = np.diag(precision)
     closeness = np.abs(precision - np.diag(inflation))
     return [

@@ -50,12 +50,13 @@ class Cities:
         groups = self._venues.groupby(self._venues["city"].fillna(""))
         centres, sizes = groups[["lat", "lon"]].median().round(5), groups.size()
         names = sizes.drop("", errors="ignore") if len(sizes) > 1 else sizes
+        only = None if self._dataset.own_clocks else self._dataset.timezone
         return [
             City(
                 name=name or None,
                 venues=sizes[name],
                 **centres.loc[name].dropna(),
-                timezone=self._dataset.timezone or zone_at(*centres.loc[name]),
+                timezone=only or zone_at(*centres.loc[name]),
             )
             for name in names.sort_values(ascending=False, kind="stable").index[:MAX_CITIES]
         ]

@@ -109,7 +109,7 @@ class Suggester:
         served = [arranged.served.get(position) for position in arranged.chosen]
         wished = self._wish_reasons(audience, ranker, table.doc[rows], served, evidence)
         groups = self._groups[ranker].items() if parts[0] else ()
-        time = audience.requests["time"].iloc[0]
+        time = audience.local_times.iloc[0]
         return [
             Suggestion(
                 rank + 1,
@@ -270,7 +270,7 @@ class Suggester:
 
     def _forecasts(self, audience: Audience, venues: Ints) -> tuple[Floats | None, int | None]:
         """Each venue's expected visitors through the day of the hour ranked for, and that hour."""
-        time = audience.requests["time"].iloc[0]
+        time = audience.local_times.iloc[0]
         if pd.isna(time) or PopularityFeatures.name not in self.extractor.makers:
             return None, None
         group = self.extractor.component(PopularityFeatures.name)

@@ -98,12 +98,13 @@ class Visit(Settings):
         return self
 
     def local_time(self, city: Dataset) -> datetime | None:
-        """The time as the dataset keeps times: in its zone, or else on the local clock."""
+        """The time on the clock of the place. It has an offset only if the dataset has one zone."""
         if self.time is None or self.time.tzinfo is None:
             return self.time
-        zone = city.timezone or zone_at(self.lat, self.lon) or _zone_of(city.venues, self.city)
+        only = None if city.own_clocks else city.timezone
+        zone = only or zone_at(self.lat, self.lon) or _zone_of(city.venues, self.city)
         time = self.time.astimezone(ZoneInfo(zone)) if zone else self.time
-        return time if city.timezone else time.replace(tzinfo=None)
+        return time if only else time.replace(tzinfo=None)
 
     def as_dataset(self, city: Dataset, venue_ids: pd.Index, query_id: str = "visit") -> Dataset:
         """`city` with this one request, and with this person's ratings and likes alone."""
@@ -131,7 +132,7 @@ class Visit(Settings):
         row |= {"query": self.query, "categories": "|".join(self.categories) or None}
         row |= {"lat": place[0], "lon": place[1], "time": pd.to_datetime([self.local_time(city)])}
         request = pd.DataFrame(row)
-        return in_zone(request, city.timezone) if city.timezone else request
+        return in_zone(request, city.timezone, city.zones_of(request)) if city.timezone else request
 
     def _own(self, known: pd.DataFrame | None, columns: dict[str, Any]) -> pd.DataFrame:
         """The person's rows of a table, then the given ones."""

@@ -204,6 +204,7 @@ def _judged_dataset(
     dataset = make_dataset(
         source.name,
         timezone=source.timezone,
+        own_clocks=source.own_clocks,
         notes=notes if gone else [],
         declare="ratings.scale=0-4",
         **tables,

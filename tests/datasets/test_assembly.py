@@ -77,13 +77,6 @@ def test_a_few_unknown_venues_are_added_and_noted():
         ({"rating": rated("a")}, "did you mean 'ratings'"),
         ({"timezone": "America/NewYork"}, "did you mean 'America/New_York'"),
         ({"venues": None, "checkins": visits("2024-05-31T18:00Z")}, "--timezone"),
-        (
-            {
-                "venues": NEW_YORK | {"lon": [-74, -90, -120]},
-                "checkins": visits("2024-05-31T18:00Z"),
-            },
-            "several time zones",
-        ),
     ],
 )
 def test_disagreements(tables, message):

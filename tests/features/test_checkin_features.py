@@ -124,7 +124,8 @@ def test_a_persons_factors_are_those_of_implicit(matrix):
     from implicit.cpu.als import AlternatingLeastSquares
     from threadpoolctl import threadpool_limits
 
-    people, venues = matrix.factors(matrix.visited)
+    people = matrix.factors(matrix.visited)
+    venues = matrix.venue_factors(np.arange(len(matrix.visitors)))
     with threadpool_limits(1):
         model = AlternatingLeastSquares(12, regularization=2, alpha=10)
         model.item_factors = venues

@@ -47,12 +47,21 @@ def test_slots_look_ahead_and_wrap_by_the_week(counters, ahead, first):
     settings = ForecastSettings(look_ahead_hours=ahead)
     popularity = fitted(counters(a=[2] * 24), VENUES, settings)
     times = pd.to_datetime(["2024-01-02 09:20", "2024-03-05 09:20", "2023-12-26 09:20", None])
-    assert popularity.slots(pd.Series(times)).tolist() == [first, first, first, 168]
+    assert popularity.slots(pd.Series(times), np.zeros(4, int)).tolist() == [
+        first,
+        first,
+        first,
+        168,
+    ]
 
 
 def test_a_longer_forecast_wraps_into_its_last_week(counters):
     popularity = fitted(counters(a=[2] * 24), VENUES, hours=336)
-    assert popularity.slots(["2024-01-02", "2024-01-09", "2024-01-16"]).tolist() == [1, 169, 169]
+    assert popularity.slots(["2024-01-02", "2024-01-09", "2024-01-16"], ROWS).tolist() == [
+        1,
+        169,
+        169,
+    ]
 
 
 def test_hours_are_local_on_both_sides_of_a_clock_change(counters):
@@ -60,7 +69,9 @@ def test_hours_are_local_on_both_sides_of_a_clock_change(counters):
     records["time"] = records["time"].dt.tz_convert("UTC")
     settings = ForecastSettings(model="seasonal-naive")
     popularity = fitted(records, VENUES, settings, timezone="America/New_York")
-    slots = popularity.slots(pd.to_datetime(["2024-03-09 17:00", "2024-03-11 16:00"], utc=True))
+    slots = popularity.slots(
+        pd.to_datetime(["2024-03-09 17:00", "2024-03-11 16:00"], utc=True), ROWS[:2]
+    )
     assert popularity.shares(np.zeros(2, int), slots).expected.tolist() == [13, 13]
     assert popularity.days(ROWS, pd.Timestamp("2024-03-12 02:00Z"))[0].tolist() == list(range(24))
 
@@ -82,7 +93,7 @@ def test_without_a_past_all_venues_are_alike(checkins, model):
     settings = ForecastSettings(model=model)
     popularity = fitted(checkins(a=[1]), VENUES, settings, until="2020-01-01")
     assert_allclose(
-        popularity.shares(ROWS, popularity.slots(["2024-01-01"] * 3)).probability, 1 / 3
+        popularity.shares(ROWS, popularity.slots(["2024-01-01"] * 3, ROWS)).probability, 1 / 3
     )
 
 
