@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -34,13 +35,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--small", action="store_true", help="leave out the large inputs")
+    parser.add_argument("--only", default="", help="just the rows whose work matches this pattern")
     args = parser.parse_args()
     for part in args.parts or PARTS:
         cases = importlib.import_module(f"benchmarks.{part}").cases
         rows = []
         for large in [False] if args.small else [False, True]:
             with tempfile.TemporaryDirectory() as folder:
-                rows += [run(case, Path(folder)) for case in cases(Path(folder), large)]
+                chosen = (c for c in cases(Path(folder), large) if re.search(args.only, c.work))
+                rows += [run(case, Path(folder)) for case in chosen]
         table = ResultSheet("", rows, formats=FORMATS).to_markdown()
         print(f"### {part.title()}\n\n{table}", flush=True)
 

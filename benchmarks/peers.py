@@ -1,4 +1,4 @@
-"""What a researcher would write without ltr, with the same learners and the same work."""
+"""What a researcher would write without ltr, for the same job."""
 
 import lightgbm
 import numpy as np
@@ -10,8 +10,21 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import cosine_similarity, haversine_distances
 from sklearn.model_selection import GroupKFold
 
-from ltr.rankers.lambdamart import parameters
-from ltr.rankers.settings import LambdaMartSettings
+
+def parameters(requests):
+    """LightGBM as ltr 0.1.0 set it, on all rows and all cores."""
+    trees, rate = (150, 0.06) if requests >= 1000 else (200, 0.03)
+    return {
+        "objective": "lambdarank",
+        "num_iterations": trees,
+        "learning_rate": rate,
+        "num_leaves": int(np.clip(np.sqrt(requests) / 2, 7, 63)),
+        "extra_trees": True,
+        "max_bin": 63,
+        "deterministic": True,
+        "force_row_wise": True,
+        "verbosity": -1,
+    }
 
 
 def read(folder):
@@ -27,10 +40,8 @@ def out_of_fold(table, names, learner):
             model = Ridge().fit(part[names], part["label"])
         else:
             sizes = part.groupby("qid", sort=False).size()
-            chosen = parameters(len(sizes), len(part), LambdaMartSettings()) | {"num_threads": 0}
-            model = lightgbm.train(
-                chosen, lightgbm.Dataset(part[names], part["label"], group=sizes)
-            )
+            examples = lightgbm.Dataset(part[names], part["label"], group=sizes)
+            model = lightgbm.train(parameters(len(sizes)), examples)
         scores[test] = model.predict(table.iloc[test][names])
     return table[["qid", "docno"]].assign(score=scores)
 

@@ -59,11 +59,12 @@ def tuned_baselines(study):
             users = pd.Index(block["user_id"])
             own = matrix.visited[matrix.people.get_indexer(users)]
             if model == "als":
-                people, venues = matrix.factors(own)
-                scores = people @ venues.T
+                scores = matrix.factors(own) @ matrix.venue_factors(np.arange(own.shape[1])).T
             else:
                 weights = (
-                    matrix.neighbours(own, users) if model == "knn" else matrix.autoencoder(own)
+                    matrix.neighbours(own, users).toarray()
+                    if model == "knn"
+                    else matrix.autoencoder(own)
                 )
                 scores = (matrix.columns @ weights.T).T
             scores[own.nonzero()] = -np.inf

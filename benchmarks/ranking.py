@@ -7,13 +7,18 @@ import numpy as np
 import pandas as pd
 
 import ltr
-from benchmarks.harness import Case, data_dir, program, script, timed
+from benchmarks.harness import Case, data_dir, in_release, measure, program, script, timed
 
 PEERS = f"""
 import sys
 from pathlib import Path
 sys.path.insert(0, {str(Path(__file__).parents[1])!r})
 from benchmarks import peers
+"""
+_TRAIN = """
+import dataclasses, ltr
+small = dataclasses.replace(ltr.generate_city(people=20, venues=200, weeks=0), likes=None)
+features = {"interests": {"corpus": "bundled"}}
 """
 
 
@@ -47,9 +52,12 @@ def studies(work: Path, large: bool):
     for peer, (title, command, call) in jobs.items():
         theirs = f"peers.{peer}(Path({name!r}))"
         loop = "LightGBM loop and pt.Experiment"
-        yield Case(title, "command", program("ltr", *command), {loop: script(PEERS + theirs)})
+        repeats = 1 if large else 3
+        yield Case(
+            title, "command", program("ltr", *command), {loop: script(PEERS + theirs)}, repeats
+        )
         ours = timed("import lightgbm, ltr; ltr.ablate", call)
-        yield Case(title, "python", ours, {loop: timed(PEERS, theirs)})
+        yield Case(title, "python", ours, {loop: timed(PEERS, theirs)}, repeats)
     yield Case(f"Compare weights, {size}", "command", program("ltr", "weights", name))
 
 
@@ -67,9 +75,10 @@ def full_size(work: Path, large: bool):
     )
     small = ltr.generate_city(people=20, venues=200, weeks=0)
     ltr.train(small, "pitt").save(work / "pitt.json")
-    ltr.train(
-        replace(small, likes=None), "ensemble", features={"interests": {"corpus": "bundled"}}
-    ).save(work / "ensemble.json")
+    (work / "pitt" / "dataset.json").unlink()  # plain tables, which every release reads
+    trained = timed(_TRAIN, "ltr.train(small, features=features).save(f'{ltr.__version__}.json')")
+    for command in (trained, *in_release(trained).values()):
+        measure(command, work)
     sample = 200
     setup = PEERS + (
         "import ltr, dataclasses\nstudy = ltr.open_study('pitt.toml')\ndata = study.given\n"
@@ -92,16 +101,24 @@ def full_size(work: Path, large: bool):
     yield Case(
         f"PITT features and ranking, {size}", "python", timed("import ltr; ltr.rank", call), loop
     )
-    yield Case(
-        f"All features and the ensemble, {size}",
-        "command",
-        program("ltr", "rank", "ensemble.json", *rank),
+    title = f"All features and the ensemble, {size}"
+    ours, theirs = (program("ltr", "rank", f"{v}.json", *rank) for v in (ltr.__version__, "0.1.0"))
+    yield Case(title, "command", ours, in_release(theirs))
+    call = timed(
+        "import ltr; ltr.rank", "ltr.rank(f'{ltr.__version__}.json', 'pitt.toml', depth=50)"
     )
+    yield Case(title, "python", call, in_release(call))
 
 
-def real(large: bool):
+def real(work: Path, large: bool):
     names = ["--group-id", "G", "--run-id", "R", "--out", "submission"]
     if large:
+        (work / "nyc.toml").write_text(
+            f"dataset = '{data_dir() / 'nyc-checkins'}'\n"
+            '[candidates]\nmethod = "nearest"\nnearest = 1000\n'
+        )
+        train = program("ltr", "train", "nyc.toml", "--out", "nyc.json")
+        yield Case("Train on New York, 4,000 × 1,000", "command", train, in_release(train))
         yield Case(
             "Experiment, New York check-ins",
             "command",
@@ -121,6 +138,9 @@ def real(large: bool):
 
 def cases(work: Path, large: bool):
     yield from studies(work, large)
+    if not large:
+        demo = program("ltr", "experiment", "demo", "--studies")
+        yield Case("make demo", "command", demo, in_release(demo))
     yield from full_size(work, large)
     if data_dir():
-        yield from real(large)
+        yield from real(work, large)

@@ -4,6 +4,7 @@ import os
 import signal
 from functools import partial
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import ltr
 from ltr.core.parallel import parallel_map
+from ltr.features.extraction import Extractor
 from ltr.pipeline import pipeline
 
 
@@ -63,6 +65,22 @@ def test_folds_cells_and_chunks_survive_a_killed_worker(
         local = results(town, quick, tmp_path / "local.run")
     # As lines, since pytest takes minutes to show how two long texts differ.
     assert [text.splitlines() for text in remote] == [text.splitlines() for text in local]
+
+
+def test_the_workers_make_the_features_from_little_more_than_the_tables(address, town, monkeypatch):
+    monkeypatch.setattr(pipeline, "CHUNK_PAIRS", 500)
+    local, remote = (ltr.open_study(town, max_requests=40, protocol="next-move") for _ in "ab")
+    expected, sent = local.table, []
+
+    def measuring(work, chunks):
+        sent.append(len(cloudpickle.dumps(work)))
+        return parallel_map(work, chunks)
+
+    monkeypatch.setattr(pipeline, "parallel_map", measuring)
+    monkeypatch.setattr(Extractor, "prepare", None)  # here, and not in the workers' processes
+    with ltr.workers(scheduler=address):
+        np.testing.assert_array_equal(remote.table.values, expected.values)
+    assert sent[0] < 1.5 * len(cloudpickle.dumps(remote.dataset))
 
 
 def test_arima_fits(address, tmp_path, monkeypatch):

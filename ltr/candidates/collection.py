@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +57,7 @@ class Collection:
         rows = _NONE
         if context.point:
             ball = self._tree.query_ball_point(
-                unit_vectors(*context.point), chord_of(radius_km), return_sorted=False
+                _vector(*context.point), chord_of(radius_km), return_sorted=False
             )
             rows = self._tree_rows[np.asarray(ball, np.intp)]
         if not (context.point and len(self._tree_rows) == len(self.venues)):
@@ -71,7 +71,7 @@ class Collection:
         while True:
             radius = radius_km
             if context.point and asked < len(self._tree_rows):
-                point = unit_vectors(*context.point)
+                point = _vector(*context.point)
                 last = self._tree_rows[self._tree.query(point, [asked])[1][0]]
                 # A ball, unlike the tree's own cut, takes in all that tie for the last place.
                 radius = min(radius_km, float(arc_km(point, self._points[last])) + 1e-6)
@@ -95,7 +95,7 @@ class Collection:
         """Which of these venues `within` would look at."""
         near = np.zeros(len(rows), bool)
         if context.point:
-            near = arc_km(self._points[rows], unit_vectors(*context.point)) <= radius_km
+            near = arc_km(self._points[rows], _vector(*context.point)) <= radius_km
         by_city = ~self._placed[rows] if context.point else ~near
         if by_city.any():
             near[by_city] = np.isin(rows[by_city], self._of_city(context))
@@ -154,15 +154,16 @@ class Collection:
 
     def open_at(self, rows: Ints, time: datetime | None) -> Ints:
         """The rows that are not known to be shut."""
-        return rows if time is None else rows[~self._timetable.shut(rows, time)]
+        return rows if time is None else rows[~self.timetable.shut(rows, time)]
 
     def by_distance(self, rows: Ints, point: tuple[float, float] | None) -> Ints:
         """The rows nearest first, with ties and unknown distances in a seeded order."""
-        km = arc_km(self._points[rows], unit_vectors(*point or (np.nan, np.nan)))
-        ids = self.venues["venue_id"].array
+        km = arc_km(self._points[rows], _vector(*point or (np.nan, np.nan)))
 
         def lots(tied: Ints) -> Ints:
-            return hash_ids(ids[rows[tied]].tolist(), self._seed)
+            if "lots" in vars(self):  # else hashing a million ids would cost more than these few
+                return self.lots[rows[tied]]
+            return hash_ids(self.venues["venue_id"].array[rows[tied]].tolist(), self._seed)
 
         return rows[order(np.zeros(len(rows), int), -np.nan_to_num(km, nan=np.inf), lots)]
 
@@ -177,7 +178,7 @@ class Collection:
         return dict(self.venues.groupby("city").indices)
 
     @cached_property
-    def _timetable(self) -> Timetable:
+    def timetable(self) -> Timetable:
         return Timetable(self.venues)
 
     @cached_property
@@ -187,6 +188,10 @@ class Collection:
         keys = [specific_categories(cell) for cell in distinct.tolist()]
         numbers, names = pd.factorize(np.array([key for cell in keys for key in cell], object))
         return cells, np.cumsum([0, *map(len, keys)]), numbers, len(names)
+
+
+_vector = lru_cache(64)(unit_vectors)
+"""A request's place is asked for at each step of each generator."""
 
 
 def _one_city(points: Floats, names: Iterable[str]) -> bool:

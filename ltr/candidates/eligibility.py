@@ -26,7 +26,7 @@ class Eligibility:
         world, data = audience.world, audience.dataset
         self._settings, self._people = world.settings.seeded_candidates, audience.person
         self.collection = world.shared(collection_of)
-        self.contexts = self.collection.locate(contexts_of(data))
+        self.contexts = self.collection.locate(contexts_of(data, audience.local_times))
         self.allowed = self._allowed(data)
         """The venues that anyone may be offered."""
         self._examples = rows_by_key(audience.profiles.person, audience.profiles.venue)
@@ -51,20 +51,25 @@ class Eligibility:
         rated = _NONE if self._settings.keep_rated else self.examples(self._people[row])
         return rated if self._here is None else np.append(rated, self._here[row])
 
-    def keeps(self, row: int, venues: Ints) -> Bools:
-        """Which venues are allowed, not excluded, in reach and not known to be shut."""
+    def keeps(self, row: int, venues: Ints, within_km: float = math.inf) -> Bools:
+        """Which venues are allowed, not excluded, in reach and not known to be shut.
+
+        `within_km` says how near they are all known to be.
+        """
         kept, context = self.allowed[venues], self.contexts[row]
         if len(barred := self.excluded(row)):
             kept &= ~among(venues, barred)
-        if self._radius:
+        if self._radius and self._radius < within_km:
             kept &= self.collection.in_reach(venues, context, self._radius)
         if context.time:
-            kept &= among(venues, self.collection.open_at(venues[kept], context.time))
+            kept[kept] = ~self.collection.timetable.shut(venues[kept], context.time)
         return kept
 
     def best(self, row: int, venues: Ints, scores: Floats | Ints, count: int) -> Ints:
         """The `count` best that may be offered, ascending. A seeded hash settles ties."""
-        kept = self.keeps(row, venues) & (scores > 0) & (count > 0)
+        if not (len(venues) and count):
+            return _NONE
+        kept = self.keeps(row, venues) & (scores > 0)
         venues, values = venues[kept], scores[kept].astype(np.float32)
         if len(venues) > count:
             enough = values >= np.partition(values, -count)[-count]
@@ -104,7 +109,9 @@ class Eligibility:
 
 def among(venues: Ints, others: Ints) -> Bools:
     """`np.isin`, without the set-up that is most of its time on short lists."""
-    known = np.sort(np.append(others, -1))
+    if not len(others):
+        return np.zeros(len(venues), bool)
+    known = np.sort(others)
     return np.asarray(known.take(np.searchsorted(known, venues), mode="clip") == venues)
 
 
@@ -113,16 +120,20 @@ def collection_of(world: World) -> Collection:
     return Collection(world.listed, world.settings.seeded_candidates.seed or 0)
 
 
-def contexts_of(dataset: Dataset) -> list[Context]:
+def contexts_of(dataset: Dataset, local_times: pd.Series) -> list[Context]:
     """Each request's context. Its time is left out where no opening hours could use it."""
     requests = dataset.requests
     times: list[object] = [None] * len(requests)
-    if requests["time"].notna().any() and dataset.venues["opening_hours"].notna().any():
-        local = dataset.local_times(requests)
-        # A column of dates reads as midnights, when nearly everything is shut.
-        if local.count() == 1 or (local.dropna() != local.dropna().dt.normalize()).any():
-            times = local.tolist()
-    places = zip(requests["lat"].astype(float), requests["lon"].astype(float), strict=True)
+    known = local_times.to_numpy("datetime64[us]")
+    known = known[~np.isnat(known)]
+    # A column of dates reads as midnights, when nearly everything is shut.
+    has_hours = len(known) == 1 or (known != known.astype("datetime64[D]")).any()
+    if has_hours and dataset.venues["opening_hours"].count():
+        times = local_times.tolist()
+    places = zip(
+        *(requests[n].to_numpy(float, na_value=np.nan).tolist() for n in ("lat", "lon")),
+        strict=True,
+    )
     return [
         Context(
             None if math.isnan(lat + lon) else (lat, lon),

@@ -31,7 +31,7 @@ class Reach:
                 np.argpartition(keys, taken)[:taken] if taken < len(keys) else np.arange(len(keys))
             )
             best = venues[ahead[np.argsort(keys[ahead], kind="stable")]]
-            kept = best[self._rules.keeps(row, best)]
+            kept = best[self._rules.keeps(row, best, self._km)]
             if len(kept) >= count or taken >= len(keys):
                 return kept[:count]
             taken *= 4

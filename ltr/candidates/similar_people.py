@@ -1,5 +1,7 @@
 """The venues of the people whose visits are most like the person's."""
 
+import numpy as np
+
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate, in_blocks
 from ltr.components.collaborative import RequestVisits
@@ -19,7 +21,8 @@ class SimilarPeopleGenerator(CandidateGenerator):
         count = rules.length(self.world.settings.candidates.similar_people)
 
         def generate(rows: Ints) -> dict[int, Ints]:
-            lists: dict[int, Ints] = {}
+            lists: dict[int, Ints] = dict.fromkeys(rows.tolist(), rows[:0])
+            rows = rows[np.diff(visits.histories.indptr)[rows] > 0]
             for at, matrix in visits.blocks(rows):
                 weights = matrix.neighbours(visits.histories[rows[at]], visits.users[rows[at]])
                 scores = weights @ matrix.rows

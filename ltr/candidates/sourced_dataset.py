@@ -151,7 +151,7 @@ def _terms(cells: Iterable[str]) -> list[str]:
 
 
 def _areas(dataset: Dataset, settings: CandidateSettings) -> list[Area]:
-    contexts = contexts_of(dataset)
+    contexts = contexts_of(dataset, dataset.local_times(dataset.requests))
     if not contexts:
         raise InputError(f"{dataset.name} has no requests, and so no places to search")
     areas = (Area(point, settings.reach_km, None if point else city) for point, city, _ in contexts)

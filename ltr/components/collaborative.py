@@ -15,7 +15,7 @@ from scipy import linalg, sparse
 from ltr.components.histories import Histories
 from ltr.components.timeline import WEEK, cut_offs
 from ltr.components.world import Audience, Sharing, World
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.parallel import one_blas_thread
 from ltr.text.vectors import mean_rows
 
@@ -227,7 +227,7 @@ class RequestVisits:
         self, rows: Ints, most: int = _REQUESTS_AT_ONCE
     ) -> Iterator[tuple[Ints, VisitMatrix]]:
         """Positions in `rows`, a few at a time, with the snapshot that those requests share."""
-        for moment, at in pd.Series(rows).groupby(self._moments[rows]).indices.items():
+        for moment, at in positions_by(self._moments[rows]).items():
             for block in np.array_split(at, -(-len(at) // most)):
                 yield block, self._snapshots.at(moment)
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from ltr.components.timeline import Tally, seconds
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Floats, Ints
+from ltr.datasets.ids import rows_of
 
 
 def lacks_visits(world: World) -> str | None:
@@ -20,8 +21,9 @@ def lacks_visits(world: World) -> str | None:
 
 def week_hours(local_times: pd.Series) -> Floats:
     """Hours since Monday began. NaN where the time is unknown."""
-    clock = local_times.dt
-    return np.asarray(clock.day_of_week * 24 + clock.hour + clock.minute / 60, float)
+    minutes = local_times.to_numpy("datetime64[m]")
+    since = (minutes - np.datetime64("1970-01-05")).view(np.int64) % (7 * 24 * 60)
+    return np.where(np.isnat(minutes), np.nan, since // 60 + since % 60 / 60)
 
 
 def checkin_hours(world: World) -> Floats:
@@ -45,7 +47,7 @@ class AllHistories:
         self._moments = np.r_[np.full(len(counted), -np.inf), seconds(rows["time"])]
         self._tally = Tally(person, np.arange(len(person)), len(person))
         order = self._tally.events
-        venue = world.venue_ids.get_indexer(ids["venue_id"])
+        venue = rows_of(ids["venue_id"], world.venue_ids).astype(int)
         local_times = world.local_times(rows["time"], venue[len(counted) :])
         self.venue: Ints = venue[order]
         self.count: Floats = np.r_[counted["count"].to_numpy(float), np.ones(len(rows))][order]
@@ -87,7 +89,9 @@ class Histories:
         world, requests = audience.world, audience.requests
         self._all = every = world.shared(AllHistories)
         self._venues = len(world.venues)
-        self.present: Ints = world.venue_ids.get_indexer(audience.column("venue_id"))
+        self.present: Ints = np.full(len(requests), -1)
+        if "venue_id" in requests:
+            self.present = world.venue_ids.get_indexer(requests["venue_id"])
         self.hour = week_hours(audience.local_times)
         self.now = np.where(np.isinf(audience.seconds), world.timeline.end + 1, audience.seconds)
         arrived = seconds(requests["arrived"]) if "arrived" in requests else audience.seconds
@@ -128,7 +132,7 @@ class Histories:
             past = self.of(rows)
             entries = past.count, (past.request, past.venue)
             blocks.append(sparse.csr_array(entries, shape=(len(rows), self._venues)))
-        return sparse.vstack(blocks, "csr")
+        return sparse.vstack(blocks, "csr") if blocks[1:] else blocks[0]
 
     def visited(self, row: int) -> tuple[Ints, Floats]:
         """One request's distinct venues, ascending, and the visits to each."""

@@ -275,7 +275,9 @@ def _means(embed: Embedder, glosses: Sequence[Sequence[str]]) -> Floats:
 
 
 def _among(venues: Ints, ordered: Ints) -> Bools:
-    return np.asarray(np.searchsorted(ordered, venues) < np.searchsorted(ordered, venues, "right"))
+    marked = np.zeros(ordered[-1] + 2 if len(ordered) else 1, bool)
+    marked[ordered] = True
+    return marked.take(venues, mode="clip")
 
 
 def _grouped(keys: Iterable[Iterable[K]]) -> dict[K, list[int]]:

@@ -37,8 +37,9 @@ class Profiles:
 
     def matrix(self, values: Floats | float) -> sparse.csr_array:
         """People × venues, holding one value for each entry."""
-        data = np.broadcast_to(np.asarray(values, float), len(self))
-        return sparse.csr_array((data, (self.person, self.venue)), shape=self.shape)
+        starts = np.searchsorted(self.person, np.arange(self.shape[0] + 1))
+        entries = np.full(len(self), values, float), self.venue.copy(), starts
+        return sparse.csr_array(entries, shape=self.shape)
 
     def usual(self, values: Floats) -> Floats:
         """For each entry, its person's mean value, with one imagined neutral rating among them.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ltr.core.arrays import Floats, Ints
+from ltr.datasets.ids import rows_of
 from ltr.datasets.judgments import MOVE_MINUTES
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
@@ -39,7 +40,7 @@ class Timeline:
         table = pd.DataFrame(columns=keys) if checkins is None else checkins[keys]
         table = table.drop_duplicates().sort_values(keys)
         self.person, self.people = pd.factorize(table["user_id"], sort=True)
-        self.venue: Ints = venues.get_indexer(table["venue_id"])
+        self.venue: Ints = rows_of(table["venue_id"], venues).astype(int)
         self.times: pd.Series = pd.to_datetime(table["time"])
         self.seconds = seconds(self.times)
         self.end = float(self.seconds.max(initial=-np.inf))

@@ -61,7 +61,7 @@ def wishes_of(audience: Audience) -> list[Wishes]:
         for title, owner in zip(dislikes["title"][owners >= 0], owners[owners >= 0], strict=True):
             own[owner].append(read_dislike(title))
     wishes = []
-    columns = audience.person, audience.column("query"), audience.column("categories")
+    columns = audience.person, audience.texts("query"), audience.texts("categories")
     for person, query, categories in zip(*columns, strict=True):
         asked = read_request(query)
         said = [asked, *own[person]]

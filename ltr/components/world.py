@@ -200,8 +200,13 @@ class Audience(Sharing):
 
     def column(self, name: str) -> pd.Series:
         """A text column of the requests, empty where unknown."""
-        cells = self.requests[name].to_numpy(object, na_value="") if name in self.requests else ""
-        return pd.Series(cells, self.requests.index, object)
+        return pd.Series(self.texts(name), self.requests.index, object)
+
+    def texts(self, name: str) -> list[str]:
+        """`column`, as a list."""
+        if name not in self.requests:
+            return [""] * len(self.requests)
+        return list(self.requests[name].to_numpy(object, na_value=""))
 
 
 def _checkins_by_person(world: World) -> tuple[pd.DataFrame, dict[str, Ints]]:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Ints
+from ltr.core.arrays import Ints, positions_by
 from ltr.core.errors import InputError, did_you_mean
 
 _SAMPLED_VENUES = 2000
@@ -83,8 +83,9 @@ def zones_of_rows(table: pd.DataFrame, venues: pd.DataFrame, usual: str) -> pd.C
 
 def wall_times(times: pd.Series, zones: pd.Categorical | None = None) -> pd.Series:
     """What the clocks show, without an offset: in each row's zone, or else in the column's."""
-    times = pd.to_datetime(times)
-    if zones is None or times.dt.tz is None:
+    if not isinstance(times.dtype, pd.DatetimeTZDtype):
+        return times if times.dtype.kind == "M" else pd.to_datetime(times).dt.tz_localize(None)
+    if zones is None:
         return times.dt.tz_localize(None)
     instants = pd.DatetimeIndex(times)
     shown = instants.tz_localize(None).to_numpy(copy=True)
@@ -94,7 +95,7 @@ def wall_times(times: pd.Series, zones: pd.Categorical | None = None) -> pd.Seri
 
 
 def _rows_by_zone(zones: pd.Categorical) -> dict[str, Ints]:
-    return dict(pd.Series(zones).groupby(zones, observed=True).indices)
+    return {zones.categories[code]: rows for code, rows in positions_by(zones.codes).items()}
 
 
 def in_zone(

@@ -3,12 +3,11 @@
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from ltr.components.collaborative import RequestVisits
 from ltr.components.histories import lacks_visits
 from ltr.components.world import Audience
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.geo import EARTH_RADIUS_KM
 from ltr.features.group import Extract, FeatureGroup, Pairs
 
@@ -37,7 +36,7 @@ class CollaborativeFeatures(FeatureGroup):
 
         def extract(pairs: Pairs) -> dict[str, Floats]:
             values = np.zeros((len(self.features), len(pairs.venue)))
-            of_request = pd.Series(pairs.request).groupby(pairs.request).indices
+            of_request = positions_by(pairs.request)
             rows = np.array([*of_request], int)
             for block, matrix in visits.blocks(rows):
                 own, users = visits.histories[rows[block]], visits.users[rows[block]]

@@ -11,7 +11,7 @@ import pandas as pd
 from ltr.components.future import Answer
 from ltr.components.stage import Stage
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.errors import InputError, choose
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.registry import group_features, known_groups
@@ -136,7 +136,7 @@ class Extractor(Stage[FeatureGroup, Extract]):
     def _from_answers(self, name: str, answer: Answer) -> Extract:
         def extract(pairs: Pairs) -> dict[str, Floats]:
             values = np.empty((len(self.features_of(name)), len(pairs.venue)))
-            for row, at in pd.Series(pairs.request).groupby(pairs.request).indices.items():
+            for row, at in positions_by(pairs.request).items():
                 values[:, at] = answer(row, pairs.venue[at])
             return dict(zip(self.features_of(name), values, strict=True))
 

@@ -3,9 +3,10 @@
 from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from ltr.components.histories import Histories, lacks_visits
-from ltr.components.world import Audience
+from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.text.vectors import mean_rows
@@ -25,7 +26,8 @@ class FavouritesFeatures(FeatureGroup):
 
     def prepare(self, audience: Audience) -> Extract:
         counts, has = audience.shared(Histories).counts, self.world.categories[0]
-        shares, tastes, kinds = mean_rows(counts), mean_rows(counts.sign()) @ has, mean_rows(has)
+        shares, tastes = mean_rows(counts), mean_rows(counts.sign()) @ has
+        kinds = self.world.shared(_category_shares)
         known = np.log1p(np.diff(counts.indptr))
 
         def extract(pairs: Pairs) -> dict[str, Floats]:
@@ -37,3 +39,7 @@ class FavouritesFeatures(FeatureGroup):
             }
 
         return extract
+
+
+def _category_shares(world: World) -> sparse.csr_array:
+    return mean_rows(world.categories[0])

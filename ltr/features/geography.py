@@ -3,11 +3,10 @@
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from ltr.components.histories import Histories, lacks_visits
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.geo import EARTH_RADIUS_KM
 from ltr.features.group import Extract, FeatureGroup, Pairs
 
@@ -56,7 +55,7 @@ class GeographyFeatures(FeatureGroup):
 
         def extract(pairs: Pairs) -> dict[str, Floats]:
             values = np.empty((len(self.features), len(pairs.venue)))
-            for row, at in pd.Series(pairs.request).groupby(pairs.request).indices.items():
+            for row, at in positions_by(pairs.request).items():
                 values[:, at] = of_request(row, pairs.venue[at])
             return dict(zip(self.features, values, strict=True))
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ltr.components.component import Component
 from ltr.components.world import Audience
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Ints, positions_by
 
 _PEOPLE_AT_ONCE = 32
 
@@ -26,7 +26,7 @@ class Pairs:
     @cached_property
     def _blocks(self) -> list[tuple[Ints, ...]]:
         venue, person = self.venue, self.person
-        blocks = pd.Series(person).groupby(person // _PEOPLE_AT_ONCE).indices.values()
+        blocks = positions_by(person // _PEOPLE_AT_ONCE).values()
         return [(r, *pd.factorize(venue[r]), *pd.factorize(person[r])) for r in blocks]
 
     def dot(self, venues: sparse.csr_array, *people: sparse.csr_array) -> Floats:
@@ -35,11 +35,14 @@ class Pairs:
         A few people and their venues are multiplied as one block, so that a venue that is a
         candidate in many requests is read once.
         """
-        products = np.empty((len(people), len(self.venue)))
+        products = np.zeros((len(people), len(self.venue)))
+        if not any(vectors.nnz for vectors in people):
+            return products
         for rows, venue_at, venue_rows, person_at, person_rows in self._blocks:
             block = venues[venue_rows]
             for product, vectors in zip(products, people, strict=True):
-                product[rows] = (block @ vectors[person_rows].T.toarray())[venue_at, person_at]
+                own = vectors if vectors.shape[0] == 1 else vectors[person_rows]
+                product[rows] = (block @ own.toarray().T)[venue_at, person_at]
         return products
 
 

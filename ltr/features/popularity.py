@@ -7,7 +7,7 @@ import pandas as pd
 
 from ltr.components.timeline import HOUR, cut_offs, seconds
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Floats, positions_by
 from ltr.datasets.times import infer_timezone
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.forecast.popularity import PastPopularity, Popularity
@@ -46,7 +46,7 @@ class PopularityFeatures(FeatureGroup):
         def extract(pairs: Pairs) -> dict[str, Floats]:
             values = np.full((3, len(pairs.venue)), np.nan)
             of_pair = week[pairs.request]
-            for number, rows in pd.Series(of_pair).groupby(of_pair).indices.items():
+            for number, rows in positions_by(of_pair).items():
                 if forecast := past.forecast(untils[number]):
                     venues = pairs.venue[rows]
                     found = forecast.shares(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ltr.components.wishes import Wishes, wishes_of
 from ltr.components.world import Audience
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.features.group import Extract, FeatureGroup, Pairs
 
 
@@ -38,6 +38,5 @@ class WishFeatures(FeatureGroup):
 
 def blocks(keys: Ints, venues: Ints) -> Iterator[tuple[int, Ints, Ints, Ints]]:
     """Each key, with the rows that have it, their distinct venues, and each row's among those."""
-    order = np.argsort(keys, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else ():
-        yield keys[rows[0]], rows, *np.unique(venues[rows], return_inverse=True)
+    for key, rows in positions_by(keys).items():
+        yield key, rows, *np.unique(venues[rows], return_inverse=True)

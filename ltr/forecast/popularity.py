@@ -83,9 +83,9 @@ class Popularity:
         expected, total = np.empty((2, len(venues)))
         position, distinct = pd.factorize(venues)
         for start in range(0, len(distinct), _VENUES_AT_ONCE):
-            table = self._table(distinct[start : start + _VENUES_AT_ONCE])
-            pairs = np.flatnonzero((position >= start) & (position < start + len(table)))
-            rows = position[pairs] - start
+            table, rows = self._table(distinct[start : start + _VENUES_AT_ONCE])
+            pairs = np.flatnonzero((position >= start) & (position < start + len(rows)))
+            rows = rows[position[pairs] - start]
             expected[pairs], total[pairs] = table[rows, slots[pairs]], table[rows, -1]
         city = self._records.city[venues]
         totals = self._totals[city]
@@ -96,7 +96,8 @@ class Popularity:
     def days(self, venues: Ints, time: Any) -> Floats:
         """Each venue's expected visitors in the 24 hours of the day of a local `time`."""
         hours = wall_hours([time], self._records.zone) // DAY * DAY + np.arange(DAY)
-        return np.asarray(self._table(venues)[:, self._slots(hours)])
+        table, rows = self._table(venues)
+        return np.asarray(table[np.ix_(rows, self._slots(hours))])
 
     def _slots(self, hours: Ints) -> Ints:
         lead = hours - self._records.end
@@ -104,15 +105,15 @@ class Popularity:
         inside = (lead >= 0) & (lead < self.any_time)
         return np.where(inside, lead, last_week + (lead - last_week) % WEEK)
 
-    def _table(self, venues: Ints) -> Floats:
-        """Each venue's forecast for every slot, and then its total in T."""
+    def _table(self, venues: Ints) -> tuple[Floats, Ints]:
+        """Forecasts for every slot, and then the total in T; and each venue's row of them."""
         if len(self._records.venues) > _MOST_REMEMBERED:
-            return self._worked_out(venues)
+            return self._worked_out(venues), np.arange(len(venues))
         table, known = _remembered(self, len(self._records.venues))
         if len(new := venues[~known[venues]]):
             table[new] = self._worked_out(new)
             known[new] = True
-        return table[venues]
+        return table, venues
 
     def _worked_out(self, venues: Ints) -> Floats:
         series = self._records.series(self.settings.days * DAY, rows=venues)

@@ -157,7 +157,7 @@ def interestingness(person: Floats, venue: Floats, prior: Floats) -> Floats:
 
     A venue about which nothing is known scores 1 for everyone.
     """
-    return np.asarray(np.sum(person / prior * venue, axis=-1))
+    return np.asarray(np.einsum("...c,...c,c->...", person, venue, 1 / prior))
 
 
 def _specific(categories: pa.Array, joint: str = " ") -> pa.Array:

@@ -14,7 +14,7 @@ import pandas as pd
 from ltr.components.matching import CLEAR, LOOSE, TIER, Matcher, Meaning
 from ltr.components.wishes import shared_wishes, wishes_of
 from ltr.components.world import Audience
-from ltr.core.arrays import Bools, Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints, positions_by
 from ltr.features.table import FeatureTable
 from ltr.rankers.ranker import Ranker, ranked_rows
 from ltr.text.taxonomy import broad_classes
@@ -98,7 +98,7 @@ def varied_scores(
     """Scores in each request's arranged order. Branches follow the list, and the unwanted them."""
     varied, ranked = np.full(len(table), np.nan), ranked_rows(table, scores, seed, len(table))
     requests = pd.Index(audience.requests["query_id"]).get_indexer(table.query_ids)
-    for row, at in pd.Series(ranked).groupby(requests[table.query[ranked]]).indices.items():
+    for row, at in positions_by(requests[table.query[ranked]]).items():
         rows = ranked[at]
         arranged = arrange(audience, row, table.doc[rows], _ARRANGED, shares)
         places = np.arange(len(rows)) + len(rows) * (1 + arranged.unwanted)

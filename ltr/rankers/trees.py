@@ -18,6 +18,7 @@ from ltr.core.arrays import Bools, Floats, Ints
 
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 1 << 15, 1 << 18  # trees × rows that fit the processor's cache
 _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 2, 4, 8  # the bits of a decision_type
+_ZERO = np.float32(1e-35)  # LightGBM takes anything this small for 0
 _TRANSFORMED = re.compile(
     r"^(objective=(?!(lambdarank|rank_xendcg|regression)$)|average_output|is_linear=1)", re.M
 )
@@ -119,7 +120,7 @@ class Trees:
             rows = slice(start, start + _ROWS_AT_ONCE)
             columns = values[rows].T[feature]
             missing = np.isnan(columns)
-            missing[zero] |= columns[zero] == 0
+            missing[zero] |= np.abs(columns[zero]) <= _ZERO
             for at in np.flatnonzero(missing.any(axis=1)):
                 columns[at, missing[at]] = stand_in[at]
             step = _CELLS_AT_ONCE // columns.shape[1]
@@ -160,6 +161,7 @@ class Trees:
         kinds, column = np.unique(4 * feature + 2 * goes_left + zero, return_inverse=True)
         largest = np.finfo(np.float32).max
         bound = self.threshold.clip(-largest, largest).astype(np.float32)
-        np.nextafter(bound, np.float32(-np.inf), out=bound, where=bound > self.threshold)
+        too_high = (bound > self.threshold) | (bound == -_ZERO)
+        np.nextafter(bound, np.float32(-np.inf), out=bound, where=too_high)
         stand_in = np.where(kinds & 2, -np.inf, np.inf).astype(np.float32)
         return (kinds // 4, stand_in, np.flatnonzero(kinds & 1)), column.reshape(bound.shape), bound

@@ -18,6 +18,7 @@ Point = tuple[float, float]
 _SUN = re.compile("sunrise|sunset|dawn|dusk")
 _NEEDS_PLACE = re.compile(f"PH|{_SUN.pattern}")
 _NAMES_TIMES = re.compile(rf"\d:\d\d|24/7|{_SUN.pattern}")
+_UNREAD = -1
 _PLACE_DIGITS = 2  # a kilometre moves the sunset by seconds
 _DAY = timedelta(days=1)
 
@@ -76,14 +77,20 @@ class Timetable:
             key = text, _place(text, (lat, lon))
             self._codes[row] = numbers.setdefault(key, len(texts) + len(numbers))
         self._rules += numbers
+        self._latest: tuple[datetime | None, Ints] = None, np.zeros(0, np.int8)
 
     def shut(self, rows: Ints, local_time: datetime) -> Bools:
         """Which of the venues are known to be shut."""
         if not self._rules:
             return np.zeros(len(rows), bool)
-        present, inverse = np.unique(self._codes[rows], return_inverse=True)
-        rules = (_rule(*self._rules[code]) if code >= 0 else None for code in present)
-        return np.array([r is not None and r.is_closed(local_time) for r in rules], bool)[inverse]
+        codes = self._codes[rows]
+        when, known = self._latest  # a request asks about one time again and again
+        if when != local_time:
+            when, known = self._latest = local_time, np.full(len(self._rules) + 1, _UNREAD, np.int8)
+        for code in set(codes[known[codes] == _UNREAD].tolist()):
+            rule = _rule(*self._rules[code]) if code >= 0 else None
+            known[code] = rule is not None and rule.is_closed(local_time)
+        return np.asarray(known[codes] == 1)
 
 
 def _place(hours: str, point: Point | None) -> Point | None:

@@ -249,11 +249,8 @@ class Suggester:
 
     def _evidence(self, audience: Audience, table: FeatureTable, rows: Ints) -> list[Evidence]:
         venues, values = table.doc[rows], table.values[rows]
-        known = ~np.isnan(table.values).all(axis=0)
-        above = np.full(values.shape, np.nan)
-        above[:, known] = values[:, known] - [
-            np.median(c[~np.isnan(c)]) for c in table.values.T[known]
-        ]
+        ordered, known = np.sort(table.values.T), (~np.isnan(table.values)).sum(axis=0)[:, None]
+        above = values - np.take_along_axis(ordered, (known - [1, 0]) // 2, 1).mean(axis=1)
         days, hour = self._forecasts(audience, venues)
         alike = resemblances(audience, np.zeros_like(venues), venues)
         return [

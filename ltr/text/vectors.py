@@ -128,4 +128,4 @@ class OnDemand:
         if len(new):
             self._values[new] = self._compute(new)
             self._known[new] = True
-        return self._values[rows]
+        return self._values.take(rows, axis=0)

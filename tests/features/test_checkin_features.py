@@ -133,6 +133,17 @@ def test_a_persons_factors_are_those_of_implicit(matrix):
     np.testing.assert_allclose(people, expected, atol=1e-3)
 
 
+def test_a_lesser_known_venue_takes_its_factors_from_its_visitors(monkeypatch):
+    monkeypatch.setattr("ltr.components.collaborative.MAX_FACTORISED", 8)
+    people = {f"n{k}": "abcd" for k in range(6)} | {f"s{k}": "wxyz" for k in range(5)}
+    data = ltr.make_dataset("two", visits=visits(**people | {"n0": "abcde", "s0": "vwxyz"}))
+    study = ltr.open_study(data, features={"collaborative": {"factors": 2, "regularisation": 1}})
+    matrix = VisitMatrix(study.pipeline_for(data).world, np.inf)
+    e_and_v = matrix.venue_factors(np.array([4, 5]))
+    scores = matrix.factors(matrix.visited[[1, 7]]) @ e_and_v.T
+    np.testing.assert_array_equal(scores > 0.05, np.eye(2))
+
+
 @pytest.mark.parametrize(
     ("generator", "expected"),
     [("own", "bc"), ("next", "b"), ("similar-people", "b"), ("popular", "b"), ("friends", "d")],

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import bm25s
 import numpy as np
 import pytest
@@ -45,3 +47,15 @@ def test_price_and_categories_by_hand(data):
 
 def test_a_topic_keeps_its_query(data):
     assert terrier.topics(ltr.open_study(data))["query"].tolist() == ["cheap sushi"]
+
+
+def test_rated_examples_alone_are_embedded_only_if_asked_for(town, toy_embeddings, monkeypatch):
+    monkeypatch.setenv("LTR_EMBEDDINGS", str(toy_embeddings))
+    rated = replace(town, likes=None)
+    assert "embeddings" in ltr.open_study(town).groups
+    assert "embeddings" not in ltr.open_study(rated).groups
+    assert (
+        "embeddings" in ltr.open_study(rated, features={"embeddings": str(toy_embeddings)}).groups
+    )
+    model = ltr.train(rated, "linear", features={"groups": "embeddings"})
+    assert len(ltr.rank(model, rated))

@@ -1,0 +1,74 @@
+"""Work that is shared or left out must change no result."""
+
+import numpy as np
+import pytest
+
+import ltr
+from ltr.pipeline.pipeline import Pipeline
+from ltr.rankers import linear, sampling
+from ltr.rankers.ranker import as_run, ranked_rows
+
+
+@pytest.mark.parametrize("system", ["linear", "lambdamart"])
+def test_an_ablated_model_is_that_of_data_without_the_feature(ranking, monkeypatch, system):
+    monkeypatch.setattr(sampling, "MANY_ROWS", 1000)
+    data = ranking(40, 100, grades=(0,) * 19 + (1,))
+    whole, part = (ltr.open_study(data, features={"groups": g}) for g in ((), ("good",)))
+    trainer = whole.trainer()
+    trainer.fit(system, whole.judged)
+    ablated, direct = (trainer.fit(system, d) for d in (whole.judged.select(["good"]), part.judged))
+    np.testing.assert_allclose(ablated.score(whole.table), direct.score(part.table), atol=1e-6)
+
+
+def test_normal_equations_are_the_same_in_blocks(ranking, monkeypatch):
+    data = ltr.open_study(ranking()).judged
+    at_once = linear.NormalEquations.of(data)
+    monkeypatch.setattr(linear, "_ROWS_AT_ONCE", 7)
+    in_blocks = linear.NormalEquations.of(data)
+    np.testing.assert_allclose(in_blocks.xx, at_once.xx)
+    np.testing.assert_allclose(in_blocks.xy, at_once.xy)
+
+
+@pytest.mark.parametrize("system", ["linear", "lambdamart"])
+def test_training_makes_no_features_for_requests_without_answers(ranking, monkeypatch, system):
+    data, sizes, table = ranking(60, 10, grades=(0,) * 9 + (1,)), [], Pipeline.table
+    data.qrels.loc[data.qrels["query_id"].isin(data.requests["query_id"][::2]), "relevance"] = 0
+    monkeypatch.setattr(Pipeline, "table", lambda p, c: sizes.append(c.pairs) or table(p, c))
+    short, study = ltr.train(data, system).ranker, ltr.open_study(data)
+    assert short.state() == study.trainer().fit(system, study.judged).state()
+    assert sizes == [10 * data.qrels.query("relevance > 0")["query_id"].nunique(), 600]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_short_ranking_is_the_top_of_a_long_one(ranking, seed):
+    table, rng = ltr.open_study(ranking(8, 40)).table, np.random.default_rng(seed)
+    scores = rng.choice([-2, -1, -0.0, 0, 1, np.nan, np.inf], len(table))
+    long = as_run(table, scores, seed)
+    expected = ranked_rows(table, scores, seed)[long["rank"] <= 3]
+    np.testing.assert_array_equal(ranked_rows(table, scores, seed, 3), expected)
+
+
+@pytest.mark.parametrize("measure", ["nDCG@5", "P@3", "RR", "AP", "Bpref", "Judged@5"])
+def test_a_measurer_gives_what_evaluate_does(ranking, measure):
+    dataset = ranking(12, 30)
+    dataset.qrels.drop(dataset.qrels.index[::3], inplace=True)
+    data = ltr.open_study(dataset, measures=[measure]).judged
+    scores = np.random.default_rng(0).integers(9, size=len(data.table)).astype(float)
+    scored = ltr.evaluate(data.qrels, as_run(data.table, scores, 0), measure)
+    expected = dict(zip(scored.query_ids, scored.values("run", measure), strict=True))
+    assert data.measurer(0)(scores).tolist() == [expected[q] for q in data.table.query_ids]
+
+
+def test_runs_that_are_made_again_give_the_same_files(town, quick, tmp_path, monkeypatch):
+    def files(name):
+        systems = ["nearby", "most-frequent", "linear"]
+        ltr.save_experiment(
+            town, tmp_path / name, systems=systems, protocol="last-checkin", **quick
+        )
+        paths = [*(tmp_path / name).rglob("*.run"), *(tmp_path / name).rglob("tables/*.csv")]
+        return {path.name: path.read_bytes() for path in paths}
+
+    kept = files("kept")
+    monkeypatch.setattr("ltr.studies.experiment._RUN_ROWS_KEPT", 0)
+    assert "linear.run" in kept
+    assert files("lazy") == kept

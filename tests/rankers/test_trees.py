@@ -1,0 +1,75 @@
+"""Our reading of LightGBM's trees, against LightGBM itself."""
+
+import lightgbm
+import numpy as np
+import pytest
+
+import ltr
+from ltr.rankers import trees
+from ltr.rankers.trees import Trees
+
+
+def awkward(rng, rows):
+    """Features with ties, zeros, missing values and extremes."""
+    values = rng.normal(size=(rows, 5)).astype(np.float32)
+    values[:, 1] = values[:, 1].round()
+    values[:, 2] *= np.float32(1e30)
+    values[:, 3:][rng.random((rows, 2)) < 0.3] = np.nan
+    return values
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"num_leaves": 2},
+        {"num_leaves": 7, "extra_trees": True},
+        {"num_leaves": 300, "min_data_in_leaf": 1},
+        {"zero_as_missing": True},
+        {"use_missing": False},
+    ],
+)
+def test_scores_and_gains_are_lightgbms(settings, monkeypatch):
+    monkeypatch.setattr(trees, "_ROWS_AT_ONCE", 700)
+    monkeypatch.setattr(trees, "_CELLS_AT_ONCE", 2100)
+    rng = np.random.default_rng(0)
+    values = awkward(rng, 2000)
+    labels = (values[:, 0] > 0) + (values[:, 1] == 0) * 1.0 + np.isnan(values[:, 3])
+    examples = lightgbm.Dataset(values, labels + rng.random(2000))
+    text = lightgbm.train({"verbosity": -1} | settings, examples, 8).model_to_string()
+    booster, ours = lightgbm.Booster(model_str=text), Trees.parse(text)
+
+    asked = awkward(rng, 2000)
+    asked[::7, :2] = np.nan  # which training never saw
+    on_a_threshold = ours.threshold[ours.feature == 0].astype(np.float32)[:1000]
+    asked[-len(on_a_threshold) :, 0] = on_a_threshold
+    np.testing.assert_array_equal(ours.score(asked), booster.predict(asked))
+    np.testing.assert_allclose(ours.gains(5), booster.feature_importance("gain"), rtol=1e-6)
+    assert np.ptp(ours.score(asked) - ours.contributions(asked).sum(axis=1)) < 1e-9
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"objective": "poisson"},
+        {"objective": "regression", "reg_sqrt": True},
+        {"linear_tree": True},
+        {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.7},
+        {"boosting": "dart"},
+    ],
+)
+def test_a_ranker_scores_as_its_booster_under_any_settings(ranking, settings):
+    study = ltr.open_study(ranking(), rankers={"lambdamart": {"trees": 5, "lightgbm": settings}})
+    ranker, table = ltr.train(study, "lambdamart").ranker, study.table
+    np.testing.assert_array_equal(ranker.score(table), ranker.booster.predict(table.values))
+
+
+@pytest.mark.parametrize("system", ["linear", "lambdamart", "ensemble"])
+def test_a_features_term_holds_all_of_its_effect(ranking, system):
+    study = ltr.open_study(ranking())
+    ranker, table = ltr.train(study, system).ranker, study.table
+    for name in ranker.used():
+        changed, term = table.take(np.arange(len(table))), ranker.term_with(name)
+        changed.column(name)[:] = table.column(name)[::-1]
+        change = ranker.score(changed) - ranker.score(table)
+        np.testing.assert_allclose(term(changed) - term(table), change, atol=1e-9)

@@ -1,0 +1,104 @@
+"""Venues in several zones: one order of instants, and each hour on its own clock."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ltr
+from ltr.forecast.records import HourlyRecords
+
+PLACES = {"nyc": (40.73, -73.99), "nyc2": (40.74, -73.99), "tokyo": (35.68, 139.76)}
+ZONES = {"nyc": "America/New_York", "nyc2": "America/New_York", "tokyo": "Asia/Tokyo"}
+VENUES = pd.DataFrame(
+    [(v, v, v[:3], *place) for v, place in PLACES.items()],
+    columns=["venue_id", "name", "city", "lat", "lon"],
+)
+
+
+def mornings(days=21, start="2024-03-01"):
+    """Each venue's people come at 09:00 by its own clock, across New York's change of 10 March."""
+    rows = [
+        {"user_id": f"{venue}-{person}", "venue_id": venue, "time": time.tz_convert("UTC")}
+        for venue, zone in ZONES.items()
+        for time in pd.date_range(f"{start} 09:00", periods=days, tz=zone)
+        for person in range(3)
+    ]
+    return pd.DataFrame(rows)
+
+
+def world(**more):
+    return ltr.make_dataset("world", **{"venues": VENUES, "checkins": mornings()} | more)
+
+
+def test_instants_keep_their_order_and_hours_are_local(tmp_path):
+    for kind in ("csv", "parquet"):
+        data = ltr.load_dataset(ltr.write_dataset(world(), tmp_path / kind, kind))
+        assert data.checkins["time"].is_monotonic_increasing
+        assert data.checkins["venue_id"][0] == "tokyo"
+        assert set(data.local_times(data.checkins).dt.hour) == {9}
+
+
+def test_a_named_zone_is_every_venues(tmp_path):
+    data = ltr.load_dataset(ltr.write_dataset(world(), tmp_path / "w"), timezone="Asia/Tokyo")
+    assert set(data.local_times(data.checkins).dt.hour) == {9, 22, 23}
+
+
+@pytest.mark.parametrize(
+    "place", [{"lat": 35.7, "lon": 139.7}, {"city": "tok"}, {"venue_id": "tokyo"}]
+)
+def test_a_request_without_an_offset_is_on_the_clock_of_its_place(place):
+    requests = [
+        {"query_id": "a", "user_id": "nyc-0", "time": "2024-03-30 09:00"} | place,
+        {"query_id": "b", "user_id": "nyc-0", "time": "2024-03-30 09:00", "city": "nyc"},
+    ]
+    times = world(requests=requests).requests["time"].dt.tz_convert("UTC")
+    assert times.dt.hour.tolist() == [0, 13]
+
+
+def test_features_see_the_same_habit_in_both_cities():
+    requests = [
+        {"query_id": f"{v} {hour}", "user_id": f"{v}-0", "time": f"2024-03-22 {hour}:00"}
+        | dict(zip(("lat", "lon"), PLACES[v], strict=True))
+        for v in ("nyc", "tokyo")
+        for hour in ("09", "20")
+    ]
+    candidates = [{"query_id": r["query_id"], "doc_id": r["query_id"][:-3]} for r in requests]
+    data = world(requests=requests, candidates=candidates)
+    settings = {"groups": ["routine", "flows", "popularity"], "forecast": {"look_ahead_hours": 0}}
+    found = ltr.extract_features(data, as_given=True, features=settings)
+    assert found["hour"].tolist() == [9, 20, 9, 20]
+    assert found["hour_offset"].tolist() == [0, 11, 0, 11]
+    assert found["venue_at_hour"].tolist() == pytest.approx([63.25 / 66, 0.25 / 66] * 2)
+    assert np.expm1(found["forecast_visitors"]).tolist() == pytest.approx([3, 0, 3, 0], abs=0.5)
+
+
+def test_a_protocols_questions_are_mornings_everywhere():
+    requests = ltr.open_study(world(), protocol="last-checkin").dataset.requests
+    assert set(requests["time_of_day"]) == {"morning"}
+
+
+def test_a_forecast_peaks_at_each_venues_own_hour():
+    late = mornings()[::9].assign(time=lambda rows: rows["time"] + pd.Timedelta(hours=5))
+    found = ltr.forecast_attendance(pd.concat([mornings(), late]), venues=VENUES)
+    peaks = found.loc[found.groupby("venue_id", observed=True)["forecast"].idxmax()]
+    assert [p.time.tz_convert(ZONES[p.venue_id]).hour for p in peaks.itertuples()] == [9, 9, 9]
+
+
+def test_the_past_of_a_forecast_has_no_later_instant():
+    rows, zones = mornings(), pd.Categorical([*ZONES.values()])
+    records = HourlyRecords(rows, VENUES, "Asia/Tokyo", zones=zones).indexed()
+    for time in pd.date_range("2024-03-09", periods=60, freq="h", tz="UTC"):
+        known = np.bincount(records.before(time).venue, minlength=3)
+        earlier = rows[rows["time"] < time]["venue_id"].value_counts()[[*ZONES]]
+        assert (earlier - known).between(0, 3).all()
+
+
+@pytest.mark.parametrize("time", ["2024-03-22 10:00", "2024-03-22T01:00Z"])
+def test_a_visitor_gets_what_is_open_by_the_local_clock(time):
+    data = world(venues=VENUES.assign(opening_hours="Mo-Su 09:00-11:00"))
+    suggester, (lat, lon) = ltr.open_suggester(data), PLACES["tokyo"]
+    assert [s.venue_id for s in suggester.suggest(ltr.Visit(lat=lat, lon=lon, time=time))] == [
+        "tokyo"
+    ]
+    assert not suggester.suggest(ltr.Visit(lat=lat, lon=lon, time="2024-03-22 23:00"))
+    assert [c.timezone for c in suggester.cities.largest] == ["America/New_York", "Asia/Tokyo"]
