@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from ltr.tables.results import ResultSheet
 
 logger = logging.getLogger(__name__)
 
-_LISTS_KEPT = 200_000
+_PAIRS_KEPT = 30_000_000
 _NONE = np.zeros(0, int)
 
 
@@ -41,16 +41,20 @@ class CandidateLists:
         """The union of some generators' lists."""
 
         if len(parts) == 1:
-            return cls(dataset, next(iter(parts.values())), parts)
+            ((name, generate),) = parts.items()
+            only = _Remembered(lambda row: (generate(row).astype(np.int32),), len(dataset.requests))
+            return cls(dataset, lambda row: only(row)[0], {name: lambda row: only(row)[0]})
         bits = 1 << np.arange(len(parts))
+        generators, kind = tuple(parts.values()), np.min_scalar_type(bits.sum())
 
-        @lru_cache(_LISTS_KEPT)
-        def union(row: int) -> tuple[Ints, Ints]:
+        def merge(row: int) -> tuple[Ints, Ints]:
             """The venues, and for each a bit for every generator that gave it."""
-            lists = [_NONE, *(part(row) for part in parts.values())]
+            lists = [_NONE, *(generate(row) for generate in generators)]
             venues, at = np.unique(np.concatenate(lists), return_inverse=True)
             givers = np.bincount(at, np.repeat(bits, list(map(len, lists[1:]))))
-            return venues.astype(np.int32), givers.astype(np.min_scalar_type(bits.sum()))
+            return venues.astype(np.int32), givers.astype(kind)
+
+        union = _Remembered(merge, len(dataset.requests))
 
         def part_of(bit: int) -> Callable[[int], Ints]:
             return lambda row: union(row)[0][union(row)[1] & bit > 0]
@@ -159,6 +163,25 @@ class CandidateLists:
         docs = as_text(self.dataset.venues["venue_id"])
         for requests, venues in self.chunks() if self.pairs else [(_NONE, _NONE)]:
             yield pa.table({"query_id": queries.take(requests), "doc_id": docs.take(venues)})
+
+
+class _Remembered:
+    """Each request's list, made once if there is room: it is counted first, and then read."""
+
+    def __init__(self, make: Callable[[int], tuple[Ints, ...]], requests: int) -> None:
+        self._make: Callable[[int], tuple[Ints, ...]] = make
+        self._requests, self._room = requests, _PAIRS_KEPT
+        self._kept: dict[int, tuple[Ints, ...]] = {}
+
+    def __call__(self, row: int) -> tuple[Ints, ...]:
+        if (found := self._kept.get(row)) is None:
+            found = self._make(row)
+            if self._room > 0:
+                self._kept[row] = found
+                self._room -= len(found[0])
+            if len(self._kept) == self._requests:
+                self._make = self._kept.__getitem__  # which lets go of the generators' indexes
+        return found
 
 
 def recall_sheet(rows: Sequence[Mapping[str, Any]]) -> ResultSheet:

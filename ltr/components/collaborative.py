@@ -47,11 +47,14 @@ class VisitMatrix(Sharing):
         super().__init__()
         line, counted = world.timeline, world.dataset.visits
         earlier = slice(int(np.searchsorted(line.seconds, until)))
-        users, venue = line.people[line.person[earlier]], line.venue[earlier]
+        person, seen = pd.factorize(line.person[earlier])
+        users, venue = line.people[seen], line.venue[earlier]
         if counted is not None:
+            person = np.r_[person, len(users) + np.arange(len(counted))]
             users = users.append(pd.Index(counted["user_id"]))
             venue = np.r_[venue, world.venue_ids.get_indexer(counted["venue_id"])]
-        person, self.people = pd.factorize(users, sort=True)
+        numbers, self.people = pd.factorize(users, sort=True)
+        person, venue = numbers[person].astype(np.int32), venue.astype(np.int32)
         visits = np.r_[np.ones(earlier.stop), [] if counted is None else counted["count"]]
         shape = len(self.people), len(world.venues)
         self.counts = sparse.csr_array((visits.astype(np.float32), (person, venue)), shape)
@@ -209,6 +212,10 @@ class Snapshots:
             while len(self._made) > 1 and sum(m.size for m in self._made.values()) > _KEPT_BYTES:
                 del self._made[next(iter(self._made))]
             return matrix
+
+    def forget(self) -> None:
+        with self._lock:
+            self._made.clear()
 
 
 class RequestVisits:

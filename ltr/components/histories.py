@@ -85,7 +85,7 @@ class Past:
 class Histories:
     """The histories of one audience. A request that names its venue has just checked in there."""
 
-    def __init__(self, audience: Audience) -> None:
+    def __init__(self, audience: Audience, *, whole: bool = False) -> None:
         world, requests = audience.world, audience.requests
         self._all = every = world.shared(AllHistories)
         self._venues = len(world.venues)
@@ -98,7 +98,8 @@ class Histories:
         self._just_arrived = (self.present >= 0) & (arrived >= audience.seconds)
         starts, self._stops = every.spans(requests["user_id"], audience.seconds)
         self.lengths: Ints = self._stops - starts + self._just_arrived
-        self._kept = np.minimum(self.lengths, world.settings.features.history)
+        most = world.settings.features.history
+        self._kept = self.lengths if whole else np.minimum(self.lengths, most)
 
     def of(self, rows: Ints) -> Past:
         """The check-ins before each of these requests."""
@@ -130,7 +131,7 @@ class Histories:
         blocks = []
         for rows in np.array_split(requests, 1 + self._kept.sum() // 2_000_000):
             past = self.of(rows)
-            entries = past.count, (past.request, past.venue)
+            entries = past.count, (past.request.astype(np.int32), past.venue.astype(np.int32))
             blocks.append(sparse.csr_array(entries, shape=(len(rows), self._venues)))
         return sparse.vstack(blocks, "csr") if blocks[1:] else blocks[0]
 

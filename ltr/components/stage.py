@@ -47,7 +47,11 @@ class Maker:
 
     @property
     def learns(self) -> bool:
-        return getattr(self.model.fit, "__func__", self.model.fit) is not Component.fit
+        return self.overrides("fit")
+
+    def overrides(self, method: str) -> bool:
+        own = getattr(self.model, method)
+        return getattr(own, "__func__", own) is not getattr(Component, method)
 
     def blamed(self) -> AbstractContextManager[None]:
         return blamed(self.label) if self.label else nullcontext()
@@ -132,8 +136,9 @@ class Stage(ABC, Generic[C, F]):
         """What a reader of any result must know about these components."""
         notes = []
         for name, maker in self.makers.items():
-            with maker.blamed():
-                notes.append(self.component(name).note())
+            if maker.overrides("note"):
+                with maker.blamed():
+                    notes.append(self.component(name).note())
         notes += [
             f"{name} reads check-ins from after a request, so it is given only those before the "
             "request's week."

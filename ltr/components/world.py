@@ -74,9 +74,14 @@ class World(Sharing):
             written = seconds(reviews["time"])
             cut["reviews"] = reviews[(written < moment) | np.isinf(written)].reset_index(drop=True)
         asked = data.requests[seconds(data.requests["time"]) <= moment].reset_index(drop=True)
-        past.dataset, past._shared = replace(data, requests=asked, **cut), Once()
-        vars(past).pop("timeline", None)
+        past.dataset = replace(data, requests=asked, **cut)
+        past.forget()
         return past
+
+    def forget(self) -> None:
+        """Let go of the shared work and the timeline. They are made again if they are needed."""
+        self._shared = Once()
+        vars(self).pop("timeline", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the tables travel. A worker does the work on them itself."""

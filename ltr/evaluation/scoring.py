@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = ["DEFAULT_MEASURES", "Evaluation", "Evaluator", "evaluate"]
 
-_JUDGED_DEPTH = 10
+JUDGED_DEPTH = 10
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def evaluate(
     accuracy = [name for name in wanted if name not in beyond]
     asked = parse_measures(accuracy, threshold) if accuracy or not beyond else []
     names = [measure.name for measure in asked]
-    depth = min(max([0, *(m.cutoff or 0 for m in asked)]) or _JUDGED_DEPTH, _JUDGED_DEPTH)
+    depth = min(max([0, *(m.cutoff or 0 for m in asked)]) or JUDGED_DEPTH, JUDGED_DEPTH)
     share = f"Judged@{depth}"
     evaluator = Evaluator(
         qrels,

@@ -1,8 +1,8 @@
 """The features stage: run the groups that a dataset allows over pairs of a request and a venue."""
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -11,8 +11,9 @@ import pandas as pd
 from ltr.components.future import Answer
 from ltr.components.stage import Stage
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Floats, Ints, positions_by
+from ltr.core.arrays import Floats, Hashes, Ints, positions_by
 from ltr.core.errors import InputError, choose
+from ltr.core.once import Once
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.registry import group_features, known_groups
 from ltr.features.table import FeatureTable
@@ -69,6 +70,13 @@ class Extractor(Stage[FeatureGroup, Extract]):
         part.makers = {n: m for n, m in self.makers.items() if wanted & {*self.features_of(n)}}
         part._given = tuple(name for name in self._given if name in wanted)
         return part
+
+    def each_group(self) -> Iterator[Self]:
+        """Each group by itself, the last first. Its work on the venues goes when it does."""
+        for features in (*map(self.features_of, reversed(self.makers)), self._given):
+            part = self.only(features)
+            part._made = Once()
+            yield part
 
     def require(self, features: Sequence[str]) -> None:
         """Refuse a model that needs features which this data cannot give."""
@@ -152,6 +160,7 @@ class Extraction:
     person: Ints
     names: tuple[str, ...]
     steps: Sequence[tuple[tuple[str, ...], Extract]]
+    _hashed: dict[tuple[str, int], Hashes] = field(default_factory=dict)
 
     def __call__(self, request: Ints, venue: Ints) -> FeatureTable:
         pairs = Pairs(request, venue, self.person[request])
@@ -164,7 +173,8 @@ class Extraction:
                     columns[name][:] = found[name]
         if (infinite := np.isinf(values).any(axis=0)).any():
             raise InputError(f"the feature {self.names[infinite.argmax()]} goes beyond ±3e38")
-        return FeatureTable(self.query_ids, self.doc_ids, request, venue, self.names, values)
+        ids = self.query_ids, self.doc_ids
+        return FeatureTable(*ids, request, venue, self.names, values, self._hashed)
 
 
 def _look_up(

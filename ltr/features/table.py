@@ -1,9 +1,9 @@
 """Feature values for request × venue pairs, as the arrays that rankers work on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -29,17 +29,13 @@ class FeatureTable:
     """Shared with every part of this table, as a study fits hundreds of them."""
 
     @classmethod
-    def joined(cls, chunks: Iterable["FeatureTable"], size: int) -> "FeatureTable":
-        """Chunks of whole requests, `size` rows in all, put together in the requests' order."""
-        parts, start = iter(chunks), 0
-        first = next(parts)
-        query, doc = np.empty((2, size), int)
-        values = np.empty((size, len(first.names)), np.float32, order="F")
-        for part in chain([first], parts):
-            rows = slice(start, start := start + len(part))
-            query[rows], doc[rows], values[rows] = part.query, part.doc, part.values
-        table = replace(first, query=query, doc=doc, values=values)
-        return table.take(np.argsort(query, kind="stable")) if (np.diff(query) < 0).any() else table
+    def joined(cls, parts: Sequence["FeatureTable"]) -> "FeatureTable":
+        """Chunks of whole requests, put together in the requests' order."""
+        query, doc, values = map(
+            np.concatenate, zip(*((p.query, p.doc, p.values) for p in parts), strict=True)
+        )
+        table = replace(parts[0], query=query, doc=doc, values=values)
+        return table.take(np.argsort(query, kind="stable"))
 
     def __len__(self) -> int:
         return len(self.query)
@@ -87,6 +83,12 @@ class FeatureTable:
     @cached_property
     def _sizes(self) -> Ints:
         return np.diff(np.flatnonzero(np.diff(self.query, prepend=-1)), append=len(self))
+
+    def blocks(self, rows: int) -> list[slice]:
+        """The table in stretches of whole requests, each of about this many rows."""
+        starts = np.cumsum(self.sizes()) - self.sizes()
+        edges = starts[np.unique(starts // rows, return_index=True)[1]].tolist()
+        return [slice(start, stop) for start, stop in pairwise([*edges, len(self)])]
 
     def request_means(self, values: Floats) -> Floats:
         """For each row, the mean of the known `values` in its request; 0 if none is known."""

@@ -9,6 +9,7 @@ import numpy as np
 from ltr.core.arrays import Floats, as_slice
 from ltr.core.parallel import parallel_map
 from ltr.features.table import FeatureTable
+from ltr.pipeline.pipeline import CHUNK_PAIRS
 from ltr.rankers.folds import Fold, tested_in
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
@@ -74,7 +75,8 @@ class CrossValidation:
                 ranker = learners[learner][fold](training)
             except ConstantModelError:
                 return None, 0.0
-            return ranker, ranker.score(held_out) if len(held_out) else 0.0
+            parts = [ranker.score(held_out.take(rows)) for rows in held_out.blocks(CHUNK_PAIRS)]
+            return ranker, np.concatenate(parts) if parts else 0.0
 
         # Fold by fold, so that all learners share the work on a fold's rows.
         cells = list(product(range(len(self.folds)), range(len(learners))))

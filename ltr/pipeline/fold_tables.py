@@ -87,9 +87,7 @@ class FoldTables:
             )
             values = np.hstack([chunk.values, own.values])
             chunks.append(replace(chunk, names=chunk.names + own.names, values=values))
-        return FeatureTable.joined(chunks, sum(map(len, chunks))).select(
-            self._pipeline.extractor.names
-        )
+        return FeatureTable.joined(chunks).select(self._pipeline.extractor.names)
 
     @cached_property
     def _audience(self) -> Audience:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ltr.candidates.generation import CandidateFinder
 from ltr.candidates.lists import CandidateLists
+from ltr.components.collaborative import Snapshots
 from ltr.components.state import State
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Ints
@@ -23,7 +24,7 @@ from ltr.features.table import FeatureTable
 
 T = TypeVar("T")
 
-CHUNK_PAIRS = 250_000
+CHUNK_PAIRS, LARGE_PAIRS = 250_000, 6_000_000
 
 Learned = Mapping[str, Mapping[str, State]]
 """What the components of the stages `candidates` and `features` have learned, by their names."""
@@ -79,22 +80,28 @@ class Pipeline:
 
     def map(self, lists: CandidateLists, then: Callable[[FeatureTable], T]) -> Iterator[T]:
         """`then` of each chunk of features, in parallel, with few chunks in memory at a time."""
-        if not lists.pairs:
-            raise InputError("no request has a candidate; are the venues near the requests?")
-        work = _ChunkWork(self.extractor, Audience(self.world, lists.dataset), then)
-        count, chunks = -(-lists.pairs // CHUNK_PAIRS), lists.chunks(CHUNK_PAIRS)
-        if count == 1:  # so that the groups' own parallel maps have all cores
-            return iter([work(next(chunks))])
-        # A cluster's workers prepare for themselves. Users' groups are checked here in any case.
-        if on_cluster():
-            self.extractor.check_plugins(work.audience)
-        else:
-            work.extraction()
-        return iter(progress(parallel_map(work, chunks), "Features", count))
+        return _ChunkWork(self.extractor, Audience(self.world, lists.dataset), then).over(lists)
 
     def table(self, lists: CandidateLists) -> FeatureTable:
-        """All of the lists' features."""
-        return FeatureTable.joined(self.map(lists, lambda chunk: chunk), lists.pairs)
+        """All of the lists' features.
+
+        A large table is made group by group, the collaborative ones first, and each group's indexes
+        and models are let go before the next. Together they are as large as the table itself.
+        """
+        audience, names = Audience(self.world, lists.dataset), self.extractor.names
+        is_large = lists.pairs > LARGE_PAIRS
+        query, doc = np.empty((2, lists.pairs), int)
+        values = np.empty((lists.pairs, len(names)), np.float32, order="F")
+        for extractor in self.extractor.each_group() if is_large else [self.extractor]:
+            columns, start = [*map(names.index, extractor.names)], 0
+            for part in _ChunkWork(extractor, audience, lambda chunk: chunk).over(lists):
+                rows = slice(start, start := start + len(part))
+                query[rows], doc[rows], values[rows, columns] = part.query, part.doc, part.values
+            if is_large:
+                self.world.shared(Snapshots).forget()
+        if is_large:
+            self.world.forget()
+        return FeatureTable(part.query_ids, part.doc_ids, query, doc, names, values)
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,19 @@ class _ChunkWork(Generic[T]):
     audience: Audience
     then: Callable[[FeatureTable], T]
     _once: Once = field(default_factory=Once)
+
+    def over(self, lists: CandidateLists) -> Iterator[T]:
+        if not lists.pairs:
+            raise InputError("no request has a candidate; are the venues near the requests?")
+        count, chunks = -(-lists.pairs // CHUNK_PAIRS), lists.chunks(CHUNK_PAIRS)
+        if count == 1:  # so that the groups' own parallel maps have all cores
+            return iter([self(next(chunks))])
+        # A cluster's workers prepare for themselves. Users' groups are checked here in any case.
+        if on_cluster():
+            self.extractor.check_plugins(self.audience)
+        else:
+            self.extraction()
+        return iter(progress(parallel_map(self, chunks), "Features", count))
 
     def extraction(self) -> Extraction:
         return self._once("extraction", lambda: self.extractor.prepare(self.audience))

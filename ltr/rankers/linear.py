@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -79,10 +78,8 @@ class NormalEquations:
         table, sizes = data.table, data.table.sizes()
         means = np.array([_known_mean(column) for column in table.values.T])
         xx, xy = np.zeros((len(means), len(means))), np.zeros(len(means))
-        starts = np.cumsum(sizes) - sizes
-        edges = starts[np.unique(starts // _ROWS_AT_ONCE, return_index=True)[1]]
-        for start, stop in pairwise([*edges, len(table)]):
-            x, y = _centred(table.take(slice(start, stop)), data.relevance[start:stop], means)
+        for rows in table.blocks(_ROWS_AT_ONCE):
+            x, y = _centred(table.take(rows), data.relevance[rows], means)
             xx += x.T @ x
             xy += x.T @ y
         spread = np.sqrt(np.diag(xx) / len(table))

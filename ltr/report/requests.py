@@ -44,6 +44,10 @@ def lookup(diagnosis: Diagnosis, command: str | None) -> list[Block]:
             " With so many candidates these are estimates, from the trees' paths and a sample of "
             "each request; `--explain` gives exact SHAP values."
         )
+    if not diagnosis.only and (tested := experiment.tested.active.sum()) > len(diagnosis.cases):
+        about += (
+            f" These are a seeded sample of {len(diagnosis.cases):,} of the {tested:,} requests."
+        )
     venues: dict[int, int] = {}
 
     def number(venue: int) -> int:

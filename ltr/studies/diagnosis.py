@@ -11,7 +11,7 @@ from ltr.components.histories import Histories, lacks_visits
 from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.errors import choose
-from ltr.core.ordering import ranks
+from ltr.core.ordering import hash_ids, ranks
 from ltr.core.parallel import parallel_map
 from ltr.evaluation.measures import parse_measures
 from ltr.rankers.ranker import Ranker, ranked_rows
@@ -21,6 +21,8 @@ from ltr.text.taxonomy import specific_categories
 
 REASONS, LISTED = 4, 30
 """How many features are given for a venue, and how many of a person's examples of each kind."""
+MAX_CASES = 10_000
+"""Of more requests, a seeded sample is described. A browser must be able to open the report."""
 _CONTEXT = ("query", "categories", "city", "season", "group", "trip_type", "duration")
 _CHECKINS, _TYPICAL, _REQUESTS_AT_ONCE = 5, 10, 500
 
@@ -83,9 +85,13 @@ class Diagnosis:
     @cached_property
     def _asked(self) -> Bools:
         tested = self.experiment.tested
-        return (
-            tested.table.query_ids.isin(self.only) & tested.active if self.only else tested.active
-        )
+        ids, asked = tested.table.query_ids, tested.active.copy()
+        if self.only:
+            return np.asarray(ids.isin(self.only) & asked)
+        if len(rows := np.flatnonzero(asked)) > MAX_CASES:
+            lots = hash_ids(ids[rows].tolist(), self.experiment.study.settings.seed + 1)
+            asked[rows[np.argsort(lots)[MAX_CASES:]]] = False
+        return asked
 
     @property
     def level(self) -> float:

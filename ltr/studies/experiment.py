@@ -13,10 +13,13 @@ from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
+from ltr.core.ordering import leading
 from ltr.core.settings import as_names
 from ltr.datasets.ids import is_in
 from ltr.datasets.trec_batch import LATER_CRAWL
-from ltr.evaluation.scoring import Evaluation, evaluate
+from ltr.evaluation.beyond import family_of
+from ltr.evaluation.measures import parse_measures
+from ltr.evaluation.scoring import JUDGED_DEPTH, Evaluation, evaluate
 from ltr.evaluation.significance import compare
 from ltr.pipeline.crossval import CrossValidation, Outcome
 from ltr.pipeline.settings import SettingChanges
@@ -79,6 +82,22 @@ class Experiment(Result):
         few = len(self.outcomes) * len(self.tested.table) <= _RUN_ROWS_KEPT
         return dict(runs) if few or self.study.settings.variety else runs
 
+    def _top(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
+        """`run`, without the venues that are too far down for any of the measures to tell."""
+        tested, settings = self.tested, self.study.settings
+        if settings.variety or any(map(family_of, self.study.measures)):
+            return self.runs[system] if rows is None else self.run(system, rows)
+        measures = parse_measures(self.study.measures)
+        table, scores = tested.table, np.array(self.scores(system, rows))
+        if all(m.cutoff or m.ends_at_last_relevant for m in measures):
+            depth = max(JUDGED_DEPTH, *(m.cutoff or 0 for m in measures))
+            lowest = np.full(len(table.query_ids), np.inf, scores.dtype)
+            relevant = np.flatnonzero(tested.relevance > 0)
+            np.fmin.at(lowest, table.query[relevant], scores[relevant])
+            top = leading(table.query, np.fmax(scores, -np.inf), depth)
+            scores[~(top | (scores >= lowest[table.query]))] = np.nan
+        return as_run(table, scores, settings.seed, settings.depth)
+
     def evaluate(self, runs: Mapping[str, Any], qrels: pd.DataFrame | None = None) -> Evaluation:
         """Any runs, scored as this experiment's are."""
         study = self.study
@@ -96,7 +115,7 @@ class Experiment(Result):
     @cached_property
     def evaluation(self) -> Evaluation:
         """Of the systems and the outside runs."""
-        return self.evaluate(together(self.runs, _listing(self.outside)))
+        return self.evaluate(together(LazyRuns(self.outcomes, self._top), _listing(self.outside)))
 
     @cached_property
     def _official(self) -> OfficialRuns | None:
@@ -174,7 +193,7 @@ class Experiment(Result):
             name: run[kept(run["request"].to_numpy(), run["venue"].to_numpy())]
             for name, run in self.outside.items()
         }
-        ours = LazyRuns(listing, partial(self.run, rows=rows))
+        ours = LazyRuns(listing, partial(self._top, rows=rows))
         return self.evaluate(together(ours, _listing(outside)), view.qrels)
 
     @property

@@ -1,6 +1,5 @@
 """An experiment's views: some of its requests, among some venues (venue-centric Table 7)."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ltr.components.histories import Histories
-from ltr.components.world import Audience, World
+from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Ints
 from ltr.pipeline.study import Study
 from ltr.rankers.labelled import LabelledFeatures
@@ -30,8 +29,7 @@ def views(study: Study, tested: LabelledFeatures) -> list[View]:
         return []
     data, table = study.dataset, tested.table
     # What is new to a person does not depend on how much of their history the features may see.
-    whole = study.settings.merged({"features": {"history": sys.maxsize}})
-    histories = Histories(Audience(World(data, whole), data))
+    histories = Histories(Audience(study.pipeline.world, data), whole=True)
     asked = table.query_ids.get_indexer(tested.qrels["query_id"])
     answers = table.doc_ids.get_indexer(tested.qrels["doc_id"])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ltr.components.venue_texts import VenueTexts
 from ltr.components.world import Audience
-from ltr.core.arrays import Ints
+from ltr.core.arrays import Floats, Ints
 from ltr.features.wishes import blocks
 from ltr.suggest.descriptions import shorten
 from ltr.text.glosses import gloss
@@ -23,27 +23,30 @@ def resemblances(audience: Audience, person: Ints, venue: Ints) -> list[str]:
     """
     profiles, fields = audience.profiles, audience.world.shared(VenueTexts).fields
     names, sentences = fields["name"], np.full(len(venue), "", object)
-
-    def kinds(row: int) -> frozenset[str]:
-        return _kinds(fields["categories"][row], "" if fields["categories"][row] else names[row])
-
-    def sentence(row: int, examples: dict[int, frozenset[str]]) -> str:
-        own = kinds(row)
-        shares = {
-            e: len(own & k) / len(own | k) for e, k in examples.items() if e != row and own & k
-        }
-        if not shares:
-            return ""
-        example = max(shares, key=shares.__getitem__)
-        return f"Like {shorten(names[example], _NAME_LENGTH)}, which you liked."
-
     for who, rows, venues, at in blocks(person, venue):
         own = slice(*np.searchsorted(profiles.person, [who, who + 1]))
         liked = profiles.liked[own]
         best = profiles.venue[own][liked][np.argsort(-profiles.rating[own][liked], kind="stable")]
-        examples = {example: kinds(example) for example in best.tolist() if names[example]}
-        sentences[rows] = np.array([sentence(row, examples) for row in venues.tolist()], object)[at]
+        if not len(examples := best[names[best] != ""]):
+            continue
+        overlaps = _overlaps(*(_kinds_of(fields, part) for part in (venues, examples)))
+        overlaps[venues[:, None] == examples] = 0
+        said = [f"Like {shorten(name, _NAME_LENGTH)}, which you liked." for name in names[examples]]
+        nearest = np.where(overlaps.any(axis=1), overlaps.argmax(axis=1), -1)
+        sentences[rows] = np.array([*said, ""], object)[nearest[at]]
     return list(sentences)
+
+
+def _kinds_of(fields: dict[str, np.ndarray], venues: Ints) -> list[frozenset[str]]:
+    categories = fields["categories"][venues]
+    return list(map(_kinds, categories, np.where(categories == "", fields["name"][venues], "")))
+
+
+def _overlaps(ones: list[frozenset[str]], others: list[frozenset[str]]) -> Floats:
+    """Jaccard's share for each of `ones` with each of `others`."""
+    numbers = {one: number for number, one in enumerate(set(ones))}
+    shares = [[len(one & k) / (len(one | k) or 1) for k in others] for one in numbers]
+    return np.array(shares)[[numbers[one] for one in ones]]
 
 
 @lru_cache(maxsize=1 << 16)

@@ -72,3 +72,31 @@ def test_runs_that_are_made_again_give_the_same_files(town, quick, tmp_path, mon
     monkeypatch.setattr("ltr.studies.experiment._RUN_ROWS_KEPT", 0)
     assert "linear.run" in kept
     assert files("lazy") == kept
+
+
+def test_a_table_that_is_made_group_by_group_is_the_same(town, monkeypatch):
+    expected = ltr.open_study(town, protocol="last-checkin").table
+    monkeypatch.setattr("ltr.pipeline.pipeline.LARGE_PAIRS", 0)
+    assert (
+        ltr.open_study(town, protocol="last-checkin").table.to_frame().equals(expected.to_frame())
+    )
+
+
+@pytest.mark.parametrize(
+    "measures",
+    [["P@3", "RR", "AP"], ["nDCG", "nDCG@20"], ["Bpref", "NumRet"], ["P(judged_only=True)@9"]],
+)
+def test_an_experiments_figures_are_those_of_its_whole_runs(ranking, measures):
+    dataset = ranking(12, 60, grades=(0,) * 19 + (1,))
+    dataset.qrels.drop(dataset.qrels.index[::2], inplace=True)
+    experiment = ltr.run_experiment(dataset, ["random", "linear"], measures=measures)
+    np.testing.assert_equal(
+        experiment.evaluation.scores, experiment.evaluate(experiment.runs).scores
+    )
+
+
+def test_a_report_describes_a_sample_of_very_many_requests(ranking, monkeypatch, tmp_path):
+    monkeypatch.setattr("ltr.studies.diagnosis.MAX_CASES", 7)
+    ltr.save_experiment(ranking(20), tmp_path, systems=["linear"])
+    (report,) = tmp_path.rglob("report.html")
+    assert "a seeded sample of 7 of the 20 requests" in report.read_text("utf-8")
