@@ -102,3 +102,42 @@ def test_a_visitor_gets_what_is_open_by_the_local_clock(time):
     ]
     assert not suggester.suggest(ltr.Visit(lat=lat, lon=lon, time="2024-03-22 23:00"))
     assert [c.timezone for c in suggester.cities.largest] == ["America/New_York", "Asia/Tokyo"]
+
+
+@pytest.mark.parametrize("city", ["tok", "TOK", "Tok, Japan"])
+def test_a_city_has_its_clock_in_any_spelling(city):
+    data = world(
+        requests=[{"query_id": "a", "user_id": "nyc-0", "time": "2024-03-30 09:00", "city": city}]
+    )
+    assert data.requests["time"][0] == pd.Timestamp("2024-03-30T00:00Z")
+    assert ltr.Visit(city=city, time="2024-03-30T00:00Z").local_time(data).hour == 9
+
+
+@pytest.mark.parametrize("place", [(33.5, 141.5), PLACES["nyc"]], ids=["at sea", "repeated hour"])
+def test_a_visit_keeps_its_instant(place):
+    data, visit = world(), ltr.Visit(lat=place[0], lon=place[1], time="2024-11-03T06:00Z")
+    asked = visit.as_dataset(data, pd.Index(data.venues["venue_id"]))
+    assert asked.requests["time"][0] == pd.Timestamp("2024-11-03T06:00Z")
+
+
+def test_a_published_test_file_may_have_local_times(tmp_path):
+    data = world(checkins=mornings(start="2024-04-01"))
+    rows = data.checkins.assign(trajectory_id=data.checkins["user_id"])[-18:]
+    rows.to_csv(tmp_path / "instants.csv", index=False)
+    rows.assign(time=data.local_times(rows)).to_csv(tmp_path / "local.csv", index=False)
+    first, second = (
+        ltr.open_study(data, protocol="trajectories", split={"test_file": tmp_path / name}).dataset
+        for name in ("instants.csv", "local.csv")
+    )
+    assert (first.requests["split"] == "test").sum() == 9
+    pd.testing.assert_frame_equal(first.requests, second.requests)
+
+
+def test_a_misplaced_venue_costs_the_others_no_records():
+    ids = [f"v{number:02}" for number in range(80)]
+    venues = pd.DataFrame({"venue_id": ids, "name": ids, "lat": 35.68, "lon": 139.76})
+    venues.loc[0, ["lat", "lon"]] = 36.7, -119.8
+    hours = pd.DataFrame({"time": pd.date_range("2024-04-01", periods=72, freq="h", tz="UTC")})
+    counts = venues[["venue_id"]].merge(hours.assign(count=range(72)), "cross")
+    found = ltr.forecast_attendance(counts, 1, venues=venues, model="naive")
+    assert set(found["forecast"]) == {71}

@@ -11,8 +11,9 @@ import pandas as pd
 from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.geo import EARTH_RADIUS_KM, arc_km, chord_of, unit_vectors
 from ltr.core.ordering import hash_ids, order
-from ltr.sources.duplicates import city_key, duplicate_groups, same_city
+from ltr.sources.duplicates import duplicate_groups
 from ltr.sources.hours import Timetable
+from ltr.text.names import cities_meant, city_key
 from ltr.text.taxonomy import specific_categories
 
 _NONE = np.zeros(0, int)
@@ -145,11 +146,8 @@ class Collection:
 
     def _of_city(self, context: Context) -> Ints:
         if context.city and self._cities:
-            alike = [city for city in self._cities if same_city(city, context.city)]
-            exact = [city for city in alike if city_key(city) == city_key(context.city)]
-            if not exact and len(set(map(city_key, alike))) > 1:
-                return _NONE
-            return np.concatenate([_NONE, *(self._cities[city] for city in exact or alike)])
+            meant = cities_meant(context.city, self._cities)
+            return np.concatenate([_NONE, *(self._cities[city] for city in meant)])
         return _NONE if context.point or context.city else np.arange(len(self.venues))
 
     def open_at(self, rows: Ints, time: datetime | None) -> Ints:

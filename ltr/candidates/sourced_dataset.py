@@ -80,13 +80,15 @@ def with_source_venues(
         attendance = found.attendance()
     if attendance is not None:
         attendance = attendance[attendance["venue_id"].isin(venues.index)]
+    if (own_reviews := dataset.reviews) is not None:
+        own_reviews = own_reviews.assign(time=dataset.local_times(own_reviews))
     city = make_dataset(
         dataset.name,
         timezone=dataset.timezone,
         own_clocks=dataset.own_clocks,
         venues=venues.reset_index(),
         attendance=attendance,
-        reviews=_joined_reviews([dataset.reviews, *reviews, found.reviews()], venues.index),
+        reviews=_joined_reviews([own_reviews, *reviews, found.reviews()], venues.index),
     )
     qrels = dataset.qrels
     if qrels is not None and not qrels["doc_id"].isin(new["venue_id"]).any():

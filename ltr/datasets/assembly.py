@@ -28,6 +28,10 @@ Tables = dict[str, pa.Table]
 
 UNUSED_COLUMNS = "Columns that no built-in feature uses: "
 
+_OWN_CLOCKS = (
+    "The venues lie in several time zones, and each is on its own clock; --timezone chooses one "
+    "for all."
+)
 _DEGREES_TO_LAND = 5
 _FAR_KM = 500
 _SAMPLED_PLACES = 100
@@ -139,11 +143,11 @@ def _localise(
     venues = frames["venues"]
     if timezone:
         timezone = check_timezone(timezone)
+        notes[:] = [note for note in notes if own_clocks or note != _OWN_CLOCKS]
     elif timezone := infer_timezone((frames[name]["time"] for name in timed), venues):
         own_clocks = own_clocks or spans_zones(venues)
         notes.append(
-            "The venues lie in several time zones, and each is on its own clock; --timezone "
-            "chooses one for all."
+            _OWN_CLOCKS
             if own_clocks
             else f"Times are read in the zone {timezone}; --timezone chooses another."
         )

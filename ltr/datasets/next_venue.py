@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ltr.datasets.dataset import Dataset
 from ltr.datasets.listing import Contents, Listing
 from ltr.datasets.times import in_zone
 from ltr.tables.files import read_table
@@ -41,14 +42,30 @@ def read_gnpr_sid(listing: Listing) -> Contents | None:
     return Contents({"checkins": checkins}, fields=fields)
 
 
-def read_trajectories(path: Path, timezone: str | None) -> tuple[pd.DataFrame, pd.Timestamp | None]:
+def read_trajectories(path: Path, data: Dataset) -> tuple[pd.DataFrame, pd.Timestamp | None]:
     """A test file's rows in time order, and the start of the `val` file beside it, if any."""
 
     def read(file: Path) -> pd.DataFrame:
         rows = read_table(file, _TRAJECTORIES).select([c.name for c in _TRAJECTORIES.columns])
-        frame = in_zone(rows.to_pandas(), timezone) if timezone else rows.to_pandas()
+        frame = rows.to_pandas()
+        if data.timezone:
+            frame = in_zone(frame, data.timezone, _zones(frame, data))
         return frame.sort_values("time", kind="stable", ignore_index=True)
 
     validation = path.with_name(path.name.replace("test", "val"))
     has_validation = validation != path and validation.is_file()
     return read(path), read(validation)["time"][0].floor("min") if has_validation else None
+
+
+def _zones(published: pd.DataFrame, data: Dataset) -> pd.Categorical | None:
+    """A published file has ids of its own for venues, so a local time takes the zone of the same
+    person's check-in at that minute."""
+    if not data.own_clocks or data.checkins is None or published["time"].dt.tz:
+        return None
+    keys, ours = ["user_id", "time"], data.checkins
+    minutes = ours[keys].assign(
+        time=data.local_times(ours).dt.floor("min"), zone=data.zones_of(ours)
+    )
+    asked = published[keys].assign(time=published["time"].dt.floor("min"))
+    found = asked.merge(minutes.drop_duplicates(keys), "left")["zone"]
+    return pd.Categorical(found.astype(object).fillna(data.timezone))

@@ -109,7 +109,7 @@ def trajectories(data: Dataset, split: SplitSettings, seed: int) -> Dataset:
     cut, start = _cut(len(rows)), int(len(rows) * (TRAINING_SHARE + VALIDATION_SHARE))
     how = "the last tenth of them"
     if split.test_file:
-        published, training_end = read_trajectories(Path(split.test_file), data.timezone)
+        published, training_end = read_trajectories(Path(split.test_file), data)
         cut = cut if training_end is None else int(rows["time"].searchsorted(training_end))
         how = f"{Path(split.test_file).name}; the training part is reconstructed"
     if split.validation:

@@ -9,6 +9,8 @@ import pandas as pd
 
 from ltr.core.arrays import Ints, positions_by
 from ltr.core.errors import InputError, did_you_mean
+from ltr.datasets.ids import rows_of
+from ltr.text.names import cities_meant
 
 _SAMPLED_VENUES = 2000
 _AT_SEA = "Etc/"
@@ -74,11 +76,23 @@ def zones_of_rows(table: pd.DataFrame, venues: pd.DataFrame, usual: str) -> pd.C
     row = keys.groupby([*keys], dropna=False, sort=False).ngroup().to_numpy()
     keys = keys.iloc[np.unique(row, return_index=True)[1]]
     places = keys[["lat", "lon"]].astype(float)
-    for key in ("venue_id", "city"):
-        if len(wanted := keys[key][places["lat"].isna()].dropna()):
-            middles = venues[venues[key].isin(wanted)].groupby(key)[["lat", "lon"]].median()
-            places = places.fillna(middles.reindex(wanted).set_axis(wanted.index))
-    return zones_at(places, usual)[row]
+    if len(wanted := keys["venue_id"][places["lat"].isna()].dropna()):
+        rows = rows_of(wanted, venues["venue_id"])
+        found = venues[["lat", "lon"]].iloc[rows[rows >= 0]].astype(float)
+        places = places.fillna(found.set_axis(wanted.index[rows >= 0]))
+    zones = np.array(zones_at(places, usual), object)
+    cities = keys["city"].where(places["lat"].isna())
+    for city in cities.dropna().unique():
+        zones[(cities == city).to_numpy(bool)] = zone_of_city(city, venues) or usual
+    return pd.Categorical(zones)[row]
+
+
+def zone_of_city(city: str | None, venues: pd.DataFrame) -> str | None:
+    """The commonest zone of a city's venues, or of all venues if no city is named."""
+    if city:
+        venues = venues[venues["city"].isin(cities_meant(city, venues["city"].dropna().unique()))]
+    on_land = (zone for zone, _ in _sampled_zones(venues).most_common() if _AT_SEA not in zone)
+    return next(on_land, None)
 
 
 def wall_times(times: pd.Series, zones: pd.Categorical | None = None) -> pd.Series:

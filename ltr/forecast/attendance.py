@@ -60,6 +60,7 @@ def forecast_attendance(
     venue = np.repeat(np.arange(len(ids), dtype=np.int32), horizon)
     times = times.take(np.tile(np.arange(horizon), len(ids)))
     leads = records.hours_at(times, venue) - series.end
+    leads[leads < 0] %= DAY  # a stray venue's clock may not have reached the others' last hour
     values, made_by = predict(series, chosen.model, int(leads.max()) + 1, chosen.seed or 0)
     if others := np.count_nonzero(made_by != MODELS.index(chosen.model)):
         log.warning(

@@ -1,6 +1,7 @@
 """Check-ins or a counter's readings, turned into hourly series in local time (section 3.1.2)."""
 
 import copy
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ MAX_VENUE_HOURS = 2_000_000_000
 _BLOCK = 1024
 _TAXONOMY_LEVELS = 3
 _OUTAGE_CONTEXT = 8 * WEEK
+_STRAY_SHARE = 0.02
 _SHARE_OF_ONES = 0.05
 # By chance, a Poisson stream misses this many arrivals in a row once in 160,000 silences.
 _UNLIKELY_SILENCE = 12
@@ -27,7 +29,8 @@ class HourlyRecords:
     """The records of some venues, each on its own clock. Records of other venues are left out.
 
     All are in `zone`, unless `zones` has one for each. Then the records end at the last hour that
-    every clock has reached, and `zone` becomes the one that is furthest behind.
+    every clock has reached, and `zone` becomes the one that is furthest behind. A zone with next
+    to no records, such as a misplaced venue's, does not hold the others back.
     """
 
     def __init__(
@@ -38,6 +41,10 @@ class HourlyRecords:
         absent: str = "auto",
         zones: pd.Categorical | None = None,
     ) -> None:
+        if zones is not None and (
+            records.empty or _agree([zone, *zones.categories], records["time"])
+        ):
+            zones = None
         self.venues, self.zone, self._zones = venues, zone, zones
         self.is_counter = "count" in records
         codes, ids = pd.factorize(records["venue_id"])
@@ -46,8 +53,10 @@ class HourlyRecords:
         venue = pd.Index(venues["venue_id"]).get_indexer(ids).astype(np.int32)[codes]
         kept &= venue >= 0
         hour = self.hours_at(records["time"], venue).astype(np.int32)
-        if zones is not None and len(records):
-            last, self.zone = self._furthest_behind(records["time"].max())
+        if zones is not None:
+            counts = np.bincount(zones.codes[venue[kept]], minlength=len(zones.categories))
+            common = zones.categories[counts >= _STRAY_SHARE * counts.max()]
+            last, self.zone = _furthest_behind(common, records["time"].max())
             kept &= hour <= last
         self.venue, self.hour = venue[kept], hour[kept]
         del codes, venue, hour
@@ -66,11 +75,6 @@ class HourlyRecords:
         if self._zones is not None:
             times = wall_times(pd.Series(times), self._zones[venues])
         return wall_hours(times, self.zone)
-
-    def _furthest_behind(self, time: Any) -> tuple[int, str | None]:
-        """The earliest wall hour at a time, and its zone. All hours before it are over."""
-        zones = [self.zone] if self._zones is None else self._zones.categories
-        return min((int(wall_hours([time], zone)[0]), zone) for zone in zones)
 
     def _survey(self) -> None:
         """Find what depends on all of the records."""
@@ -94,7 +98,8 @@ class HourlyRecords:
     def before(self, time: Any) -> Self:
         """The records as they stood at a time, less its own hour, which is not over."""
         past = copy.copy(self)
-        known = slice(np.searchsorted(self.hour, np.int32(self._furthest_behind(time)[0])))
+        zones = [self.zone] if self._zones is None else self._zones.categories
+        known = slice(np.searchsorted(self.hour, np.int32(_furthest_behind(zones, time)[0])))
         past.venue, past.hour, past.count = self.venue[known], self.hour[known], self.count[known]
         past._survey()
         return past
@@ -151,6 +156,17 @@ class HourlyRecords:
             totals = sparse.coo_array((count, cells), shape).toarray()
             self._recorded[span] = ~_outages(totals / np.maximum(happens, 1))
         return self._recorded[span]
+
+
+def _furthest_behind(zones: Iterable[str | None], time: Any) -> tuple[int, str | None]:
+    """The earliest wall hour at a time, and its zone. All hours before it are over."""
+    return min((int(wall_hours([time], zone)[0]), zone) for zone in zones)
+
+
+def _agree(zones: Iterable[str | None], times: pd.Series) -> bool:
+    """Whether these zones' clocks show one hour on each day of the records and of the next year."""
+    days = pd.date_range(times.min(), times.max() + pd.Timedelta(days=366))
+    return len({wall_hours(days, zone).tobytes() for zone in zones}) == 1
 
 
 def _tally_sensors(

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.geo import arc_km, unit_vectors
-from ltr.sources.duplicates import same_city
 from ltr.tables.schema import VENUES
+from ltr.text.names import same_city
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ltr.core.geo import distance_km
 from ltr.sources.base import DEFAULT_RADIUS_KM, Area, Search, Source, inside
-from ltr.sources.duplicates import name_keys
 from ltr.sources.search import search_sources
+from ltr.text.names import name_keys
 from ltr.text.taxonomy import broad_classes
 from ltr.text.terms import words
 

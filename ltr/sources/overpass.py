@@ -14,8 +14,8 @@ from ltr.core.errors import InputError
 from ltr.core.parallel import progress
 from ltr.sources import osm
 from ltr.sources.base import DOMINANCE, Found, Search, areas_of, venue_frame
-from ltr.sources.duplicates import city_key
 from ltr.sources.service import Service
+from ltr.text.names import city_key
 
 MAX_RADIUS_KM = 50
 

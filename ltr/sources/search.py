@@ -14,8 +14,8 @@ from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.geo import distance_km
 from ltr.sources.base import DOMINANCE, Area, Search, Source, areas_of, inside
-from ltr.sources.duplicates import city_key
 from ltr.sources.merging import merge_venues
+from ltr.text.names import city_key
 from ltr.text.taxonomy import broad_classes, in_category, specific_categories, venue_classes
 
 logger = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from ltr.core.errors import InputError
 from ltr.core.geo import arc_km, unit_vectors
 from ltr.datasets.dataset import Dataset
-from ltr.sources.duplicates import same_city
 from ltr.suggest.visit import Visit, closest_name, zone_at
+from ltr.text.names import same_city
 
 MAX_CITIES = 2000
 _CITY_KM = 50  # a venue farther off than this says nothing of which city a place is in

@@ -21,7 +21,7 @@ from ltr.core.geo import parse_place
 from ltr.core.settings import Settings
 from ltr.datasets.contracts import CONTEXT_COLUMNS, SEASONS, check_trip
 from ltr.datasets.dataset import Dataset
-from ltr.datasets.times import in_zone
+from ltr.datasets.times import in_zone, zone_of_city
 from ltr.interests.likes import read_likes
 from ltr.tables.cells import CellError, parse_cells
 
@@ -101,10 +101,12 @@ class Visit(Settings):
         """The time on the clock of the place. It has an offset only if the dataset has one zone."""
         if self.time is None or self.time.tzinfo is None:
             return self.time
-        only = None if city.own_clocks else city.timezone
-        zone = only or zone_at(self.lat, self.lon) or _zone_of(city.venues, self.city)
+        if city.own_clocks:
+            local: datetime = city.local_times(self._request("", city)).iloc[0].to_pydatetime()
+            return local
+        zone = city.timezone or zone_at(self.lat, self.lon) or zone_of_city(self.city, city.venues)
         time = self.time.astimezone(ZoneInfo(zone)) if zone else self.time
-        return time if only else time.replace(tzinfo=None)
+        return time if city.timezone else time.replace(tzinfo=None)
 
     def as_dataset(self, city: Dataset, venue_ids: pd.Index, query_id: str = "visit") -> Dataset:
         """`city` with this one request, and with this person's ratings and likes alone."""
@@ -130,7 +132,8 @@ class Visit(Settings):
         check_trip(context, city)
         row = {"query_id": query_id, "user_id": self.user_id or GUEST, "city": self.city, **context}
         row |= {"query": self.query, "categories": "|".join(self.categories) or None}
-        row |= {"lat": place[0], "lon": place[1], "time": pd.to_datetime([self.local_time(city)])}
+        time = self.time if city.timezone else self.local_time(city)
+        row |= {"lat": place[0], "lon": place[1], "time": pd.to_datetime([time])}
         request = pd.DataFrame(row)
         return in_zone(request, city.timezone, city.zones_of(request)) if city.timezone else request
 
@@ -161,12 +164,6 @@ def zone_at(lat: float | None, lon: float | None) -> str | None:
     from tzfpy import get_tz
 
     return get_tz(lon, lat) or None
-
-
-def _zone_of(venues: pd.DataFrame, city: str | None) -> str | None:
-    local = venues[venues["city"].str.casefold() == city.casefold()] if city else venues
-    places = local[["lat", "lon"]].dropna()
-    return zone_at(*places.median()) if len(places) else None
 
 
 def place_of(near: str | Sequence[float] | None) -> tuple[float, float] | None:
