@@ -27,6 +27,7 @@ MAX_FACTORISED = 50_000
 """Past this many venues, the lesser known get their factors from their visitors', in one step."""
 _KEPT_BYTES = 1 << 30
 _REQUESTS_AT_ONCE = 256
+_COLUMNS_AT_ONCE = 256  # of a dense matrix, so that they stay in the processor's cache
 _ALS_ROUNDS = 6
 
 
@@ -136,7 +137,11 @@ class VisitMatrix(Sharing):
             inverse[np.diag_indices(people)] /= 2
             del upper
         inputs = self._best_known(MAX_WEIGHTS // max(people, 1))
-        return inputs, scaled[inputs] @ inverse
+        scaled, weights = scaled[inputs], np.empty((len(inputs), people), np.float32)
+        for start in range(0, people, _COLUMNS_AT_ONCE):
+            columns = slice(start, start + _COLUMNS_AT_ONCE)
+            weights[:, columns] = scaled @ inverse[:, columns]
+        return inputs, weights
 
     def _best_known(self, most: int) -> Ints:
         """Venues that tie for the last place all stay out, so that no id decides."""

@@ -93,7 +93,9 @@ class Histories:
         if "venue_id" in requests:
             self.present = world.venue_ids.get_indexer(requests["venue_id"])
         self.hour = week_hours(audience.local_times)
-        self.now = np.where(np.isinf(audience.seconds), world.timeline.end + 1, audience.seconds)
+        self.now = audience.seconds
+        if (untimed := np.isinf(self.now)).any():
+            self.now = np.where(untimed, world.timeline.end + 1, self.now)
         arrived = seconds(requests["arrived"]) if "arrived" in requests else audience.seconds
         self._just_arrived = (self.present >= 0) & (arrived >= audience.seconds)
         starts, self._stops = every.spans(requests["user_id"], audience.seconds)

@@ -1,6 +1,7 @@
 """Requests to candidates to features: the two stages before the ranker, in one world."""
 
 import copy
+import gc
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ltr.candidates.generation import CandidateFinder
 from ltr.candidates.lists import CandidateLists
@@ -100,7 +102,10 @@ class Pipeline:
             if is_large:
                 self.world.shared(Snapshots).forget()
         if is_large:
+            del audience, extractor
             self.world.forget()
+            gc.collect()
+            pa.default_memory_pool().release_unused()
         return FeatureTable(part.query_ids, part.doc_ids, query, doc, names, values)
 
 
