@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import Case, measure
+from benchmarks.harness import Case, compile_sources, measure
 from ltr.tables.results import ResultSheet
 
 PARTS = [
@@ -37,6 +37,7 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="leave out the large inputs")
     parser.add_argument("--only", default="", help="just the rows whose work matches this pattern")
     args = parser.parse_args()
+    compile_sources()
     for part in args.parts or PARTS:
         cases = importlib.import_module(f"benchmarks.{part}").cases
         rows = []

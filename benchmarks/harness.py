@@ -60,6 +60,13 @@ def timed(setup: str, work: str, scale: float = 1) -> Command:
     )
 
 
+def compile_sources() -> None:
+    """Give ltr, and the release, the bytecode that installing a package would."""
+    command = script("import compileall, ltr; compileall.compile_dir(ltr.__path__[0], quiet=1)")
+    for each in (command, *in_release(command).values()):
+        subprocess.run(each, cwd=tempfile.gettempdir(), check=True)
+
+
 def data_dir() -> Path | None:
     """The real data, if `LTR_DATA` names it."""
     return Path(os.environ["LTR_DATA"]).resolve() if os.environ.get("LTR_DATA") else None

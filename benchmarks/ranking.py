@@ -140,7 +140,7 @@ def cases(work: Path, large: bool):
     yield from studies(work, large)
     if not large:
         demo = program("ltr", "experiment", "demo", "--studies")
-        yield Case("make demo", "command", demo, in_release(demo))
+        yield Case("make demo", "command", demo, in_release([*demo, "--out", "released"]))
     yield from full_size(work, large)
     if data_dir():
         yield from real(work, large)

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ltr.core.arrays import Bools, Floats, Ints
 
-_ROWS_AT_ONCE, _CELLS_AT_ONCE = 1 << 15, 1 << 18  # trees × rows that fit the processor's cache
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 1 << 15, 1 << 19  # trees × rows: long steps, within the cache
 _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 2, 4, 8  # the bits of a decision_type
 _ZERO = np.float32(1e-35)  # LightGBM takes anything this small for 0
 _TRANSFORMED = re.compile(

@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 
 ACM_COLUMN_PT = 241
@@ -53,6 +54,7 @@ def escape_latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", escaped)  # -- would become a dash
 
 
+@lru_cache(1 << 14)
 def _ems(text: str) -> float:
     return sum(_EMS.get(c, 0.8 if c.isupper() or not c.isascii() else 0.52) for c in text)
 
