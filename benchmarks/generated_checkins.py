@@ -60,6 +60,7 @@ def write_world(folder: Path, checkins: int, people: int, venues: int) -> Path:
     one = rng.integers(people, size=_FRIENDS * people)
     other = (one + 1 + rng.geometric(0.01, len(one))) % people
     folder.mkdir()
+    (folder / "dataset.json").write_text('{"format_version": 2, "generated": true}')
     files = {
         "totalCheckins": [person, stamps, *places[venue].T, venue],
         "edges": [np.r_[one, other], np.r_[other, one]],

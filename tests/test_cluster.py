@@ -68,7 +68,6 @@ def test_folds_cells_and_chunks_survive_a_killed_worker(
 
 
 def test_the_workers_make_the_features_from_little_more_than_the_tables(address, town, monkeypatch):
-    monkeypatch.setattr(pipeline, "CHUNK_PAIRS", 500)
     local, remote = (ltr.open_study(town, max_requests=40, protocol="next-move") for _ in "ab")
     expected, sent = local.table, []
 

@@ -93,14 +93,17 @@ class CandidateLists:
     def pairs(self) -> int:
         return int(self.sizes.sum())
 
-    def chunks(self, max_pairs: int = 1_000_000) -> Iterator[tuple[Ints, Ints]]:
-        """(request rows, venue rows) of whole requests, in order. No chunk is empty.
+    def chunks(
+        self, max_pairs: int = 1_000_000, order: Ints | None = None
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """(request rows, venue rows) of whole requests, ascending. No chunk is empty.
 
-        Only a request that is longer than `max_pairs` by itself gives a longer chunk.
+        The requests are dealt out in `order`, or else in their own. Only a request that is longer
+        than `max_pairs` by itself gives a longer chunk.
         """
         held: dict[int, Ints] = {}
         size = 0
-        for row in range(len(self.dataset.requests)):
+        for row in range(len(self.dataset.requests)) if order is None else order.tolist():
             venues = self.of(row)
             if size and size + len(venues) > max_pairs:
                 yield _joined(held)
@@ -191,8 +194,9 @@ def recall_sheet(rows: Sequence[Mapping[str, Any]]) -> ResultSheet:
 
 
 def _joined(held: dict[int, Ints]) -> tuple[Ints, Ints]:
-    lists = list(held.values())
-    return np.repeat(list(held), list(map(len, lists))), np.concatenate(lists, dtype=int)
+    rows = sorted(held)
+    lists = [held[row] for row in rows]
+    return np.repeat(rows, list(map(len, lists))), np.concatenate(lists, dtype=int)
 
 
 def rows_by_key(keys: Ints, rows: Ints) -> dict[int, Ints]:

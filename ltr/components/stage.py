@@ -148,7 +148,7 @@ class Stage(ABC, Generic[C, F]):
             f"{name} fails on the few check-ins before the first requests, and gives them nothing."
             for name in sorted(self._weekly & self._failed_early)
         ]
-        return list(filter(None, notes))
+        return list(dict.fromkeys(filter(None, notes)))
 
     def check_plugins(self, audience: Audience) -> None:
         """Find now which of the user's components fail, or must be kept from the future."""

@@ -19,6 +19,7 @@ from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Ints
 from ltr.core.errors import InputError
 from ltr.core.once import Once
+from ltr.core.ordering import ranks
 from ltr.core.parallel import on_cluster, parallel_map, progress
 from ltr.datasets.dataset import Dataset
 from ltr.features.extraction import Extraction, Extractor
@@ -27,6 +28,7 @@ from ltr.features.table import FeatureTable
 T = TypeVar("T")
 
 CHUNK_PAIRS, LARGE_PAIRS = 250_000, 6_000_000
+_LEAST_TASKS = 16
 
 Learned = Mapping[str, Mapping[str, State]]
 """What the components of the stages `candidates` and `features` have learned, by their names."""
@@ -82,23 +84,29 @@ class Pipeline:
 
     def map(self, lists: CandidateLists, then: Callable[[FeatureTable], T]) -> Iterator[T]:
         """`then` of each chunk of features, in parallel, with few chunks in memory at a time."""
+        if lists.pairs <= CHUNK_PAIRS:
+            return iter([then(self.table(lists))])
         return _ChunkWork(self.extractor, Audience(self.world, lists.dataset), then).over(lists)
 
     def table(self, lists: CandidateLists) -> FeatureTable:
         """All of the lists' features.
 
-        A large table is made group by group, the collaborative ones first, and each group's indexes
-        and models are let go before the next. Together they are as large as the table itself.
+        A chunk has requests of about one time, so that it needs few weeks' forecasts and models.
+        A large table is made group by group, and each group's indexes and models are let go before
+        the next: together they are as large as the table itself.
         """
         audience, names = Audience(self.world, lists.dataset), self.extractor.names
         is_large = lists.pairs > LARGE_PAIRS
-        query, doc = np.empty((2, lists.pairs), int)
+        by_time = np.argsort(audience.seconds, kind="stable")
+        query, doc = np.repeat(np.arange(len(by_time)), lists.sizes), np.empty(lists.pairs, int)
         values = np.empty((lists.pairs, len(names)), np.float32, order="F")
+        starts = np.cumsum(lists.sizes) - lists.sizes
         for extractor in self.extractor.each_group() if is_large else [self.extractor]:
-            columns, start = [*map(names.index, extractor.names)], 0
-            for part in _ChunkWork(extractor, audience, lambda chunk: chunk).over(lists):
-                rows = slice(start, start := start + len(part))
-                query[rows], doc[rows], values[rows, columns] = part.query, part.doc, part.values
+            for part in _ChunkWork(extractor, audience, lambda chunk: chunk).over(lists, by_time):
+                rows = starts[part.query] + ranks(part.query) - 1
+                doc[rows] = part.doc
+                for name, column in zip(part.names, part.values.T, strict=True):
+                    values[:, names.index(name)][rows] = column
             if is_large:
                 self.world.shared(Snapshots).forget()
         if is_large:
@@ -118,17 +126,18 @@ class _ChunkWork(Generic[T]):
     then: Callable[[FeatureTable], T]
     _once: Once = field(default_factory=Once)
 
-    def over(self, lists: CandidateLists) -> Iterator[T]:
+    def over(self, lists: CandidateLists, order: Ints | None = None) -> Iterator[T]:
         if not lists.pairs:
             raise InputError("no request has a candidate; are the venues near the requests?")
-        count, chunks = -(-lists.pairs // CHUNK_PAIRS), lists.chunks(CHUNK_PAIRS)
-        if count == 1:  # so that the groups' own parallel maps have all cores
-            return iter([self(next(chunks))])
-        # A cluster's workers prepare for themselves. Users' groups are checked here in any case.
-        if on_cluster():
+        size = CHUNK_PAIRS
+        if on_cluster():  # its workers prepare for themselves
             self.extractor.check_plugins(self.audience)
+            size = min(size, -(-lists.pairs // _LEAST_TASKS))
         else:
             self.extraction()
+        count, chunks = -(-lists.pairs // size), lists.chunks(size, order)
+        if count == 1:  # so that the groups' own parallel maps have all cores
+            return map(self, chunks)
         return iter(progress(parallel_map(self, chunks), "Features", count))
 
     def extraction(self) -> Extraction:

@@ -77,6 +77,7 @@ def test_runs_that_are_made_again_give_the_same_files(town, quick, tmp_path, mon
 def test_a_table_that_is_made_group_by_group_is_the_same(town, monkeypatch):
     expected = ltr.open_study(town, protocol="last-checkin").table
     monkeypatch.setattr("ltr.pipeline.pipeline.LARGE_PAIRS", 0)
+    monkeypatch.setattr("ltr.pipeline.pipeline.CHUNK_PAIRS", len(expected) // 3)
     assert (
         ltr.open_study(town, protocol="last-checkin").table.to_frame().equals(expected.to_frame())
     )
