@@ -14,10 +14,11 @@ import ltr
 from benchmarks.forecast import long_study
 from benchmarks.harness import data_dir
 from ltr.components.world import Audience
+from ltr.pipeline.study import Study
 from ltr.tables.results import ResultSheet
 
 
-def measured(work: str, study: ltr.Study, client: Client) -> dict[str, object]:
+def measured(work: str, study: Study, client: Client) -> dict[str, object]:
     def clocks() -> tuple[float, float]:
         return time.process_time(), sum(client.run(time.process_time).values())
 
