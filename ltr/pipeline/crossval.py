@@ -22,6 +22,7 @@ class Outcome:
     """One learner's rankers, a fold each, and their scores for the rows of the tested requests."""
 
     scores: Floats
+    """In 32 bits, as they are compared."""
     rankers: Sequence[Ranker | None]
     """None where the model would be constant. That fold's scores are all 0."""
 
@@ -81,9 +82,7 @@ class CrossValidation:
         # Fold by fold, so that all learners share the work on a fold's rows.
         cells = list(product(range(len(self.folds)), range(len(learners))))
         rankers: list[list[Ranker | None]] = [[] for _ in learners]
-        scores = np.empty(
-            (len(learners), len(self.tested.table)), np.float32
-        )  # as they are compared
+        scores = np.empty((len(learners), len(self.tested.table)), np.float32)
         results = parallel_map(cell, cells, label)
         for (fold, learner), (ranker, part) in zip(cells, results, strict=True):
             rankers[learner].append(ranker)

@@ -21,6 +21,8 @@ from ltr.rankers.settings import LambdaMartSettings
 from ltr.rankers.trees import Trees, is_plain_sum
 
 FEW_REQUESTS, FEW_ROWS = 1000, 50_000
+_MANY_SPLITS = 100
+"""`Trees` tests every split and LightGBM only those on a row's path, which wins from here."""
 MAX_ROWS_IN_REQUEST = 10_000
 """LightGBM's limit. A longer list keeps its best grades and a seeded sample of the rest."""
 
@@ -47,7 +49,7 @@ class LambdaMartRanker(Ranker):
         return {name for name, gain in zip(self.features, self.gains(), strict=True) if gain}
 
     def score(self, table: FeatureTable) -> Floats:
-        if not self._is_sum:
+        if not self._is_sum or self._trees.feature.shape[1] > _MANY_SPLITS:
             return self._predict(table)
         return self._trees.score(table.select(self.features).values)
 
@@ -62,6 +64,8 @@ class LambdaMartRanker(Ranker):
         return self._predict(table, pred_contrib=True)[:, :-1]
 
     def quick_contributions(self, table: FeatureTable) -> Floats:
+        if self._trees.has_categories:
+            return self.contributions(table)
         return self._trees.contributions(table.select(self.features).values)
 
     def gains(self) -> Floats:

@@ -13,8 +13,8 @@ from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.linear import ridge
 from ltr.rankers.settings import LinearSettings
 
-MANY_ROWS = 15_000
-"""Fewer are all used."""
+MANY_ROWS, MANY_RELEVANT = 15_000, 200
+"""With fewer of either, all rows are used."""
 _PILOT_ROWS = 100_000
 _LEAST_KEPT, _KEPT_SHARE, _MOST_KEPT = 10, 0.06, 30
 
@@ -28,7 +28,7 @@ def thinned(
     """
     data = data.informative()
     table = data.table
-    if len(table) <= MANY_ROWS:
+    if len(table) <= MANY_ROWS or np.count_nonzero(data.relevance > 0) < MANY_RELEVANT:
         return data, np.ones(len(table))
     is_whole = table.names == data.whole.table.names
     owner = data.whole if is_whole else data  # a fold's learners share it; an ablation's cannot

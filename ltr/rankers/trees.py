@@ -17,15 +17,17 @@ from scipy import sparse
 from ltr.core.arrays import Bools, Floats, Ints
 
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 1 << 15, 1 << 19  # trees × rows: long steps, within the cache
-_DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 2, 4, 8  # the bits of a decision_type
+_NODES_AT_ONCE = 1 << 25
+_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8  # in a decision_type
 _ZERO = np.float32(1e-35)  # LightGBM takes anything this small for 0
 _TRANSFORMED = re.compile(
-    r"^(objective=(?!(lambdarank|rank_xendcg|regression)$)|average_output|is_linear=1)", re.M
+    r"^(objective=(?!(lambdarank|rank_xendcg|regression)$)|average_output|is_linear=1|num_cat=[1-9])",
+    re.M,
 )
 
 
 def is_plain_sum(text: str) -> bool:
-    """Whether a model's score is the sum of its leaves. Some `lightgbm` settings make it not so."""
+    """Whether a model only compares numbers and adds up leaves. Some settings make it do more."""
     return not _TRANSFORMED.search(text)
 
 
@@ -69,6 +71,11 @@ class Trees:
             right,
             np.c_[column("internal_value", 0.0), column("leaf_value", 0.0, splits + 1)],
         )
+
+    @property
+    def has_categories(self) -> bool:
+        """Whether a split goes by a set of values, which only LightGBM can follow."""
+        return bool((self.decision & _CATEGORICAL).any())
 
     def take(self, trees: Bools) -> Self:
         return type(self)(*(getattr(self, field.name)[trees] for field in fields(self)))
@@ -123,7 +130,8 @@ class Trees:
             missing[zero] |= np.abs(columns[zero]) <= _ZERO
             for at in np.flatnonzero(missing.any(axis=1)):
                 columns[at, missing[at]] = stand_in[at]
-            step = _CELLS_AT_ONCE // columns.shape[1]
+            cells = min(_CELLS_AT_ONCE, _NODES_AT_ONCE // self.feature.shape[1])
+            step = max(cells // columns.shape[1], 1)
             for first in range(0, len(self.value), step):
                 trees = slice(first, first + step)
                 yield rows, trees, self._ends(columns, trees)

@@ -50,6 +50,7 @@ def test_a_constant_feature_is_not_used(ranking):
 @pytest.mark.parametrize("keep_relevant", [False, True])
 def test_a_sample_stands_for_the_rows_that_it_leaves_out(ranking, monkeypatch, keep_relevant):
     monkeypatch.setattr(sampling, "MANY_ROWS", 1000)
+    monkeypatch.setattr(sampling, "MANY_RELEVANT", 10)
     data = ltr.open_study(ranking(100, 100, grades=(0,) * 49 + (1,))).judged
     part, chances = sampling.thinned(data, 0, keep_relevant=keep_relevant)
     rows = len(data.informative().table)

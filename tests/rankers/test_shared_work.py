@@ -12,6 +12,7 @@ from ltr.rankers.ranker import as_run, ranked_rows
 @pytest.mark.parametrize("system", ["linear", "lambdamart"])
 def test_an_ablated_model_is_that_of_data_without_the_feature(ranking, monkeypatch, system):
     monkeypatch.setattr(sampling, "MANY_ROWS", 1000)
+    monkeypatch.setattr(sampling, "MANY_RELEVANT", 10)
     data = ranking(40, 100, grades=(0,) * 19 + (1,))
     whole, part = (ltr.open_study(data, features={"groups": g}) for g in ((), ("good",)))
     trainer = whole.trainer()
@@ -101,3 +102,9 @@ def test_a_report_describes_a_sample_of_very_many_requests(ranking, monkeypatch,
     ltr.save_experiment(ranking(20), tmp_path, systems=["linear"])
     (report,) = tmp_path.rglob("report.html")
     assert "a seeded sample of 7 of the 20 requests" in report.read_text("utf-8")
+
+
+def test_scarce_answers_are_never_sampled_away(ranking):
+    data = ltr.open_study(ranking(20, 1000, grades=(0,) * 999 + (1,))).judged
+    part = sampling.thinned(data.select(["noise"]), 0, keep_relevant=False)[0]
+    assert part.relevance.sum() == data.relevance.sum() > 0

@@ -6,6 +6,7 @@ import pytest
 
 import ltr
 from ltr.rankers import trees
+from ltr.rankers.lambdamart import LambdaMartRanker
 from ltr.rankers.trees import Trees
 
 
@@ -73,3 +74,14 @@ def test_a_features_term_holds_all_of_its_effect(ranking, system):
         changed.column(name)[:] = table.column(name)[::-1]
         change = ranker.score(changed) - ranker.score(table)
         np.testing.assert_allclose(term(changed) - term(table), change, atol=1e-9)
+
+
+def test_trees_with_categories_are_left_to_lightgbm(ranking):
+    table = ltr.open_study(ranking(40)).table
+    table.values[:, 0] = np.arange(len(table)) % 5
+    examples = lightgbm.Dataset(table.values, table.values[:, 0] % 2, categorical_feature=[0])
+    booster = lightgbm.train({"verbosity": -1, "min_data_per_group": 1}, examples, 3)
+    ranker = LambdaMartRanker(table.names, booster.model_to_string())
+    assert "cat_threshold" in ranker.trees
+    np.testing.assert_array_equal(ranker.score(table), booster.predict(table.values))
+    assert np.ptp(ranker.score(table) - ranker.quick_contributions(table).sum(axis=1)) < 1e-9
