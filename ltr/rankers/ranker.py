@@ -14,6 +14,7 @@ from ltr.core.ordering import distinct_scores, leading, order, ranks
 from ltr.features.table import FeatureTable
 
 DEPTH = 1000
+_ROWS_AT_ONCE = 1 << 20
 _KINDS: dict[str, type["Ranker"]] = {}
 
 
@@ -78,6 +79,9 @@ def restore_ranker(state: dict[str, Any]) -> Ranker:
 
 def ranked_rows(table: FeatureTable, scores: Floats, seed: int, depth: int = DEPTH) -> Ints:
     """The rows of each request's best `depth` venues, best first. A seeded hash breaks ties."""
+    if len(table) > _ROWS_AT_ONCE and len(blocks := table.blocks(_ROWS_AT_ONCE)) > 1:
+        parts = (b.start + ranked_rows(table.take(b), scores[b], seed, depth) for b in blocks)
+        return np.concatenate([*parts])
     kept = np.flatnonzero(~np.isnan(scores))
     if len(kept) > 2 * depth * len(table.sizes()):
         kept = kept[leading(table.query[kept], scores[kept], depth)]

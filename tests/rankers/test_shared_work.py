@@ -41,11 +41,12 @@ def test_training_makes_no_features_for_requests_without_answers(ranking, monkey
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_short_ranking_is_the_top_of_a_long_one(ranking, seed):
+def test_a_short_ranking_is_the_top_of_a_long_one(ranking, seed, monkeypatch):
     table, rng = ltr.open_study(ranking(8, 40)).table, np.random.default_rng(seed)
     scores = rng.choice([-2, -1, -0.0, 0, 1, np.nan, np.inf], len(table))
     long = as_run(table, scores, seed)
     expected = ranked_rows(table, scores, seed)[long["rank"] <= 3]
+    monkeypatch.setattr("ltr.rankers.ranker._ROWS_AT_ONCE", 30 * (seed + 1))
     np.testing.assert_array_equal(ranked_rows(table, scores, seed, 3), expected)
 
 
