@@ -91,6 +91,8 @@ def write_task(folder: Path, size: int, cities: int, people: int, trips: int, ra
     ratings = {"user_id": np.repeat(np.arange(people), rated).astype(str), "rating": 3}
     ratings["venue_id"] = venues["venue_id"].array[examples]
     pd.DataFrame(ratings).to_parquet(folder / "ratings.parquet")
+    facts = {"format_version": 2, "generated": True, "declare": {"ratings": {"scale": "0-4"}}}
+    (folder / "dataset.json").write_text(json.dumps(facts))
     return str(folder)
 
 

@@ -35,7 +35,7 @@ from ltr.suggest.suggestion import Suggestion
 from ltr.suggest.visit import Visit
 from ltr.text.glosses import key_terms
 
-_WARMED_VENUES = 50_000
+_WARMED_VENUES, _EMBEDDED_VENUES = 250_000, 50_000
 _EMBEDDED_FOR_A_QUERY = 100
 _SETBACK = 3
 """A venue that may be shut, or is one of a chain, counts as this many times as far down."""
@@ -72,14 +72,16 @@ class Suggester:
         """Do now the work on the venues that the first visits would otherwise wait for."""
         world, groups = self.world, {name for used in self._groups.values() for name in used}
         rows = np.arange(len(world.venues) if len(world.venues) <= _WARMED_VENUES else 0)
+        few = rows if len(rows) <= _EMBEDDED_VENUES else rows[:0]
         if "interests" in groups and isinstance(
             group := self.extractor.component("interests"), InterestsFeatures
         ):
-            group.venues[rows]
+            group.venues[few if group.model.settings.retrieval in ("dense", "pyterrier") else rows]
         if "embeddings" in groups and (embed := world.shared(embedder_of)):
-            embed(world.shared(VenueTexts).summaries(rows))
+            embed(world.shared(VenueTexts).summaries(few))
         if len(world.crowd):
-            world.shared(Consensus).prior[rows]
+            for part in np.array_split(rows, 1 + len(rows) // _EMBEDDED_VENUES):
+                world.shared(Consensus).prior[part]
         city, ratings = self.cities.largest[0], {world.venue_ids[0]: 4.0}
         visit = Visit(lat=city.lat, lon=city.lon, city=city.name)
         self.suggest(visit.but(likes=("museum",), ratings=ratings))
