@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import ltr
+from ltr.candidates.sourced_dataset import with_source_venues
 from ltr.forecast.records import HourlyRecords
 
 PLACES = {"nyc": (40.73, -73.99), "nyc2": (40.74, -73.99), "tokyo": (35.68, 139.76)}
@@ -41,6 +42,8 @@ def test_instants_keep_their_order_and_hours_are_local(tmp_path):
 def test_a_named_zone_is_every_venues(tmp_path):
     data = ltr.load_dataset(ltr.write_dataset(world(), tmp_path / "w"), timezone="Asia/Tokyo")
     assert set(data.local_times(data.checkins).dt.hour) == {9, 22, 23}
+    assert "own clock" in str(world().notes)
+    assert "own clock" not in str(data.notes)
 
 
 @pytest.mark.parametrize(
@@ -141,3 +144,17 @@ def test_a_misplaced_venue_costs_the_others_no_records():
     counts = venues[["venue_id"]].merge(hours.assign(count=range(72)), "cross")
     found = ltr.forecast_attendance(counts, 1, venues=venues, model="naive")
     assert set(found["forecast"]) == {71}
+
+
+def test_a_sources_venues_leave_the_reviews_instants_alone(tmp_path):
+    data = world(
+        requests=[{"query_id": "a", "user_id": "nyc-0", "lat": 35.68, "lon": 139.76}],
+        ratings=[
+            {"user_id": "nyc-0", "venue_id": v, "rating": r}
+            for v, r in zip(PLACES, (0, 2, 4), strict=True)
+        ],
+        reviews=[{"venue_id": "tokyo", "text": "good", "time": "2024-03-10T09:00+09:00"}],
+    )
+    (source := tmp_path / "more.csv").write_text("venue_id,name,lat,lon\nn,New,35.681,139.761\n")
+    reviews = with_source_venues(data, str(source)).dataset.reviews
+    assert reviews["time"].tolist() == [pd.Timestamp("2024-03-10T00:00Z")]
