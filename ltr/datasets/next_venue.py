@@ -6,7 +6,7 @@ import pandas as pd
 
 from ltr.datasets.dataset import Dataset
 from ltr.datasets.listing import Contents, Listing
-from ltr.datasets.times import in_zone
+from ltr.datasets.times import in_zone, wall_times
 from ltr.tables.files import read_table
 from ltr.tables.schema import Column, Schema
 
@@ -63,9 +63,8 @@ def _zones(published: pd.DataFrame, data: Dataset) -> pd.Categorical | None:
     if not data.own_clocks or data.checkins is None or published["time"].dt.tz:
         return None
     keys, ours = ["user_id", "time"], data.checkins
-    minutes = ours[keys].assign(
-        time=data.local_times(ours).dt.floor("min"), zone=data.zones_of(ours)
-    )
+    zones = data.zones_of(ours)
+    minutes = ours[keys].assign(time=wall_times(ours["time"], zones).dt.floor("min"), zone=zones)
     asked = published[keys].assign(time=published["time"].dt.floor("min"))
     found = asked.merge(minutes.drop_duplicates(keys), "left")["zone"]
     return pd.Categorical(found.astype(object).fillna(data.timezone))

@@ -13,7 +13,6 @@ from ltr.datasets.ids import rows_of
 from ltr.text.names import cities_meant
 
 _SAMPLED_VENUES = 2000
-_AT_SEA = "Etc/"
 
 
 def check_timezone(name: str) -> str:
@@ -43,7 +42,11 @@ def infer_timezone(times: Iterable[pd.Series], venues: pd.DataFrame | None) -> s
 
 def spans_zones(venues: pd.DataFrame | None) -> bool:
     """Whether venues lie in several zones. A place at sea is taken for a wrong one."""
-    return sum(not zone.startswith(_AT_SEA) for zone in _sampled_zones(venues)) > 1
+    return sum(map(_is_on_land, _sampled_zones(venues))) > 1
+
+
+def _is_on_land(zone: str) -> bool:
+    return bool(zone) and not zone.startswith("Etc/")
 
 
 def _sampled_zones(venues: pd.DataFrame | None) -> Counter[str]:
@@ -67,7 +70,7 @@ def zones_at(places: pd.DataFrame, usual: str) -> pd.Categorical:
     names = np.full(len(places), "", object)
     names[known] = list(map(get_tz, lon[known].tolist(), lat[known].tolist()))
     codes, found = pd.factorize(names)
-    return pd.Categorical([n if n and not n.startswith(_AT_SEA) else usual for n in found])[codes]
+    return pd.Categorical([n if _is_on_land(n) else usual for n in found])[codes]
 
 
 def zones_of_rows(table: pd.DataFrame, venues: pd.DataFrame, usual: str) -> pd.Categorical:
@@ -91,7 +94,7 @@ def zone_of_city(city: str | None, venues: pd.DataFrame) -> str | None:
     """The commonest zone of a city's venues, or of all venues if no city is named."""
     if city:
         venues = venues[venues["city"].isin(cities_meant(city, venues["city"].dropna().unique()))]
-    on_land = (zone for zone, _ in _sampled_zones(venues).most_common() if _AT_SEA not in zone)
+    on_land = (zone for zone, _ in _sampled_zones(venues).most_common() if _is_on_land(zone))
     return next(on_land, None)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.ordering import hash_pairs
 from ltr.text.embeddings import Embedder
 from ltr.text.retrieval import Index
@@ -32,9 +32,8 @@ class IndexSearch:
             return self._average(queries)
         places = count_words(cities, self.index.vocabulary)
         firsts, place_of = distinct_rows(places)
-        groups = np.split(np.argsort(place_of), np.cumsum(np.bincount(place_of)))
         result = np.zeros((len(names), self.posteriors.shape[1]), np.float32)
-        for first, rows in zip(firsts, groups, strict=False):
+        for first, rows in zip(firsts, positions_by(place_of).values(), strict=True):
             place, local = places[first : first + 1], queries[rows]
             # "Boston Pizza" in Boston must not match a page through the word Boston.
             local.data[np.isin(local.indices, place.indices)] = 0

@@ -36,6 +36,7 @@ from ltr.suggest.visit import Visit
 from ltr.text.glosses import key_terms
 
 _WARMED_VENUES, _EMBEDDED_VENUES = 250_000, 50_000
+_WARMED_AT_ONCE = 50_000
 _EMBEDDED_FOR_A_QUERY = 100
 _SETBACK = 3
 """A venue that may be shut, or is one of a chain, counts as this many times as far down."""
@@ -80,7 +81,7 @@ class Suggester:
         if "embeddings" in groups and (embed := world.shared(embedder_of)):
             embed(world.shared(VenueTexts).summaries(few))
         if len(world.crowd):
-            for part in np.array_split(rows, 1 + len(rows) // _EMBEDDED_VENUES):
+            for part in np.array_split(rows, 1 + len(rows) // _WARMED_AT_ONCE):
                 world.shared(Consensus).prior[part]
         city, ratings = self.cities.largest[0], {world.venue_ids[0]: 4.0}
         visit = Visit(lat=city.lat, lon=city.lon, city=city.name)
