@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import Case, compile_sources, measure
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
 
 PARTS = [
     path.stem

@@ -13,8 +13,8 @@ from benchmarks.harness import Case, data_dir, program, script, timed
 
 _LOAD = """
 import numpy as np, pandas as pd
-from ltr.pipeline.study import open_study
-from ltr.datasets.loading import load_dataset
+from ltr.experiments.study import open_study
+from ltr.data.loading import load_dataset
 import scipy.spatial, scipy.sparse.csgraph
 data = load_dataset({folder!r})
 """

@@ -14,8 +14,8 @@ import ltr
 from benchmarks.forecast import long_study
 from benchmarks.harness import data_dir
 from ltr.components.world import Audience
-from ltr.pipeline.study import Study
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.study import Study
 
 
 def measured(work: str, study: Study, client: Client) -> dict[str, object]:

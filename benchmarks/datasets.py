@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Case, data_dir, program, timed
-from ltr.datasets.demo import generate_city
-from ltr.datasets.letor import write_letor
-from ltr.tables.files import write_table
+from ltr.core.tables.files import write_table
+from ltr.data.demo import generate_city
+from ltr.data.layouts.letor import write_letor
 
 FEATURES = 136
 PEER_ROWS = 20_000  # scikit-learn is timed on this many LETOR rows, and scaled
 
-LOAD = "from ltr.datasets.loading import load_dataset"
-READ = "import pandas; from ltr.tables import schema; from ltr.tables.files import read_table"
+LOAD = "from ltr.data.loading import load_dataset"
+READ = (
+    "import pandas; from ltr.core.tables import schema; "
+    "from ltr.core.tables.files import read_table"
+)
 
 
 def letor_table(rows: int) -> pd.DataFrame:
@@ -41,7 +44,7 @@ def letor_cases(work: Path, rows: int) -> Iterable[Case]:
     yield Case(
         f"Read LETOR, {rows:,} × {FEATURES}",
         "python",
-        timed("from ltr.datasets.letor import read_letor", "read_letor('letor.txt')"),
+        timed("from ltr.data.layouts.letor import read_letor", "read_letor('letor.txt')"),
         {f"scikit-learn{scaled}": timed("from sklearn.datasets import *", peer, copies)},
     )
     sample.to_parquet(work / "sample.parquet")
@@ -53,7 +56,7 @@ def letor_cases(work: Path, rows: int) -> Iterable[Case]:
     yield Case(
         f"Write LETOR, {rows:,} × {FEATURES}",
         "python",
-        timed(f"{setup}; from ltr.datasets.letor import *", f"write_letor('out', {chunks})"),
+        timed(f"{setup}; from ltr.data.layouts.letor import *", f"write_letor('out', {chunks})"),
         {f"scikit-learn{scaled}": timed(peer_setup, peer, copies)},
     )
 
@@ -76,7 +79,7 @@ def checkin_cases(work: Path, people: int) -> Iterable[Case]:
             {"pandas, unchecked": timed("import pandas", peer)},
             repeats=2,
         )
-    setup = f"{LOAD}; from ltr.datasets.judgments import *; visits = load_dataset('visits')"
+    setup = f"{LOAD}; from ltr.data.judgments import *; visits = load_dataset('visits')"
     derive = timed(setup, "with_judgments(visits)")
     yield Case(f"Derive judgments from {len(checkins):,} check-ins", "python", derive)
 
@@ -125,7 +128,7 @@ def cases(work: Path, large: bool) -> Iterable[Case]:
     yield from checkin_cases(work, 7000 if large else 700)
     yield snap_case(work, 6_400_000 if large else 200_000)
     yield collection_case(work, 1_200_000 if large else 120_000)
-    generate = "from ltr.datasets.demo import generate_city"
+    generate = "from ltr.data.demo import generate_city"
     if large:
         sizes = "people=562, cities=50, venues=24_000, trips=1, weeks=0, judged=False"
         yield Case(

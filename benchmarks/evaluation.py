@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Case, Command, program, script, timed
-from ltr.qrels.files import write_qrels
-from ltr.runs.files import write_run
+from ltr.trec.qrels import write_qrels
+from ltr.trec.runs import write_run
 
 DEEP = ["P@5", "nDCG@10", "AP", "RR"]
 SHALLOW = ["P@5", "nDCG@10"]
@@ -71,7 +71,7 @@ def scoring(work: Path, queries: int, repeats: int) -> Iterable[Case]:
     yield Case(f"P@5, nDCG@10: {size}", "command", ours(qrels, runs, SHALLOW), peer, repeats)
     frames = f"""
         import ir_measures, pandas as pd
-        from ltr.evaluation.scoring import evaluate
+        from ltr.trec.evaluation.scoring import evaluate
         def read(path, *names):
             return pd.read_csv(path, sep=" ", names=["query_id", "_", "doc_id", *names],
                                dtype={{"query_id": str}})
@@ -102,7 +102,7 @@ def comparing(work: Path, queries: int, depth: int, count: int) -> Iterable[Case
     yield Case(
         f"CombMNZ: {size}",
         "python",
-        timed(f"{paths}from ltr.runs.fusion import fuse_runs", "fuse_runs(paths, 'combmnz')"),
+        timed(f"{paths}from ltr.trec.fusion import fuse_runs", "fuse_runs(paths, 'combmnz')"),
         {"ranx, compiled": timed(warm, fuse.format(count))} if find_spec("ranx") else {},
     )
 
@@ -124,8 +124,8 @@ for row in csv.DictReader(open("submission.csv", newline="")):
 def submitting(people: int) -> Iterable[Case]:
     setup = f"""
         import numpy as np, pandas as pd
-        from ltr.runs.files import write_run
-        from ltr.runs.submissions import write_submission
+        from ltr.trec.runs import write_run
+        from ltr.trec.submissions import write_submission
         person, context, rank = np.indices(({people}, 50, 50)).reshape(3, -1)
         venue = context * 400 + (person + rank * 7) % 400
         def column(form, codes):

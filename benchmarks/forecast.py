@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Case, data_dir, in_release, program, timed
-from ltr.tables.files import write_table
+from ltr.core.tables.files import write_table
 
 START = np.datetime64("2024-03-04", "s")
 HOURS = 21 * 24
@@ -100,7 +100,7 @@ def cases(work: Path, large: bool) -> Iterable[Case]:
     path = counters(work / "counters", size)
     title = f"forecast {size:,} counters from 21 days"
     yield Case(title, "command", program("ltr", "forecast", path, "--out", "out.csv"))
-    setup = "from ltr.forecast.attendance import forecast_attendance"
+    setup = "from ltr.history.forecast.attendance import forecast_attendance"
     yield Case(title, "python", timed(setup, f"forecast_attendance({str(path)!r})"))
     yield Case(
         f"backtest 5 models on {size:,} counters, 10 days",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Case, data_dir, program, script, timed
-from ltr.interests.corpus import CLASSES, UNLABELLED, find_corpus
+from ltr.preferences.dmoz.corpus import CLASSES, UNLABELLED, find_corpus
 
 PEER_SAMPLE = 20_000
 
@@ -86,7 +86,7 @@ def cases(work: Path, large: bool) -> Iterable[Case]:
         f"DMOZ classes of {size:,} venues, {corpus.name}",
         "python",
         timed(
-            f"{load}from ltr.interests.model import *\n"
+            f"{load}from ltr.preferences.dmoz.model import *\n"
             "model = InterestModel(InterestSettings(retrieval='bm25'))",
             "model.venues(venues)",
         ),

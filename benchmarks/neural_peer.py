@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 import ltr
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
 
 LENGTH = 50
 PEER = """

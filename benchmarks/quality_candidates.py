@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import data_dir
-from ltr.datasets.loading import load_dataset
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
+from ltr.data.loading import load_dataset
 from ltr.text.lexicon import lexicon
 from ltr.text.taxonomy import CLASSES, broad_classes, category_key, specific_categories
 

@@ -13,9 +13,9 @@ import pandas as pd
 import ltr
 from benchmarks.harness import data_dir
 from benchmarks.quality_ranking import mean_over
-from ltr.components.collaborative import VisitMatrix
-from ltr.evaluation.significance import compare
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
+from ltr.history.collaborative import VisitMatrix
+from ltr.trec.evaluation.significance import compare
 
 SEEDS = range(3)
 UNSEEN = "2012-11-23 05:00"

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import data_dir
-from ltr.forecast.backtest import backtest
-from ltr.forecast.results import Backtest
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
+from ltr.history.forecast.backtest import backtest
+from ltr.history.forecast.results import Backtest
 
 # The pooled model's constants were chosen on the days before these.
 AUCKLAND_UNSEEN = pd.Timestamp("2023-07-10")

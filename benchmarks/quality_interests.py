@@ -10,11 +10,11 @@ import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.harness import data_dir
-from ltr.datasets.loading import load_dataset
-from ltr.interests.classifiers import CLASSIFIERS, PageClassifier
-from ltr.interests.corpus import CLASSES, UNLABELLED, find_corpus
-from ltr.interests.model import PAPER, InterestModel, InterestSettings, interestingness
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
+from ltr.data.loading import load_dataset
+from ltr.preferences.dmoz.classifiers import CLASSIFIERS, PageClassifier
+from ltr.preferences.dmoz.corpus import CLASSES, UNLABELLED, find_corpus
+from ltr.preferences.dmoz.model import PAPER, InterestModel, InterestSettings, interestingness
 
 CORPORA = ("dmoz-pages", "bundled")
 TITLE_WORDS = 4

@@ -13,7 +13,7 @@ import pandas as pd
 
 import ltr
 from benchmarks.harness import data_dir
-from ltr.components import matching
+from ltr.preferences import matching
 from ltr.suggest.visit import Visit
 
 CITIES = {

@@ -7,8 +7,8 @@ import numpy as np
 
 import ltr
 from benchmarks.harness import data_dir
-from ltr.evaluation.significance import compare
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
+from ltr.trec.evaluation.significance import compare
 
 SYSTEMS = ("random", "pitt-published", "pitt", "profile-only", "linear", "lambdamart", "ensemble")
 

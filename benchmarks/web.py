@@ -17,7 +17,7 @@ import pandas as pd
 import requests
 
 from benchmarks.harness import Case, Command, in_release, program, script, timed
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
 
 CITY = "city"
 CROWD = 8
@@ -25,8 +25,8 @@ SERVE = program("ltr", "serve", CITY, "--port", 0)
 
 
 def write_city(work: Path, venues: int) -> None:
-    from ltr.datasets.demo import generate_city
-    from ltr.datasets.folders import write_dataset
+    from ltr.data.demo import generate_city
+    from ltr.data.folders import write_dataset
 
     write_dataset(generate_city(venues=venues, people=200, judged=False), work / CITY)
     (work / CITY / "dataset.json").unlink()  # plain tables, which every release reads

@@ -6,8 +6,8 @@ import typer.main
 
 import ltr
 from ltr.cli import build_app
+from ltr.experiments.experiment_file import starter
 from ltr.features.registry import GROUPS
-from ltr.pipeline.experiment_file import starter
 
 HEAD = """# Reference
 

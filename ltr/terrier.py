@@ -14,16 +14,16 @@ from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import distinct_scores, ranks
-from ltr.datasets.contracts import as_frame, read_part
+from ltr.core.tables.schema import QRELS
+from ltr.data.contracts import as_frame, read_part
+from ltr.experiments.experiment import run_experiment
+from ltr.experiments.settings import system_name
+from ltr.experiments.study import Study, open_study
 from ltr.features.table import FeatureTable
-from ltr.pipeline.settings import system_name
-from ltr.pipeline.study import Study, open_study
+from ltr.model.model import Model
 from ltr.rankers import ranker as rankers
 from ltr.rankers.folds import tested_in
 from ltr.rankers.labelled import LabelledFeatures
-from ltr.rankers.model import Model
-from ltr.studies.experiment import run_experiment
-from ltr.tables.schema import QRELS
 
 _OURS = {"qid": "query_id", "docno": "doc_id", "label": "relevance"}
 

@@ -81,7 +81,7 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def town():
     """A small generated city that has every kind of input."""
-    from ltr.datasets.demo import generate_city
+    from ltr.data.demo import generate_city
 
     return generate_city(people=15, venues=120, weeks=3)
 

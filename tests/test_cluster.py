@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 import ltr
 from ltr.core.parallel import parallel_map
 from ltr.features.extraction import Extractor
-from ltr.pipeline import pipeline
+from ltr.model import pipeline
 
 
 def loopback(count, **options):

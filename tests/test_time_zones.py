@@ -6,7 +6,7 @@ import pytest
 
 import ltr
 from ltr.candidates.sourced_dataset import with_source_venues
-from ltr.forecast.records import HourlyRecords
+from ltr.history.forecast.records import HourlyRecords
 
 PLACES = {"nyc": (40.73, -73.99), "nyc2": (40.74, -73.99), "tokyo": (35.68, 139.76)}
 ZONES = {"nyc": "America/New_York", "nyc2": "America/New_York", "tokyo": "Asia/Tokyo"}

@@ -16,14 +16,14 @@ from ltr.candidates.settings import CandidateSettings, SelectionSettings
 from ltr.core.errors import InputError
 from ltr.core.files import check_new_folder, check_not_input
 from ltr.core.geo import distance_km, parse_place
-from ltr.datasets.assembly import make_dataset
-from ltr.datasets.dataset import Dataset
-from ltr.datasets.folders import write_dataset
-from ltr.sources.base import Area, FileSource, Search, Source
-from ltr.sources.registry import SourceNames, open_sources
-from ltr.sources.registry import is_source as is_source
-from ltr.sources.search import of_any, search_sources
-from ltr.tables.files import table_format, write_table
+from ltr.core.tables.files import table_format, write_table
+from ltr.data.assembly import make_dataset
+from ltr.data.dataset import Dataset
+from ltr.data.folders import write_dataset
+from ltr.data.sources.base import Area, FileSource, Search, Source
+from ltr.data.sources.registry import SourceNames, open_sources
+from ltr.data.sources.registry import is_source as is_source
+from ltr.data.sources.search import of_any, search_sources
 from ltr.text.taxonomy import category_key
 
 Place = str | tuple[float, float] | None

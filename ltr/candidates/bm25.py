@@ -4,11 +4,11 @@ import numpy as np
 
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.candidates.reach import Reach
-from ltr.components.venue_texts import VenueTexts
-from ltr.components.wishes import has_wishes, wishes_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
-from ltr.text.glosses import key_terms
+from ltr.preferences.glosses import key_terms
+from ltr.preferences.venue_texts import VenueTexts
+from ltr.preferences.wishes import has_wishes, wishes_of
 
 
 class Bm25Generator(CandidateGenerator):

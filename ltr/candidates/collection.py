@@ -11,8 +11,8 @@ import pandas as pd
 from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.geo import EARTH_RADIUS_KM, arc_km, chord_of, unit_vectors
 from ltr.core.ordering import hash_ids, order
-from ltr.sources.duplicates import duplicate_groups
-from ltr.sources.hours import Timetable
+from ltr.data.sources.duplicates import duplicate_groups
+from ltr.data.sources.hours import Timetable
 from ltr.text.names import cities_meant, city_key
 from ltr.text.taxonomy import specific_categories
 

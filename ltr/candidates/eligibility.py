@@ -9,12 +9,12 @@ from scipy import sparse
 from ltr.candidates.collection import Collection, Context
 from ltr.candidates.lists import rows_by_key
 from ltr.candidates.selection import known_visits, select_venues
-from ltr.components.histories import Histories
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Floats, Ints
-from ltr.datasets.dataset import Dataset
-from ltr.datasets.ids import is_in
-from ltr.datasets.judgments import rated_rows
+from ltr.data.dataset import Dataset
+from ltr.data.ids import is_in
+from ltr.data.judgments import rated_rows
+from ltr.history.histories import Histories
 
 _NONE = np.zeros(0, int)
 

@@ -2,10 +2,10 @@
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate, in_blocks
-from ltr.components.collaborative import RequestVisits
-from ltr.components.friends import Friendships, lacks_friends
 from ltr.components.world import Audience
 from ltr.core.arrays import Ints
+from ltr.history.collaborative import RequestVisits
+from ltr.history.friends import Friendships, lacks_friends
 
 
 class FriendsGenerator(CandidateGenerator):

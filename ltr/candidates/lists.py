@@ -13,10 +13,10 @@ import pyarrow as pa
 from ltr.core.arrays import Bools, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
-from ltr.datasets.dataset import Dataset
-from ltr.datasets.ids import as_text, rows_of
-from ltr.tables.files import write_chunks
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.files import write_chunks
+from ltr.core.tables.results import ResultSheet
+from ltr.data.dataset import Dataset
+from ltr.data.ids import as_text, rows_of
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.candidates.reach import Reach
-from ltr.components.matching import LOOSE, TIER, Matcher
-from ltr.components.wishes import has_wishes, shared_wishes, wishes_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
+from ltr.preferences.matching import LOOSE, TIER, Matcher
+from ltr.preferences.wishes import has_wishes, shared_wishes, wishes_of
 
 
 class MeaningGenerator(CandidateGenerator):

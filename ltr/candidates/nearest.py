@@ -8,9 +8,9 @@ import numpy as np
 from ltr.candidates.collection import Context
 from ltr.candidates.eligibility import Eligibility, among, collection_of
 from ltr.candidates.generator import CandidateGenerator, Generate
-from ltr.components.histories import lacks_visits
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
+from ltr.history.histories import lacks_visits
 
 _ALONE, _AMONG_OTHERS = 200, 30
 _KEPT = 8192

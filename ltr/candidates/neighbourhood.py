@@ -2,9 +2,9 @@
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
-from ltr.components.histories import Histories, lacks_visits
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
+from ltr.history.histories import Histories, lacks_visits
 
 _AROUND_EACH, _NEAR_KM = 30, 0.1
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
-from ltr.components.histories import Histories
-from ltr.components.transitions import Transitions
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
+from ltr.history.histories import Histories
+from ltr.history.transitions import Transitions
 
 _LATEST_STEPS = 5000
 

@@ -2,8 +2,8 @@
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
-from ltr.components.histories import Histories, lacks_visits
 from ltr.components.world import Audience, World
+from ltr.history.histories import Histories, lacks_visits
 
 
 class OwnGenerator(CandidateGenerator):

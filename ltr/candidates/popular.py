@@ -6,10 +6,10 @@ import numpy as np
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
-from ltr.components.collaborative import RequestVisits, VisitMatrix
-from ltr.components.histories import Histories, lacks_visits
 from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
+from ltr.history.collaborative import RequestVisits, VisitMatrix
+from ltr.history.histories import Histories, lacks_visits
 
 _AROUND_PLACE, _AROUND_OWN = 600, 40
 _NEAR_KM = 0.5

@@ -7,7 +7,7 @@ from ltr.candidates.settings import SelectionSettings
 from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids, ranks
-from ltr.datasets.dataset import Dataset
+from ltr.data.dataset import Dataset
 from ltr.text.taxonomy import in_category
 
 

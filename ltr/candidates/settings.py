@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from ltr.components.outside_runs import OutsideRuns
 from ltr.components.plugins import Plugins, objects_as_plugins
 from ltr.core.settings import Names, Settings
-from ltr.sources.base import DEFAULT_RADIUS_KM
+from ltr.data.sources.base import DEFAULT_RADIUS_KM
 
 
 class SelectionSettings(Settings):

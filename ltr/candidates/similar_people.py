@@ -4,10 +4,10 @@ import numpy as np
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate, in_blocks
-from ltr.components.collaborative import RequestVisits
-from ltr.components.histories import lacks_visits
 from ltr.components.world import Audience
 from ltr.core.arrays import Ints
+from ltr.history.collaborative import RequestVisits
+from ltr.history.histories import lacks_visits
 
 
 class SimilarPeopleGenerator(CandidateGenerator):

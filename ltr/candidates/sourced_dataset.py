@@ -9,12 +9,12 @@ import pandas as pd
 from ltr.candidates.eligibility import contexts_of, rated_examples
 from ltr.candidates.settings import CandidateSettings
 from ltr.core.errors import InputError
-from ltr.datasets.assembly import make_dataset
-from ltr.datasets.dataset import Dataset
-from ltr.sources.base import Area, Search, Source, venue_frame
-from ltr.sources.lookup import look_up, title_searches
-from ltr.sources.registry import SourceNames, open_sources
-from ltr.sources.search import search_sources
+from ltr.data.assembly import make_dataset
+from ltr.data.dataset import Dataset
+from ltr.data.sources.base import Area, Search, Source, venue_frame
+from ltr.data.sources.lookup import look_up, title_searches
+from ltr.data.sources.registry import SourceNames, open_sources
+from ltr.data.sources.search import search_sources
 from ltr.text.taxonomy import category_label, specific_categories
 
 logger = logging.getLogger(__name__)

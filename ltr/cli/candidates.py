@@ -18,7 +18,7 @@ from ltr.cli.common import (
     print_sheets,
 )
 from ltr.core.errors import InputError
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
 
 _SOURCE_HELP = (
     "overpass, yelp, foursquare, or the path of an OSM extract, Overture or Foursquare Parquet, "
@@ -85,7 +85,7 @@ def candidates(
     """Make each request's candidates or, without a DATASET, list the venues near a place."""
     from ltr.candidates.area import VenueQuery
     from ltr.candidates.settings import SelectionSettings
-    from ltr.sources.registry import is_source, open_sources
+    from ltr.data.sources.registry import is_source, open_sources
 
     if dataset is None:
         if not (source or near or city):
@@ -114,8 +114,8 @@ def candidates(
         return _print_facts("Saved", {"venues": len(venues), "file": out}, as_json)
 
     from ltr.candidates.sourced_dataset import count_dataset_calls
-    from ltr.pipeline.candidate_files import write_candidates
-    from ltr.pipeline.study import open_study
+    from ltr.experiments.candidate_files import write_candidates
+    from ltr.experiments.study import open_study
 
     if Path(dataset).is_file() and is_source(dataset):
         raise InputError("is a source of venues, not a dataset; give it as --source", dataset)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ltr.tables.results import ResultSheet
+from ltr.core.tables.results import ResultSheet
 
 DATASET_HELP = "A known name (see `ltr data list`), a folder, or an experiment's TOML file."
 _SEED_HELP = "Seeds every random choice."

@@ -12,7 +12,7 @@ data = typer.Typer(help="List and download the known data.", no_args_is_help=Tru
 @data.command("list")
 def list_(data_dir: Data = None, as_json: Json = False) -> None:
     """Show the known data, and what is on this machine."""
-    from ltr.datasets.catalogue import list_data
+    from ltr.data.catalogue import list_data
 
     sheet = list_data(data_dir)
     if as_json:
@@ -27,7 +27,7 @@ def fetch(
     data_dir: Data = None,
 ) -> None:
     """Show the terms, download into --data, $LTR_DATA or the cache, and print the folders."""
-    from ltr.datasets.fetch import fetch_data
+    from ltr.data.fetch import fetch_data
 
     for name in names:
         for folder in fetch_data(name, data_dir):

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ltr.cli.common import Data, Json, Seed, print_json, print_sheets
 from ltr.core.errors import InputError
-from ltr.tables.results import sheet_format
+from ltr.core.tables.results import sheet_format
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score runs as trec_eval does, with intervals and significance tests."""
-    from ltr.studies import review
+    from ltr.experiments import review
 
     if as_json and (median_of or by) and not out:
         raise InputError("--json holds no groups or medians; save those with --out FILE.csv")

@@ -21,7 +21,7 @@ from ltr.cli.common import (
 )
 from ltr.core.errors import InputError
 from ltr.core.files import check_not_input
-from ltr.tables.results import sheet_format
+from ltr.core.tables.results import sheet_format
 
 log = logging.getLogger(__name__)
 
@@ -67,10 +67,10 @@ def forecast(
 ) -> None:
     """Forecast hourly attendance, or compare forecasting models."""
     from ltr.core.parallel import workers
-    from ltr.datasets.loading import load_if_dataset
-    from ltr.forecast.reading import files_read
-    from ltr.forecast.results import check_picture
-    from ltr.tables.files import table_format
+    from ltr.core.tables.files import table_format
+    from ltr.data.loading import load_if_dataset
+    from ltr.history.forecast.reading import files_read
+    from ltr.history.forecast.results import check_picture
 
     models, periods = listed(model) or [], training_days or []
     if backtest:
@@ -95,8 +95,8 @@ def forecast(
 
 
 def _forecast(source: Any, horizon: int, out: Path | None, json: bool, **options: Any) -> None:
-    from ltr.forecast.attendance import forecast_attendance
-    from ltr.tables.files import write_table, write_to
+    from ltr.core.tables.files import write_table, write_to
+    from ltr.history.forecast.attendance import forecast_attendance
 
     forecasts = forecast_attendance(source, horizon, **options)
     if out:
@@ -111,7 +111,7 @@ def _forecast(source: Any, horizon: int, out: Path | None, json: bool, **options
 def _backtest(
     source: Any, models: list[str], out: Path | None, plot: Path, json: bool, **options: Any
 ) -> None:
-    from ltr.forecast.backtest import QUICK_MODELS, backtest
+    from ltr.history.forecast.backtest import QUICK_MODELS, backtest
 
     result = backtest(source, models or QUICK_MODELS, **options)
     if out:

@@ -10,8 +10,8 @@ from ltr.core.errors import InputError
 from ltr.core.files import check_not_input
 
 if TYPE_CHECKING:
-    from ltr.interests.grid import InterestGrid
-    from ltr.interests.people import Interests
+    from ltr.preferences.dmoz.grid import InterestGrid
+    from ltr.preferences.dmoz.people import Interests
 
 
 def interests(
@@ -54,10 +54,10 @@ def interests(
     as_json: Json = False,
 ) -> None:
     """Infer people's interests, as shares of the 13 DMOZ classes, from what they like."""
-    from ltr.datasets.loading import files_of, load_if_dataset
-    from ltr.interests.people import infer_interests
-    from ltr.interests.settings import PAPER, InterestSettings
-    from ltr.tables.files import table_format, write_table
+    from ltr.core.tables.files import table_format, write_table
+    from ltr.data.loading import files_of, load_if_dataset
+    from ltr.preferences.dmoz.people import infer_interests
+    from ltr.preferences.dmoz.settings import PAPER, InterestSettings
 
     if (source is None) == (not like):
         raise InputError("give either a file of likes or a dataset, or else --like TITLE")
@@ -77,7 +77,7 @@ def interests(
             "drop --user, --retrieval, --documents and --classifier"
         )
     else:
-        from ltr.interests.grid import interest_grid
+        from ltr.preferences.dmoz.grid import interest_grid
 
         result = interest_grid(likes, stated, settings, data_dir=data)
     if out:

@@ -13,8 +13,8 @@ from ltr.cli.common import Data, Declare, Jobs, Names, Scheduler, Seed, Timezone
 from ltr.core.parallel import workers
 
 if TYPE_CHECKING:
-    from ltr.pipeline.settings import SettingChanges
-    from ltr.pipeline.study import Study
+    from ltr.experiments.settings import SettingChanges
+    from ltr.experiments.study import Study
 
 Command = Callable[..., None]
 
@@ -94,7 +94,7 @@ class StudyOptions:
         }
 
     def open(self, dataset: str) -> "Study":
-        from ltr.pipeline.study import open_study
+        from ltr.experiments.study import open_study
 
         return open_study(dataset, **self.changes())
 

@@ -41,7 +41,7 @@ def serve(
 ) -> None:
     """Serve a page that suggests venues, a page for judging them, and a JSON API."""
     if export is not None:
-        from ltr.userstudy.export import export_judgments
+        from ltr.web.userstudy.export import export_judgments
 
         exported = export_judgments(
             source,

@@ -1,1 +1,1 @@
-"""What candidate generators and feature groups share: what they see, and how they are run."""
+"""The interface of generators and feature groups, what they see, and how users' own are run."""

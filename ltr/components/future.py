@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ltr.components.timeline import cut_offs, seconds
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
+from ltr.data.timeline import cut_offs, seconds
 
 Answer = Callable[[int, Ints], NDArray[Any]]
 """A component's answer for one request, by its row. A feature group's is about these venues."""

@@ -10,10 +10,10 @@ from pydantic import BeforeValidator, PlainSerializer
 from ltr.components.plugins import as_list
 from ltr.core.errors import InputError
 from ltr.core.files import is_path
-from ltr.runs.files import load_run, name_runs
+from ltr.trec.runs import load_run, name_runs
 
 if TYPE_CHECKING:
-    from ltr.datasets.dataset import Dataset
+    from ltr.data.dataset import Dataset
 
 IN_MEMORY = "(made in Python)"
 

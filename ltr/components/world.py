@@ -10,18 +10,18 @@ import pandas as pd
 from scipy import sparse
 
 from ltr.components.profiles import Profiles
-from ltr.components.timeline import Timeline, seconds
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.geo import unit_vectors
 from ltr.core.once import Once
-from ltr.datasets.dataset import Dataset
-from ltr.datasets.times import wall_times, zones_at
+from ltr.data.dataset import Dataset
+from ltr.data.timeline import Timeline, seconds
+from ltr.data.times import wall_times, zones_at
 from ltr.text.taxonomy import specific_categories, venue_classes
 from ltr.text.terms import terms
 from ltr.text.vectors import TermSpace, count_tokens
 
 if TYPE_CHECKING:
-    from ltr.pipeline.settings import ExperimentSettings
+    from ltr.experiments.settings import ExperimentSettings
 
 T = TypeVar("T")
 

@@ -5,12 +5,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ltr.components.venue_texts import VenueTexts
-from ltr.components.wishes import Wishes, has_wishes
 from ltr.components.world import World
 from ltr.core.arrays import Ints
 from ltr.features.wishes import WishFeatures
-from ltr.text.glosses import key_terms
+from ltr.preferences.glosses import key_terms
+from ltr.preferences.venue_texts import VenueTexts
+from ltr.preferences.wishes import Wishes, has_wishes
 
 
 class Bm25Features(WishFeatures):

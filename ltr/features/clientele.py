@@ -5,12 +5,12 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ltr.components.collaborative import RequestVisits, VisitMatrix
-from ltr.components.histories import lacks_visits
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.core.geo import EARTH_RADIUS_KM
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.history.collaborative import RequestVisits, VisitMatrix
+from ltr.history.histories import lacks_visits
 
 _CELLS_KM = (1, 8)
 

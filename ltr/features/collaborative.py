@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.collaborative import RequestVisits
-from ltr.components.histories import lacks_visits
 from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.geo import EARTH_RADIUS_KM
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.history.collaborative import RequestVisits
+from ltr.history.histories import lacks_visits
 
 _WALK_DAMPING, _NEAR_KM = 0.3, 0.5
 

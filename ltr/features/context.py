@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
-from ltr.datasets.contracts import SEASON_COLUMNS, TRAVELLER_COLUMNS
+from ltr.data.contracts import SEASON_COLUMNS, TRAVELLER_COLUMNS
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.text.taxonomy import category_key
 

@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
-from ltr.components.timeline import cut_offs
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.core.geo import arc_km
+from ltr.data.timeline import cut_offs
 from ltr.features.group import Extract, FeatureGroup, Pairs
 
 MIN_MOVES = 30

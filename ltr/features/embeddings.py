@@ -4,14 +4,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.matching import embedder_of, model_note
-from ltr.components.venue_texts import VenueTexts
-from ltr.components.wishes import wishes_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.interests import interest_settings
 from ltr.features.wishes import blocks
+from ltr.preferences.matching import embedder_of, model_note
+from ltr.preferences.venue_texts import VenueTexts
+from ltr.preferences.wishes import wishes_of
 from ltr.text.embeddings import why_no_embedder
 
 _SHARPNESS = 5.0

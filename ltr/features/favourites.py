@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from ltr.components.histories import Histories, lacks_visits
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.history.histories import Histories, lacks_visits
 from ltr.text.vectors import mean_rows
 
 

@@ -4,13 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.histories import Histories, checkin_hours
-from ltr.components.timeline import Tally
-from ltr.components.transitions import Transitions
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
+from ltr.data.timeline import Tally
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.own_past import venue_kinds
+from ltr.history.histories import Histories, checkin_hours
+from ltr.history.transitions import Transitions
 
 _PERIODS = 12
 

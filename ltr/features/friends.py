@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ltr.components.collaborative import RequestVisits
-from ltr.components.friends import Friendships, lacks_friends
 from ltr.components.world import Audience
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.history.collaborative import RequestVisits
+from ltr.history.friends import Friendships, lacks_friends
 from ltr.text.vectors import mean_rows, unit_rows
 
 

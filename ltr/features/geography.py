@@ -4,11 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.histories import Histories, lacks_visits
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.geo import EARTH_RADIUS_KM
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.history.histories import Histories, lacks_visits
 
 WIDTHS_KM = (0.2, 1.0, 5.0)
 _NEAREST_KM = 0.01

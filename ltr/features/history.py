@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.histories import Histories, checkin_hours
-from ltr.components.timeline import DAY, MOVE_SECONDS, WEEK, Tally
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
+from ltr.data.timeline import DAY, MOVE_SECONDS, WEEK, Tally
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.own_past import OwnPast, venue_kinds
+from ltr.history.histories import Histories, checkin_hours
 
 _HOURS_IN_PERIOD = 3
 

@@ -6,16 +6,21 @@ import numpy as np
 import pandas as pd
 
 from ltr.components.plugins import load_plugin
-from ltr.components.timeline import Tally
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
-from ltr.datasets.dataset import Dataset
+from ltr.data.dataset import Dataset
+from ltr.data.timeline import Tally
 from ltr.features.group import Extract, FeatureGroup, Pairs
-from ltr.interests.model import InterestModel, InterestSettings, interestingness, with_retrieval
+from ltr.preferences.dmoz.model import (
+    InterestModel,
+    InterestSettings,
+    interestingness,
+    with_retrieval,
+)
 from ltr.text.vectors import OnDemand
 
 if TYPE_CHECKING:
-    from ltr.pipeline.settings import ExperimentSettings
+    from ltr.experiments.settings import ExperimentSettings
 
 _LEAST = 1e-6
 _COVERAGE_SAMPLE = 20_000

@@ -2,11 +2,11 @@
 
 from typing import ClassVar
 
-from ltr.components.matching import Matcher, model_note
-from ltr.components.wishes import Wishes, has_wishes
 from ltr.components.world import World
 from ltr.core.arrays import Floats, Ints
 from ltr.features.wishes import WishFeatures
+from ltr.preferences.matching import Matcher, model_note
+from ltr.preferences.wishes import Wishes, has_wishes
 
 
 class MeaningFeatures(WishFeatures):

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ltr.components.histories import Histories
 from ltr.components.world import World
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.features.group import Pairs
+from ltr.history.histories import Histories
 
 
 def venue_kinds(world: World) -> Ints:

@@ -5,13 +5,13 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ltr.components.timeline import HOUR, cut_offs, seconds
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, positions_by
-from ltr.datasets.times import infer_timezone
+from ltr.data.timeline import HOUR, cut_offs, seconds
+from ltr.data.times import infer_timezone
 from ltr.features.group import Extract, FeatureGroup, Pairs
-from ltr.forecast.popularity import PastPopularity, Popularity
-from ltr.forecast.records import HourlyRecords
+from ltr.history.forecast.popularity import PastPopularity, Popularity
+from ltr.history.forecast.records import HourlyRecords
 
 _HOURS = 15 * 24  # a week of requests, the longest look-ahead, and a day for the time zone
 _LEAST = 1e-9

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.wishes import wishes_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.preferences.wishes import wishes_of
 
 _MODERATE = 2
 

@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ltr.components.matching import Matcher, embedder_of
-from ltr.components.wishes import Wishes, has_wishes
 from ltr.components.world import World
 from ltr.core.arrays import Ints
 from ltr.features.wishes import WishFeatures
+from ltr.preferences.matching import Matcher, embedder_of
+from ltr.preferences.wishes import Wishes, has_wishes
 
 
 class QueryFeatures(WishFeatures):

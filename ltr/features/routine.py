@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ltr.components.histories import Histories
-from ltr.components.timeline import DAY, HOUR
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
+from ltr.data.timeline import DAY, HOUR
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.own_past import OwnPast, venue_kinds
+from ltr.history.histories import Histories
 
 
 class RoutineFeatures(FeatureGroup):

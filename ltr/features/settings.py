@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from ltr.components.outside_runs import OutsideRuns
 from ltr.components.plugins import Plugin, Plugins, objects_as_plugins
 from ltr.core.settings import Names, Settings
-from ltr.forecast.settings import ForecastSettings
-from ltr.interests.settings import InterestSettings
+from ltr.history.forecast.settings import ForecastSettings
+from ltr.preferences.dmoz.settings import InterestSettings
 
 
 class CollaborativeSettings(Settings):

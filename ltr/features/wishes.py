@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ltr.components.wishes import Wishes, wishes_of
 from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.preferences.wishes import Wishes, wishes_of
 
 
 class WishFeatures(FeatureGroup):

@@ -17,11 +17,11 @@ from ltr.components.state import State, from_json, learned_by, restore, to_json
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
 from ltr.features.table import FeatureTable
-from ltr.qrels.scales import gain_levels
 from ltr.rankers.formulas import filled
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import LambdaMartRanker
 from ltr.rankers.ranker import Ranker
+from ltr.trec.grades import gain_levels
 
 
 class EstimatorRanker(Ranker):

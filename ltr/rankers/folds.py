@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ltr.components.timeline import MOVE_SECONDS, seconds
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids
+from ltr.data.timeline import MOVE_SECONDS, seconds
 
 
 @dataclass(frozen=True, eq=False)

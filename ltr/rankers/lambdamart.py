@@ -13,12 +13,12 @@ from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError, choose
 from ltr.core.ordering import ranks
 from ltr.features.table import FeatureTable
-from ltr.qrels.scales import gain_levels
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.sampling import thinned
 from ltr.rankers.settings import LambdaMartSettings
 from ltr.rankers.trees import Trees, is_plain_sum
+from ltr.trec.grades import gain_levels
 
 FEW_REQUESTS, FEW_ROWS = 1000, 50_000
 _MANY_SPLITS = 100

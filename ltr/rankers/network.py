@@ -16,11 +16,11 @@ from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError
 from ltr.core.parallel import one_blas_thread, parallel_map
 from ltr.features.table import FeatureTable
-from ltr.qrels.scales import gain_levels
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.sampling import thinned
 from ltr.rankers.settings import NetworkSettings
+from ltr.trec.grades import gain_levels
 
 _SHARE_FLOOR, _LARGEST_SHARE, _CLIP = 0.002, 1.5, 6
 _ROWS_AT_ONCE = 2048

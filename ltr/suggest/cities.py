@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ltr.core.errors import InputError
 from ltr.core.geo import arc_km, unit_vectors
-from ltr.datasets.dataset import Dataset
+from ltr.data.dataset import Dataset
 from ltr.suggest.visit import Visit, closest_name, zone_at
 from ltr.text.names import same_city
 

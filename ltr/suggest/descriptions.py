@@ -10,7 +10,6 @@ from functools import lru_cache
 
 import pandas as pd
 
-from ltr.runs.submission_csv import MAX_CHARACTERS
 from ltr.text.taxonomy import (
     broad_classes,
     category_label,
@@ -18,6 +17,7 @@ from ltr.text.taxonomy import (
     specific_categories,
 )
 from ltr.text.terms import terms
+from ltr.trec.submission_csv import MAX_CHARACTERS
 
 LIMIT = MAX_CHARACTERS["description"]
 

@@ -17,7 +17,7 @@ from ltr.candidates.collection import Collection
 from ltr.core.arrays import Ints
 from ltr.core.geo import distance_km
 from ltr.core.ordering import hash_ids
-from ltr.datasets.dataset import Dataset
+from ltr.data.dataset import Dataset
 from ltr.suggest.cities import Point
 from ltr.suggest.descriptions import shorten
 from ltr.text.taxonomy import CLASSES, category_label, specific_categories, venue_classes

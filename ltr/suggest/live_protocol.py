@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from ltr.core.errors import InputError
-from ltr.datasets.trec_profiles import city_name
+from ltr.data.layouts.trec_profiles import city_name
 from ltr.suggest.cities import UnknownCityError
 from ltr.suggest.suggester import Suggester
 from ltr.suggest.visit import MAX_RATINGS, Text, Visit

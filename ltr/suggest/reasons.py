@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ltr.components.matching import Matcher, Meaning
+from ltr.preferences.matching import Matcher, Meaning
 from ltr.suggest.descriptions import shorten
 from ltr.text.taxonomy import category_label
 

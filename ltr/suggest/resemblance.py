@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ltr.components.venue_texts import VenueTexts
 from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
 from ltr.features.wishes import blocks
+from ltr.preferences.glosses import gloss
+from ltr.preferences.venue_texts import VenueTexts
 from ltr.suggest.descriptions import shorten
-from ltr.text.glosses import gloss
 from ltr.text.taxonomy import broad_classes, category_key, is_umbrella
 from ltr.text.terms import words
 

@@ -9,9 +9,9 @@ from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.ordering import ranks
-from ltr.runs.submission_csv import MAX_CHARACTERS, MAX_RANK
 from ltr.suggest.descriptions import describe_venues, personalise, shorten
 from ltr.suggest.resemblance import resemblances
+from ltr.trec.submission_csv import MAX_CHARACTERS, MAX_RANK
 
 
 def linked(world: World) -> Bools:

@@ -5,14 +5,14 @@ from typing import Any, Unpack
 from ltr.components.world import Audience
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
-from ltr.pipeline.settings import SettingChanges
-from ltr.pipeline.stages import Ranking, train
-from ltr.pipeline.study import DatasetLike, open_study
-from ltr.rankers.model import Model
-from ltr.runs.submission_csv import MAX_RANK
-from ltr.runs.submissions import FORMATS, check_names, write_submission
+from ltr.experiments.settings import SettingChanges
+from ltr.experiments.stages import Ranking, train
+from ltr.experiments.study import DatasetLike, open_study
+from ltr.model.model import Model
 from ltr.suggest.submission import linked, presented
 from ltr.suggest.validation import expected_of
+from ltr.trec.submission_csv import MAX_RANK
+from ltr.trec.submissions import FORMATS, check_names, write_submission
 
 
 def submit(

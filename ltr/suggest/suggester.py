@@ -10,30 +10,30 @@ import numpy as np
 import pandas as pd
 
 from ltr.candidates.reach import Reach
-from ltr.components.matching import Matcher, Meaning, embedder_of, model_note
-from ltr.components.venue_texts import VenueTexts
-from ltr.components.wishes import shared_wishes, wishes_of
 from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.errors import InputError, choose
 from ltr.core.geo import arc_km
-from ltr.datasets.contracts import CONTEXT_COLUMNS
+from ltr.data.contracts import CONTEXT_COLUMNS
+from ltr.data.sources.hours import opening
 from ltr.features.consensus import Consensus
 from ltr.features.interests import InterestsFeatures
 from ltr.features.popularity import PopularityFeatures
 from ltr.features.registry import group_features
 from ltr.features.table import FeatureTable
-from ltr.pipeline.pipeline import Pipeline
-from ltr.pipeline.variety import Arrangement, arrange, is_personal
+from ltr.model.pipeline import Pipeline
+from ltr.model.variety import Arrangement, arrange, is_personal
+from ltr.preferences.glosses import key_terms
+from ltr.preferences.matching import Matcher, Meaning, embedder_of, model_note
+from ltr.preferences.venue_texts import VenueTexts
+from ltr.preferences.wishes import shared_wishes, wishes_of
 from ltr.rankers.ranker import Ranker, ranked_rows
 from ltr.rankers.systems import WISH_WEIGHTS
-from ltr.sources.hours import opening
 from ltr.suggest.cities import Cities
 from ltr.suggest.reasons import Evidence, quoted, reasons, wish_reason
 from ltr.suggest.resemblance import resemblances
 from ltr.suggest.suggestion import Suggestion
 from ltr.suggest.visit import Visit
-from ltr.text.glosses import key_terms
 
 _WARMED_VENUES, _EMBEDDED_VENUES = 250_000, 50_000
 _WARMED_AT_ONCE = 50_000

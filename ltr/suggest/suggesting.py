@@ -11,12 +11,12 @@ import pandas as pd
 from ltr.candidates.area import load_city
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
-from ltr.datasets.dataset import Dataset
-from ltr.pipeline.settings import SettingChanges
-from ltr.pipeline.study import DatasetLike, Study, open_study
-from ltr.rankers.model import Model, load_model
+from ltr.data.dataset import Dataset
+from ltr.data.sources.registry import is_source
+from ltr.experiments.settings import SettingChanges
+from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.model.model import Model, load_model
 from ltr.rankers.systems import WISH_WEIGHTS
-from ltr.sources.registry import is_source
 from ltr.suggest.suggester import Suggester
 from ltr.suggest.suggestion import Suggestions
 from ltr.suggest.visit import Visit, completed, place_of, titles_of

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ltr.core.files import StrPath
+from ltr.core.tables.results import ResultSheet, ShownAsSheet
 from ltr.suggest.descriptions import shorten
-from ltr.tables.results import ResultSheet, ShownAsSheet
 from ltr.text.taxonomy import category_label, specific_categories
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ltr.core.files import StrPath
-from ltr.runs.columns import columns_of
-from ltr.runs.expected import Expected
-from ltr.runs.validation import Validation, validate_file
+from ltr.trec.columns import columns_of
+from ltr.trec.expected import Expected
+from ltr.trec.validation import Validation, validate_file
 
 if TYPE_CHECKING:
-    from ltr.datasets.asked import Asked
-    from ltr.datasets.dataset import Dataset
+    from ltr.data.asked import Asked
+    from ltr.data.dataset import Dataset
 
 
 def validate(
@@ -25,7 +25,7 @@ def validate(
     """
     if dataset is None or not Path(path).is_file():  # so as to fail before the slow loading
         return validate_file(path)
-    from ltr.datasets.asked import read_asked
+    from ltr.data.asked import read_asked
 
     return validate_file(path, expected_of(read_asked(dataset, data_dir)))
 

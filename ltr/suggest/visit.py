@@ -19,11 +19,11 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.geo import parse_place
 from ltr.core.settings import Settings
-from ltr.datasets.contracts import CONTEXT_COLUMNS, SEASONS, check_trip
-from ltr.datasets.dataset import Dataset
-from ltr.datasets.times import in_zone, zone_of_city
-from ltr.interests.likes import read_likes
-from ltr.tables.cells import CellError, parse_cells
+from ltr.core.tables.cells import CellError, parse_cells
+from ltr.data.contracts import CONTEXT_COLUMNS, SEASONS, check_trip
+from ltr.data.dataset import Dataset
+from ltr.data.times import in_zone, zone_of_city
+from ltr.preferences.likes import read_likes
 
 MAX_LIKES = MAX_RATINGS = 10_000
 MAX_QUERY = 2000

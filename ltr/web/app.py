@@ -19,17 +19,17 @@ from xstatic.pkg import leaflet
 
 from ltr import __version__
 from ltr.core.errors import InputError
-from ltr.pipeline.study import Study
-from ltr.sources.osm import TERMS
+from ltr.data.sources.osm import TERMS
+from ltr.experiments.study import Study
 from ltr.suggest.directory import credits_of
 from ltr.text.taxonomy import CLASSES
-from ltr.userstudy.judging import UserStudy, open_store, open_user_study
-from ltr.userstudy.store import NotFoundError, OutdatedError, StoreError
 from ltr.web.guard import ORGANISER_HEADER, Guard, refusal
 from ltr.web.judge_routes import judge_routes
 from ltr.web.messages import Overview, Problem, Tiles
 from ltr.web.settings import ServerSettings, is_drawable
 from ltr.web.suggest_routes import street_routes, suggest_routes
+from ltr.web.userstudy.judging import UserStudy, open_store, open_user_study
+from ltr.web.userstudy.store import NotFoundError, OutdatedError, StoreError
 from ltr.web.work_queue import WorkQueue
 
 log = logging.getLogger(__name__)

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi import Path as InPath
 
-from ltr.pipeline.study import Study
-from ltr.userstudy.export import zipped_export
-from ltr.userstudy.judging import Progress, Standing, UserStudy
-from ltr.userstudy.store import Participant
+from ltr.experiments.study import Study
 from ltr.web.guard import require_organiser
 from ltr.web.messages import Comment, Grade, Joined, NewParticipant, NewRequest, Table
+from ltr.web.userstudy.export import zipped_export
+from ltr.web.userstudy.judging import Progress, Standing, UserStudy
+from ltr.web.userstudy.store import Participant
 from ltr.web.work_queue import WorkQueue
 
 Position = Annotated[int, InPath(ge=1, le=1_000_000, description="In the pool, from 1.")]

@@ -9,8 +9,8 @@ from ltr.core.settings import Settings
 from ltr.suggest.cities import City
 from ltr.suggest.directory import VenueCard
 from ltr.suggest.visit import Text, Visit
-from ltr.userstudy.judging import Profile, Situation
-from ltr.userstudy.store import MAX_COMMENT
+from ltr.web.userstudy.judging import Profile, Situation
+from ltr.web.userstudy.store import MAX_COMMENT
 
 MAX_COUNT = 1000
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 import joblib
 
 from ltr.core.errors import InputError, import_extra
-from ltr.pipeline.settings import SettingChanges
-from ltr.pipeline.study import DatasetLike
+from ltr.experiments.settings import SettingChanges
+from ltr.experiments.study import DatasetLike
 from ltr.suggest.suggesting import open_city
 from ltr.web.settings import ServerOptions, ServerSettings
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
-from ltr.pipeline.settings import SettingChanges
-from ltr.rankers.model import Model
-from ltr.sources.osm import OsmExtract
+from ltr.data.sources.osm import OsmExtract
+from ltr.experiments.settings import SettingChanges
+from ltr.model.model import Model
 
 MAX_STREETS_MB = 250
 _TOKEN = re.compile(r"[\w.~+/=-]{16,512}", re.ASCII)

@@ -111,7 +111,7 @@ def street_routes(extract: Path) -> APIRouter:
     """The route to an extract's streets, which are read when they are first asked for."""
     import_extra("shapely", "osm")
     import_extra("osmium", "osm")
-    from ltr.sources.osm_map import StreetMap
+    from ltr.data.sources.osm_map import StreetMap
 
     router, queue, street_map = APIRouter(tags=["Suggest"]), WorkQueue(), cache(StreetMap)
 

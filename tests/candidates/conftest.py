@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from ltr.datasets.loading import make_dataset
+from ltr.data.loading import make_dataset
 
 KM = 1 / 111.195
 """Degrees of latitude in a kilometre."""

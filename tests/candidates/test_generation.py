@@ -11,7 +11,7 @@ from ltr.candidates.collection import Collection
 from ltr.candidates.settings import CandidateSettings
 from ltr.core.errors import InputError
 from ltr.core.geo import distance_km
-from ltr.datasets.loading import make_dataset
+from ltr.data.loading import make_dataset
 
 
 def venue(venue_id, km=0.0, categories=None, **more):

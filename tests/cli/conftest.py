@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from bs4 import BeautifulSoup
 
-from ltr.datasets.folders import write_dataset
+from ltr.data.folders import write_dataset
 
 
 @pytest.fixture

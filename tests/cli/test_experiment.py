@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ltr
-from ltr.datasets.folders import write_dataset
+from ltr.data.folders import write_dataset
 
 PLUGIN = "from sklearn.linear_model import Ridge\n\ndef make():\n    return Ridge()\n"
 
@@ -106,14 +106,14 @@ def test_a_second_run_leaves_its_inputs_and_drops_the_first_runs_systems(cli, sm
     ],
 )
 def test_bad_options_fail_before_the_work(cli, small, monkeypatch, options, message):
-    monkeypatch.setattr("ltr.pipeline.study.Study.validation", lambda *_: pytest.fail("it ran"))
+    monkeypatch.setattr("ltr.experiments.study.Study.validation", lambda *_: pytest.fail("it ran"))
     assert message in cli("experiment", small, *options, status=2).err
     assert not Path("runs").exists()
 
 
 @pytest.mark.parametrize("column", ["query_id", "doc_id"])
 def test_ids_with_spaces_are_refused_before_the_work(ranking, tmp_path, monkeypatch, column):
-    monkeypatch.setattr("ltr.pipeline.study.Study.validation", lambda *_: pytest.fail("it ran"))
+    monkeypatch.setattr("ltr.experiments.study.Study.validation", lambda *_: pytest.fail("it ran"))
     tables = {name: getattr(ranking(), name) for name in ("features", "qrels")}
     spaced = {name: table.replace({column: {"3": "a b"}}) for name, table in tables.items()}
     with pytest.raises(ltr.InputError, match="cannot contain a space; rename 'a b'"):

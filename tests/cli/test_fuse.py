@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ltr.qrels.files import write_qrels
+from ltr.trec.qrels import write_qrels
 
 
 @pytest.fixture

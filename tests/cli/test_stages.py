@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import ltr
-from ltr.datasets.folders import write_dataset
+from ltr.data.folders import write_dataset
 
 
 @pytest.fixture(scope="module")

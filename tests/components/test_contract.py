@@ -12,9 +12,9 @@ from xgboost import XGBRanker
 
 import ltr
 from ltr.candidates.registry import GENERATORS
-from ltr.datasets.contracts import TABLES
+from ltr.data.contracts import TABLES
 from ltr.features.registry import GROUPS
-from ltr.pipeline import pipeline
+from ltr.model import pipeline
 from ltr.rankers.systems import SYSTEMS
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import ltr
-from ltr.components.collaborative import VisitMatrix
+from ltr.history.collaborative import VisitMatrix
 
 KM = 1 / 111.195
 VENUES = [
@@ -134,7 +134,7 @@ def test_a_persons_factors_are_those_of_implicit(matrix):
 
 
 def test_a_lesser_known_venue_takes_its_factors_from_its_visitors(monkeypatch):
-    monkeypatch.setattr("ltr.components.collaborative.MAX_FACTORISED", 8)
+    monkeypatch.setattr("ltr.history.collaborative.MAX_FACTORISED", 8)
     people = {f"n{k}": "abcd" for k in range(6)} | {f"s{k}": "wxyz" for k in range(5)}
     data = ltr.make_dataset("two", visits=visits(**people | {"n0": "abcde", "s0": "vwxyz"}))
     study = ltr.open_study(data, features={"collaborative": {"factors": 2, "regularisation": 1}})

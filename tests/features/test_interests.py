@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import ltr
-from ltr.interests.model import CLASSES, InterestModel, InterestSettings
+from ltr.preferences.dmoz.model import CLASSES, InterestModel, InterestSettings
 
 
 def about_sport(topics):

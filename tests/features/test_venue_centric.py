@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 import ltr
 from ltr.features.distance import Gamma
-from ltr.interests.model import InterestModel, InterestSettings
+from ltr.preferences.dmoz.model import InterestModel, InterestSettings
 
 
 def visits(*rows):

@@ -2,7 +2,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from ltr.datasets.folders import write_dataset
+from ltr.data.folders import write_dataset
 
 RELEASED = Path(__file__).with_name("manifest-1.json").read_text()
 """Of `ltr experiment demo -s distance --groups distance`, by 0.1.0."""

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import ltr
-from ltr.runs.files import read_run
-from ltr.userstudy.store import JudgmentStore
+from ltr.trec.runs import read_run
+from ltr.web.userstudy.store import JudgmentStore
 
 HERE = Path(__file__).parent
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ltr
-from ltr.pipeline.pipeline import Pipeline
+from ltr.model.pipeline import Pipeline
 from ltr.rankers import linear, sampling
 from ltr.rankers.ranker import as_run, ranked_rows
 
@@ -71,15 +71,15 @@ def test_runs_that_are_made_again_give_the_same_files(town, quick, tmp_path, mon
         return {path.name: path.read_bytes() for path in paths}
 
     kept = files("kept")
-    monkeypatch.setattr("ltr.studies.experiment._RUN_ROWS_KEPT", 0)
+    monkeypatch.setattr("ltr.experiments.experiment._RUN_ROWS_KEPT", 0)
     assert "linear.run" in kept
     assert files("lazy") == kept
 
 
 def test_a_table_that_is_made_group_by_group_is_the_same(town, monkeypatch):
     expected = ltr.open_study(town, protocol="last-checkin").table
-    monkeypatch.setattr("ltr.pipeline.pipeline.LARGE_PAIRS", 0)
-    monkeypatch.setattr("ltr.pipeline.pipeline.CHUNK_PAIRS", len(expected) // 3)
+    monkeypatch.setattr("ltr.model.pipeline.LARGE_PAIRS", 0)
+    monkeypatch.setattr("ltr.model.pipeline.CHUNK_PAIRS", len(expected) // 3)
     assert (
         ltr.open_study(town, protocol="last-checkin").table.to_frame().equals(expected.to_frame())
     )
@@ -99,7 +99,7 @@ def test_an_experiments_figures_are_those_of_its_whole_runs(ranking, measures):
 
 
 def test_a_report_describes_a_sample_of_very_many_requests(ranking, monkeypatch, tmp_path):
-    monkeypatch.setattr("ltr.studies.diagnosis.MAX_CASES", 7)
+    monkeypatch.setattr("ltr.experiments.diagnosis.MAX_CASES", 7)
     ltr.save_experiment(ranking(20), tmp_path, systems=["linear"])
     (report,) = tmp_path.rglob("report.html")
     assert "a seeded sample of 7 of the 20 requests" in report.read_text("utf-8")

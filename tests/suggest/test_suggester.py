@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import ltr
-from ltr.datasets.demo import generate_city
+from ltr.data.demo import generate_city
 from ltr.suggest.visit import Visit, parse_time
 
 SYSTEMS = ["blend", "full", "nearby"]

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ltr.interests.corpus import find_corpus
-from ltr.interests.retrieval import distinct_rows
+from ltr.preferences.dmoz.corpus import find_corpus
+from ltr.preferences.dmoz.retrieval import distinct_rows
 from ltr.text import retrieval
 from ltr.text.retrieval import WEIGHTINGS, Index, build_index
 from ltr.text.terms import terms

@@ -12,7 +12,7 @@ import requests
 import uvicorn
 
 import ltr
-from ltr.datasets.demo import generate_city
+from ltr.data.demo import generate_city
 
 FLAGS = [
     f"--disable-{part}"

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 import ltr
-from ltr.userstudy.store import JudgmentStore
+from ltr.web.userstudy.store import JudgmentStore
 from tests.web.browsing import expect, finish, fits, look_at, set_up, uncovered
 
 LOOK = "node => [getComputedStyle(node).background, getComputedStyle(node).borderColor].join()"

@@ -6,7 +6,7 @@ import pytest
 from starlette.responses import HTMLResponse, Response
 
 import ltr
-from tests.sources.test_osm_map import write_extract
+from tests.data.sources.test_osm_map import write_extract
 from tests.web.browsing import BOTH, asked, expect, fits, listed, set_up, uncovered
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Bold</b>'

@@ -11,7 +11,7 @@ import pytest
 import requests
 import trustme
 
-from ltr.userstudy.store import JudgmentStore
+from ltr.web.userstudy.store import JudgmentStore
 from tests.web.browsing import expect, finish, listed, look_at, set_up
 
 TOKEN, ORGANISER = "a+token/for=this-test", "the-organisers-own-token"

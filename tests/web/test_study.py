@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltr
-from ltr.runs.files import read_run
-from ltr.tables.files import read_table, write_table
-from ltr.tables.schema import LIKES
-from ltr.userstudy.judging import Profile
-from ltr.userstudy.store import JudgmentStore
+from ltr.core.tables.files import read_table, write_table
+from ltr.core.tables.schema import LIKES
+from ltr.trec.runs import read_run
+from ltr.web.userstudy.judging import Profile
+from ltr.web.userstudy.store import JudgmentStore
 
 PAPER = ["full", "popularity", "interestingness", "nearby"]
 ODD_LIKES = ['=1+1, "quoted"', "NA", "null", "#1", "東京; tab\there"]

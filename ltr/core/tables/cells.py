@@ -1,0 +1,364 @@
+"""Cells of text, as people and spreadsheets write them, turned into numbers and times.
+
+Every part of a cell counts. A cell that could mean two things is settled by the rest of its column
+or by a declaration, and is otherwise refused.
+"""
+
+import math
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ltr.core.tables.schema import Kind
+
+DATE_ORDERS = ("day-first", "month-first", "year-first")
+COUNTED_TIMES = ("unix", "unix-ms", "excel")
+"""Seconds or milliseconds since 1970, or a spreadsheet's days since 1900."""
+
+_NO_BREAK, _NO_WIDTH = "\u00a0\u2007\u202f", "\u200b\u2060\ufeff"
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_UNKNOWN = r"(?i)^(|na|n/a|#n/a|nan|null|none|-|–|\?)$"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_SPACED_THOUSANDS = r"^[-+]?\d{1,3}([\pZ'’]\d{3})+([.,]\d*)?$"
+_SPELLINGS = (("−", "-"), (r"(?i)^(true|yes)$", "1"), (r"(?i)^(false|no)$", "0"))
+
+_UNIX = r"^(\d{9,10}(\.\d+)?|\d{13})$"  # seconds or milliseconds
+_MONTH_AND_DAY = r"(0[1-9]|1[0-2])([0-2]\d|3[01])"
+# 2024053118 and 2405311830 are dates, or else Unix times from 2030 on.
+_UNIX_OR_DATE = (
+    rf"^((19|20)\d\d{_MONTH_AND_DAY}[0-2]\d|(19|[2-9]\d){_MONTH_AND_DAY}[0-2]\d[0-5]\d)$"
+)
+_TIME_SPELLINGS = (
+    (r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)([^\d].*)?$", r"\1 \2:\3:\4\5"),
+    (r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)([^\d].*)?$", r"\1 \2:\3\4"),
+    (r"(?i)^(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.+)$", r"\2 \1"),
+    (r"(?i)([^\d:.] \d\d?|\d \d\d?) ?([ap]\.?m\b)", r"\1:00 \2"),
+)
+_OFFSET = r"[-+](?:0?\d|1[0-4])(?::?(?:00|30|45))?"
+_UTC = rf"(?:UTC|GMT)(?: ?{_OFFSET})?"
+_CLOCK = (
+    r"(?i)^(?P<day>.*?)(?:(?:,? +(?:at +)?|T)"
+    r"(?P<hour>[01]?\d|2[0-3])[:.h](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r" *(?P<half>[ap]\.?m\.?)?"
+    rf" *(?P<zone>Z|{_UTC}|\({_UTC}\)|(?:UTC|GMT)? ?{_OFFSET}(?: \([\pL ]+\))?)?"
+    r"(?P<year> \d{4})?)?$"
+)
+_THREE_NUMBERS = re.compile(r"(?:([^\W\d]+)\.?,? )?(\d{1,4})([./-]) ?(\d\d?)\3 ?(\d{1,4})\.?")
+_EXCEL_1970 = 25569
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_NO_TIME = "is not a date and time; write it as 2024-05-31 18:30"
+_ANY_FORMAT = "time_format=%d/%m/%Y %H:%M"
+
+
+class CellError(Exception):
+    """The cell at `index` cannot be read. The table reader adds the file, line and column."""
+
+    def __init__(self, index: int, cause: str, *settings: str) -> None:
+        super().__init__(cause)
+        self.index, self.settings = index, settings
+        """Each of the settings is a declaration that might settle it."""
+
+
+def parse_cells(
+    cells: pa.Array,
+    kind: Kind,
+    *,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    largest: float = math.inf,
+    beside_commas: bool = False,
+) -> pa.Array:
+    """Convert a column's distinct cells. A blank is missing; `NA` is text in an id or a name.
+
+    `beside_commas` says that another column of the table has decimal commas.
+    """
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        cells = _as_seen(cells, compose=kind == "text")
+        if kind not in ("id", "text") and pc.any(_match(cells, "[０-９]")).as_py():
+            cells = pa.array(text and text.translate(_FULL_WIDTH) for text in cells.to_pylist())
+    cells = pc.utf8_trim_whitespace(cells)
+    if kind in ("id", "text"):
+        if pc.any(pc.starts_with(cells, "'")).as_py():
+            # Undo the apostrophe that keeps a spreadsheet from reading a cell as a formula.
+            cells = pc.replace_substring_regex(cells, "^'([-=+@])", r"\1")
+        return _without(cells, pc.invert(pc.binary_length(cells).cast(pa.bool_())))
+    cells = _without(cells, _match(cells, _UNKNOWN))
+    if kind == "time":
+        return _times(cells, time_format)
+    if kind == "price":
+        signs = pc.utf8_length(cells).cast(cells.type)
+        cells = pc.if_else(_match(cells, r"^\p{Sc}+$"), signs, cells)
+    return _numbers(cells, kind == "count", decimal, largest, beside_commas)
+
+
+def _as_seen(cells: pa.Array, compose: bool) -> pa.Array:
+    """One spelling of what looks the same, so that an id, a city or a category equals itself.
+
+    An id keeps its accents as they are: trec_eval will compare its bytes with the judgments'.
+    """
+    if pc.any(pc.match_substring_regex(cells, f"[{_NO_BREAK}{_NO_WIDTH}]")).as_py():
+        cells = pc.replace_substring_regex(cells, f"[{_NO_BREAK}]", " ")
+        cells = pc.replace_substring_regex(cells, f"[{_NO_WIDTH}]", "")
+    if compose and pc.any(pc.match_substring_regex(cells, "[\u0300-\u036f]")).as_py():
+        return pa.array((text and normalize("NFC", text) for text in cells.to_pylist()), cells.type)
+    return cells
+
+
+def _without(cells: pa.Array, unknown: pa.Array) -> pa.Array:
+    return (
+        pc.if_else(unknown, pa.nulls(len(cells), cells.type), cells)
+        if pc.any(unknown).as_py()
+        else cells
+    )
+
+
+def _first(mask: pa.Array) -> int | None:
+    found = pc.indices_nonzero(mask)
+    return int(found[0].as_py()) if len(found) else None
+
+
+def _match(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, pattern)
+
+
+def _refuse(bad: pa.Array, cause: str, *settings: str) -> None:
+    if (index := _first(bad)) is not None:
+        raise CellError(index, cause, *settings)
+
+
+def _respelt(cells: pa.Array, spellings: Sequence[tuple[str, str]]) -> pa.Array:
+    for written, plain in spellings:
+        if pc.any(_match(cells, written)).as_py():  # far quicker than replacing
+            cells = pc.replace_substring_regex(cells, written, plain)
+    return cells
+
+
+def _numbers(
+    cells: pa.Array, whole: bool, decimal: str | None, largest: float, beside_commas: bool
+) -> pa.Array:
+    if not (whole or beside_commas or decimal == ","):
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64())
+    cells = _respelt(cells, _SPELLINGS)
+    if pc.any(spaced := _match(cells, _SPACED_THOUSANDS)).as_py():
+        cells = pc.if_else(spaced, pc.replace_substring_regex(cells, r"[\pZ'’]", ""), cells)
+    plain, commas = cells, beside_commas or has_decimal_commas(cells)
+    for mark, other in (",.", ".,"):
+        # Only 1,234 and 1.234 can be read in two ways.
+        unclear = _match(cells, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
+        grouped = pc.and_not(_match(cells, _thousands(mark, other)), unclear)
+        decimals = pc.and_not(pc.match_substring(cells, mark), pc.or_(grouped, unclear))
+        groups, divides = (pc.any(shown, min_count=0).as_py() for shown in (grouped, decimals))
+        if decimal or largest < 1000:
+            is_thousands = bool(decimal) and mark != decimal
+        elif groups != divides:
+            is_thousands = groups
+        elif not groups and mark == "," and (whole or commas):
+            is_thousands = not commas
+        elif not groups and mark == "." and not commas and not (whole and _some_lack(cells, ".")):
+            is_thousands = False
+        else:
+            cause = "is ambiguous: write a decimal point, and no thousands mark"
+            _refuse(unclear, cause, "decimal=,", "decimal=.")
+            is_thousands = False
+        if pc.any(grouped := pc.or_(grouped, unclear) if is_thousands else grouped).as_py():
+            plain = pc.if_else(grouped, pc.replace_substring(plain, mark, ""), plain)
+    plain = pc.replace_substring(plain, ",", ".")
+    _refuse(pc.invert(_match(plain, _NUMBER)), "is not a number; write it as 1234.5")
+    return plain.cast(pa.float64())
+
+
+def _thousands(mark: str, decimal: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{decimal}]\d*)?$"
+
+
+def _some_lack(cells: pa.Array, mark: str) -> bool:
+    """In counts, 1.000 beside 999 is a thousand or a one; beside 999.000 it is a one."""
+    return not pc.all(pc.match_substring(cells, mark)).as_py()
+
+
+def has_decimal_commas(cells: pa.Array) -> bool:
+    """Whether a cell such as 4,5 shows that a comma is the decimal mark."""
+    cells = cells.filter(pc.match_substring(cells, ","))
+    numbers = _match(cells, r"^\s*[-+−]?[\d.\pZ]*,\d+\s*$")
+    unclear = _match(cells, r"^\s*[-+−]?[1-9]\d{0,2},\d{3}\s*$")
+    return bool(pc.any(pc.and_not(numbers, unclear)).as_py())
+
+
+def _times(cells: pa.Array, form: str | None) -> pa.Array:
+    """Times with an offset become UTC instants; those without stay as written."""
+    if form in COUNTED_TIMES:
+        number = _numbers(cells, False, None, math.inf, False)
+        if form != "excel":
+            return _since_1970(number, 1e6 if form == "unix" else 1e3)
+        seconds = pc.round(pc.multiply(pc.subtract(number, _EXCEL_1970), 86400))
+        return _since_1970(seconds, 1e6).cast(pa.timestamp("us"))
+    if form and form not in DATE_ORDERS:
+        return _formatted(cells, form)
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            cells[:100].cast(pa.timestamp("us", zone))  # a cast that fails is slow, so try a few
+            times = cells.cast(pa.timestamp("us", zone))
+            # To Arrow, 18:00-19:00 is a time with an offset.
+            if not zone or pc.all(_match(cells, f"(Z|{_OFFSET})$")).as_py():
+                return times
+    if pc.all(_match(cells, _UNIX)).as_py():
+        if pc.all(unclear := _match(cells, _UNIX_OR_DATE)).as_py():
+            cause = "is ambiguous (a date, or seconds since 1970?); write it as 2024-05-31 18:30"
+            _refuse(unclear, cause, "time_format=%Y%m%d%H", "time_format=unix")
+        number = cells.cast(pa.float64())
+        return _since_1970(number, pc.if_else(pc.greater(number, 1e11), 1e3, 1e6))
+    if pc.all(serial := _match(cells, r"^\d{5}([.,]\d+)?$")).as_py():
+        _refuse(serial, _NO_TIME, "time_format=excel")
+    hours, past = _whole_hours(cells)
+    try:
+        times = _written_times(_respelt(hours.dictionary, _TIME_SPELLINGS), form)
+    except CellError as error:
+        error.index = pc.index(hours.indices, error.index).as_py()
+        raise
+    return pc.add(times.take(hours.indices), past)
+
+
+def _whole_hours(cells: pa.Array) -> tuple[pa.DictionaryArray, pa.Array]:
+    """The cells with 00 for their minutes and seconds, and the time that this took off.
+
+    Taking a cell apart is slow, and a million times have only thousands of distinct hours.
+    """
+    cells = pa.concat_arrays([cells.cast(pa.string())])  # so that its buffers start with it
+    valid, offsets, data = cells.buffers()
+    text, seconds = np.frombuffer(data, np.uint8).copy(), np.zeros(len(cells), np.int64)
+    colon = pc.find_substring(cells, ":").fill_null(0).to_numpy()
+    colon = colon + np.frombuffer(offsets, np.int32, len(cells))
+    clock = r"^([^:]*[ T])?\d\d?:[0-5]\d"
+    for pattern, skip, unit in ((clock, 1, 60), (clock + r":[0-5]\d", 4, 1)):
+        rows = np.flatnonzero(_match(cells, pattern).fill_null(False))
+        digits = colon[rows, None] + [skip, skip + 1]
+        seconds[rows] += (text[digits] - ord("0")) @ [10 * unit, unit]
+        text[digits] = ord("0")
+    hours = pa.Array.from_buffers(pa.string(), len(cells), [valid, offsets, pa.py_buffer(text)])
+    return hours.dictionary_encode(), pa.array(seconds, pa.duration("s"))
+
+
+def _since_1970(number: pa.Array, unit: pa.Array | float) -> pa.Array:
+    micro = pc.round(pc.multiply(number, unit))
+    _refuse(pc.greater(pc.abs(micro), 1e17), _NO_TIME, "time_format=unix-ms")
+    return micro.cast(pa.int64(), safe=False).cast(pa.timestamp("us", "UTC"))
+
+
+def _formatted(cells: pa.Array, form: str) -> pa.Array:
+    times = []
+    for index, text in enumerate(cells.to_pylist()):
+        try:
+            times.append(text and datetime.strptime(text, form))
+        except ValueError:
+            raise CellError(index, f"does not have the declared form {form}") from None
+    return pa.array(times, pa.timestamp("us", "UTC" if "%z" in form else None))
+
+
+def _written_times(cells: pa.Array, order: str | None) -> pa.Array:
+    """Arrow reads the clocks. Python, being slow, gets only the distinct days and zones."""
+    parts = pc.extract_regex(cells, _CLOCK)
+    _refuse(pc.and_(cells.is_valid(), parts.is_null()), _NO_TIME, _ANY_FORMAT)
+    day, hour, minute, second, half, zone, year = (part.fill_null("") for part in parts.flatten())
+    hour, minute, second = (
+        pc.utf8_lpad(pc.replace_substring(part, ",", "."), 1, "0").cast(pa.float64()).to_numpy()
+        for part in (hour, minute, second)
+    )
+    am, pm = (pc.starts_with(pc.utf8_lower(half), letter).to_numpy(False) for letter in "ap")
+    _refuse(pa.array(am & (hour > 12) | pm & (hour == 0)), _NO_TIME)
+    hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
+    days = pc.if_else(cells.is_valid(), pc.binary_join_element_wise(day, year, ""), None)
+    days = days.dictionary_encode()
+    try:
+        dates = _dates(days.dictionary.to_pylist(), order)
+    except CellError as error:
+        error.index = pc.index(days.indices, error.index).as_py()
+        raise
+    zoned = pc.not_equal(zone, "")
+    if has_zone := pc.any(zoned).as_py():
+        bare = pc.and_not(cells.is_valid(), zoned)
+        _refuse(bare, "has no UTC offset, though other times do; use one form")
+    zones = zone.dictionary_encode()
+    minute = minute - np.array(list(map(_offset, zones.dictionary.to_pylist())))[zones.indices]
+    midnights = pa.array(dates, pa.date32()).cast(pa.timestamp("us")).take(days.indices)
+    clock = np.rint((hour * 3600 + minute * 60 + second) * 1e6).astype("timedelta64[us]")
+    return pc.add(midnights, pa.array(clock)).cast(pa.timestamp("us", "UTC" if has_zone else None))
+
+
+def _offset(zone: str) -> int:
+    """The minutes by which a zone, such as `UTC +03:00`, is ahead of UTC."""
+    if not (found := re.search(r"([-+])(\d\d??):?(\d\d)?(?!\d)", zone)):
+        return 0
+    return int(found[1] + "1") * (int(found[2]) * 60 + int(found[3] or 0))
+
+
+def _dates(texts: list[str], order: str | None) -> list[date]:
+    numeric = {
+        i: found for i, text in enumerate(texts) if (found := _THREE_NUMBERS.fullmatch(text))
+    }
+    order = order or _date_order({i: found for i, found in numeric.items() if len(found[2]) < 3})
+    dates = []
+    for index, text in enumerate(texts):
+        try:
+            day = _numeric_date(numeric[index], order) if index in numeric else _named_date(text)
+        except (ValueError, OverflowError, Warning):
+            raise CellError(index, _NO_TIME, _ANY_FORMAT) from None
+        named = re.search(rf"\b({'|'.join(_WEEKDAYS)})", text.lower())
+        if named and named[1] != _WEEKDAYS[day.weekday()]:
+            raise CellError(index, f"names the wrong weekday: {day} is a {day:%A}")
+        dates.append(day)
+    return dates
+
+
+def _date_order(dates: dict[int, re.Match[str]]) -> str:
+    """Settle 03/04/2024 and 24/05/31 by the other dates of their column, and never by a guess."""
+    settings = [f"time_format={order}" for order in DATE_ORDERS]
+    day_first = [i for i, d in dates.items() if int(d[2]) > 12 or d[3] == "."]
+    month_first = [i for i, d in dates.items() if int(d[4]) > 12]
+    if day_first and month_first:
+        cause = "has the month first, unlike other dates; use YYYY-MM-DD"
+        raise CellError(month_first[0], cause, *settings[:2])
+    short = {i: d for i, d in dates.items() if len(d[5]) < 3}
+    if short and not month_first and all(len(d[2]) == 2 and int(d[5]) < 32 for d in short.values()):
+        # A table has many more days than years.
+        firsts, lasts = ({d[part] for d in short.values()} for part in (2, 5))
+        if len(firsts) < 3 * len(lasts):
+            cause = "is ambiguous (day or year first?); write it as YYYY-MM-DD"
+            raise CellError(min(short), cause, settings[0], settings[2])
+    unclear = [i for i, d in dates.items() if int(d[2]) != int(d[4])]
+    if unclear and not (day_first or month_first):
+        cause = "is ambiguous (day or month first?); write it as YYYY-MM-DD"
+        raise CellError(unclear[0], cause, *settings[:2])
+    return "day-first" if day_first else "month-first"
+
+
+def _numeric_date(found: re.Match[str], order: str) -> date:
+    order = "year-first" if len(found[2]) > 2 else order
+    parts = {"day-first": (5, 4, 2), "month-first": (5, 2, 4), "year-first": (2, 4, 5)}[order]
+    year, month, day = found.group(*parts)
+    if found[1] and found[1][:3].lower() not in _WEEKDAYS:
+        raise ValueError
+    return datetime.strptime(f"{year} {month} {day}", f"%{'yY'[len(year) > 2]} %m %d").date()
+
+
+def _named_date(text: str) -> date:
+    """20240531, or a date with its month in words."""
+    from dateutil import parser
+
+    if re.fullmatch(r"\d{8}", text):
+        return date.fromisoformat(text)
+    if len(re.findall(r"\d+", text)) != 2:  # a day and a year, with nothing left over
+        raise ValueError
+    with warnings.catch_warnings(action="error"):
+        # What a cell leaves out comes from the default, so two defaults expose half a date.
+        time, again = (parser.parse(text, default=datetime(n, n, n, n)) for n in (1, 3))
+    if time.date() != again.date() or time.hour == again.hour:
+        raise ValueError
+    return time.date()

@@ -1,0 +1,85 @@
+"""A Dataset: the tables that one experiment works on, and where they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from ltr.core.tables.results import ResultSheet
+from ltr.data.times import wall_times, zones_of_rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Checked tables that agree with each other. Change one with `dataclasses.replace`.
+
+    Every table has a fresh 0..n-1 index. `venues` and `requests` are sorted by id, and have each
+    optional column of their schema, missing where unknown. Every id that another table names is
+    in `venues`. All `time` columns are in `timezone`, or all are local times without a zone.
+    """
+
+    name: str
+    venues: pd.DataFrame
+    requests: pd.DataFrame
+    ratings: pd.DataFrame | None = None
+    """Profiles, from 0 to 4. Unrated is NaN; `website_rating` and `tags` are always columns."""
+    likes: pd.DataFrame | None = None
+    checkins: pd.DataFrame | None = None
+    """In time order. One person's equal times keep the order that they came in."""
+    own_checkins: pd.DataFrame | None = None
+    """Under a protocol, those after the training part. Only their own person sees them."""
+    attendance: pd.DataFrame | None = None
+    candidates: pd.DataFrame | None = None
+    """The requests' own candidates, sorted by id so that their given order tells nothing."""
+    features: pd.DataFrame | None = None
+    """Ready-made features, as in LETOR files."""
+    qrels: pd.DataFrame | None = None
+    appropriateness: pd.DataFrame | None = None
+    """`category, facet, value, score`: how well a category suits, say, the `group` `family`."""
+    timezone: str | None = None
+    track: str | None = None
+    """The TREC year, `2013` to `2016`, whose formats the requests came in."""
+    time_ordered: bool = False
+    """The requests are moments in the check-in history, so folds must follow time."""
+    protocol: str | None = None
+    """The published protocol that the data is for, or that gave its requests."""
+    training_share: float | None = None
+    """The share of the check-ins that a published split trains on."""
+    generated: bool = False
+    notes: tuple[str, ...] = ()
+    """What a reader of the results must know, such as how the judgments were derived."""
+    files: tuple[Path, ...] = ()
+    official_runs: Mapping[str, Path] = field(default_factory=dict)
+    reviews: pd.DataFrame | None = None
+    """`venue_id, text, user_id, rating, time`; the last three may be missing."""
+    dislikes: pd.DataFrame | None = None
+    visits: pd.DataFrame | None = None
+    """`user_id, venue_id, count`: visits without times, in one row for each pair."""
+    friends: pd.DataFrame | None = None
+    """`user_id, friend_id`, as given: a friendship may be listed one way or both."""
+    own_clocks: bool = False
+    """The venues lie in several zones. The hour at each is given by `local_times`."""
+
+    def zones_of(self, table: pd.DataFrame) -> pd.Categorical | None:
+        """The zone of each of some requests or records, if the venues have several."""
+        if not (self.own_clocks and self.timezone):
+            return None
+        return zones_of_rows(table, self.venues, self.timezone)
+
+    def local_times(self, table: pd.DataFrame) -> pd.Series:
+        """The `time` of some requests or records, as the clock at each one's place shows it."""
+        return wall_times(table["time"], self.zones_of(table))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset {self.name}: {len(self.venues):,} venues, {len(self.requests):,} requests>"
+        )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            {"table": name, "rows": len(table), "columns with values": ", ".join(map(str, used))}
+            for name, table in vars(self).items()
+            if isinstance(table, pd.DataFrame) and len(used := table.columns[table.notna().any()])
+        ]
+        return ResultSheet(self.name, rows, self.notes).to_html()

@@ -1,0 +1,213 @@
+"""A dataset as a folder: of tables, or in one of the layouts in which data is published."""
+
+import json
+import logging
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath, format_of, is_path, iter_text, new_folder, write_text
+from ltr.core.jsonfiles import read_json
+from ltr.core.tables.files import TABLE_FORMATS, write_table
+from ltr.core.tables.origin import Origin
+from ltr.core.tables.schema import TABLES, VENUES, Declaration
+from ltr.data.assembly import UNUSED_COLUMNS, make_dataset
+from ltr.data.contracts import read_part
+from ltr.data.dataset import Dataset
+from ltr.data.declarations import Declare, combined, declarations, read_declarations
+from ltr.data.layouts.checkin_files import read_recbole, read_snap, read_tsmc
+from ltr.data.layouts.letor import read_letor_folder
+from ltr.data.layouts.listing import Contents, Listing
+from ltr.data.layouts.new_venues import read_new_venues
+from ltr.data.layouts.next_venue import read_gnpr_sid
+from ltr.data.layouts.pointrec import read_pointrec
+from ltr.data.layouts.trec_batch import read_batch
+from ltr.data.layouts.trec_profiles import read_profiles
+from ltr.data.ratings import looks_like_0_to_4, rescaled
+from ltr.data.spellings import check_spellings
+from ltr.trec.qrels import write_qrels
+
+log = logging.getLogger(__name__)
+
+LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
+    "the track's 2015 or 2016 files": read_batch,
+    "the track's 2013 or 2014 files": read_profiles,
+    "TSMC2014 check-ins": read_tsmc,
+    "SNAP check-ins": read_snap,
+    "RecBole's atomic files": read_recbole,
+    "POINTREC's files": read_pointrec,
+    "GNPR-SID's files": read_gnpr_sid,
+    "train, tune and test files of visits": read_new_venues,
+    "LETOR files": read_letor_folder,
+}
+"""Each gives None for a folder that is not its own. The first to give more is taken."""
+
+_FORMAT_VERSION = 2
+_FACTS = {"timezone": str, "track": str, "time_ordered": bool, "generated": bool, "notes": list}
+_FACTS |= {"protocol": str, "training_share": float, "own_clocks": bool}
+_DATA_FILES = (
+    rf"(?!readme|licen[cs]e|requirements).*\.({'|'.join(TABLE_FORMATS)}|txt|json|ndjson|xlsx?|ods"
+    "|dat|qrels|zip|inter|item|user|net|weight|position|letor|svm)"
+)
+_OUTPUT_FOLDERS = ("candidates", "features", "qrels", "runs", "pooled-runs", "study")
+_UNREAD = "Files that are not read: "
+_NAMED_FILES = 20
+_EXACT_IDS = {table: {"exact_ids": True} for table in TABLES}
+
+
+def read_folder(
+    listing: Listing, *, timezone: str | None = None, qrels: Any = None, declare: Declare = None
+) -> Dataset:
+    """Read a folder. Its own tables replace a layout's, except that its venues add to them."""
+    facts, saved = _read_facts(listing)
+    declared_here = (path := listing.one(r"declare\.toml")) and read_declarations(path)
+    declare = combined(
+        saved, declared_here or None, declare, None if qrels is None else "qrels.file="
+    )
+    listing.declared = declarations(declare)
+    found = next(filter(None, (read(listing) for read in LAYOUTS.values())), Contents({}))
+    own = {table: path for table, path in listing.tables.items() if path not in listing.used}
+    if listing.only and not found.tables:
+        raise InputError(
+            f"is a file; name the folder that holds it, {listing.folder}", listing.only
+        )
+    if not (found.tables or set(own) - {"qrels"}):
+        raise InputError(
+            f"holds no dataset; expected tables such as venues.csv and ratings.csv"
+            f", or {', '.join(LAYOUTS)}. For a table with another name or no header, use "
+            "--declare TABLE.file=NAME and TABLE.header=NAME,NAME",
+            listing.folder,
+        )
+    tables = {**found.tables, **own} | ({} if qrels is None else {"qrels": qrels})
+    listing.used += own.values()
+    declare = combined({t: keys for t, keys in found.declare.items() if t not in own}, declare)
+    if "venues" in own and "venues" in found.tables:
+        theirs = declarations(found.declare)["venues"]
+        tables["venues"] = _overlay(
+            (own["venues"], listing.declared["venues"]), (found.tables["venues"], theirs)
+        )
+        declare["venues"] = {"exact_ids": listing.declared["venues"].exact_ids}
+    runs = {path.stem: path for path in listing.peek(".*", within="official-runs")}
+    fields = {"official_runs": runs, **found.fields, **facts}
+    own_clocks = fields.pop("own_clocks", False) and not timezone
+    zone, notes = fields.pop("timezone", None), list(map(str, fields.pop("notes", found.notes)))
+    if "qrels" in own and not own["qrels"].name.lower().startswith(("qrels.", "realeval")):
+        notes.append(f"The judgments are those of {own['qrels'].name}.")
+    notes += _unread(listing, [*fields["official_runs"].values(), qrels], "qrels" in tables)
+    dataset = make_dataset(
+        listing.name,
+        timezone=timezone or zone,
+        own_clocks=own_clocks,
+        notes=notes,
+        declare=declare,
+        **tables,
+    )
+    files = [*listing.used, *(listing.spare.used if listing.spare else ()), *dataset.files]
+    return replace(dataset, **fields, files=tuple(dict.fromkeys(files)))
+
+
+def _unread(listing: Listing, others: list[Any], is_judged: bool) -> list[str]:
+    """A note on the data that was passed over, since a misnamed table would just be missing."""
+    used = {Path(path).resolve() for path in (*listing.used, *others) if is_path(path)}
+    files = [path for path in listing.peek(_DATA_FILES) if path.resolve() not in used]
+    if not is_judged and listing.declared["qrels"].file is None:
+        for path in filter(_holds_qrels, files):
+            remedy = listing.declared["qrels"].remedy(f"file={path.name}", "file=")
+            raise InputError(f"looks like judgments; name it qrels.txt, or move it{remedy}", path)
+    names = [path.name for path in files] + [
+        f"{folder.name}/"
+        for folder in sorted(listing.folder.glob("[!._]*"))
+        if folder.is_dir() and folder.name not in _OUTPUT_FOLDERS and not listing.only
+        if listing.peek(_DATA_FILES, folder.name)
+        and not any(folder.resolve() in p.parents for p in used)
+    ]
+    if not names or listing.is_known:
+        return []
+    more = f" and {len(names) - _NAMED_FILES:,} more" if len(names) > _NAMED_FILES else ""
+    note = f"{_UNREAD}{', '.join(names[:_NAMED_FILES])}{more}."
+    log.warning("%s To use one, name it after its table, or --declare TABLE.file=NAME.", note)
+    return [note]
+
+
+def _holds_qrels(path: Path) -> bool:
+    if format_of(path) not in ("txt", "tsv", "dat") or re.match("desc-doc|geo-", path.name):
+        return False
+    with suppress(InputError):
+        top = next(iter_text(path), "")[:4096].splitlines()[:-1]
+        return bool(top) and all(re.fullmatch(r"\S+\s+Q?0\s+\S+\s+-?\d\s*", line) for line in top)
+    return False
+
+
+def _overlay(*sources: tuple[Any, Declaration]) -> pd.DataFrame:
+    """The user's venues and a layout's. The user's word holds where both have one."""
+
+    def read(source: Any, declared: Declaration) -> pd.DataFrame:
+        table, origin = read_part(VENUES, source, declared)
+        return rescaled(table, declared, origin)[0].to_pandas().set_index("venue_id")
+
+    own, other = (read(*source) for source in sources)
+    return own.combine_first(other).reset_index()
+
+
+def _read_facts(listing: Listing) -> tuple[dict[str, Any], Declare]:
+    """What `write_dataset` knows beyond the tables: fields of the Dataset, and declarations."""
+    if not (path := listing.one(r"dataset\.json")):
+        return {}, None
+    saved = read_json(path)
+    if not isinstance(saved, dict) or saved.get("format_version") not in (1, _FORMAT_VERSION):
+        message = f"expected format_version 1 or {_FORMAT_VERSION}; update ltr, or remove the file"
+        raise InputError(message, path)
+    if saved["format_version"] == 1:  # it knew one scale, and allowed fractions on it
+        saved["declare"] = combined("ratings.scale=0-4")
+    types = _FACTS | {"declare": dict}
+    facts = {key: saved[key] for key in types if saved.get(key) is not None}
+    for key, value in facts.items():
+        if not isinstance(value, types[key]):
+            raise InputError(f"{key} must be a {types[key].__name__}, not {value!r}", path)
+    return facts, facts.pop("declare", None)
+
+
+def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Path:
+    """Save a dataset as a new folder of tables, which `load_dataset` reads back."""
+    with new_folder(folder) as draft:
+        for table in TABLES:
+            if (frame := getattr(dataset, table)) is None or not len(frame):
+                continue
+            if table == "qrels":
+                write_qrels(draft / "qrels.txt", frame)
+            else:
+                write_table(draft / f"{table}.{format}", frame)
+        facts = {"format_version": _FORMAT_VERSION} | {key: getattr(dataset, key) for key in _FACTS}
+        facts["notes"] = [n for n in dataset.notes if not n.startswith((_UNREAD, UNUSED_COLUMNS))]
+        facts["declare"] = _declarations_for(dataset)
+        write_text(draft / "dataset.json", json.dumps(facts, indent=2) + "\n")
+    return Path(folder)
+
+
+def _declarations_for(dataset: Dataset) -> dict[str, dict[str, Any]]:
+    """What must be declared for a dataset's own tables to be taken as they are.
+
+    It is as little as will do, since people put their own tables in a saved folder.
+    """
+    needed: list[Declare] = []
+    if dataset.ratings is not None:
+        ratings = dataset.ratings[["rating", "website_rating"]].to_numpy(float)
+        if not looks_like_0_to_4(ratings[~np.isnan(ratings)]):
+            needed.append("ratings.scale=0-4")
+    if dataset.features is not None:
+        needed.append({"features": {"keep": list(dataset.features.columns[2:])}})
+    frames = {table: frame for table in TABLES if (frame := getattr(dataset, table)) is not None}
+    ids = {t: pa.table(frame.filter(regex="_id$")) for t, frame in frames.items()}
+    try:
+        check_spellings(ids, {table: Origin(table) for table in ids})
+    except InputError:
+        needed.append(_EXACT_IDS)
+    return combined(*needed)

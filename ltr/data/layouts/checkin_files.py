@@ -1,0 +1,141 @@
+"""Check-ins as they are published: Foursquare's TSMC2014, SNAP's files, and RecBole's."""
+
+import io
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ltr.core.errors import InputError
+from ltr.core.files import format_of, iter_bytes, iter_text
+from ltr.core.tables.delimited import MAX_TABLE_BYTES
+from ltr.core.tables.files import as_table
+from ltr.core.tables.schema import CHECKINS, Column, Declaration, plain_name
+from ltr.data.contracts import first_visits
+from ltr.data.layouts.listing import Contents, Listing
+
+_TSMC_LINE = r'(?:[^\t,;]*[\t,;]){7}"?\w{3} \w{3} \d\d [\d:]{8} [-+]\d{4} \d{4}"?\s*$'
+_TSMC = {
+    "header": "user_id,venue_id,category_id,category,lat,lon,offset,time",
+    "ignore": "category_id,offset",  # the venues' coordinates give the zone, and its clock changes
+    "encoding": "latin-1",
+}
+_SNAP_LINE = r"\w+[\t,;]\d{4}-\d\d-\d\dT[\d:]{8}Z([\t,;][-\d.]+){2}[\t,;]\w+\s*$"
+_SNAP = {
+    "user_id": pa.string(),
+    "time": pa.timestamp("us", "UTC"),
+    "lat": pa.float64(),
+    "lon": pa.float64(),
+    "venue_id": pa.string(),
+}
+
+
+def read_tsmc(listing: Listing) -> Contents | None:
+    """Yang et al.'s Foursquare check-ins of New York or Tokyo, or a copy of them with a header."""
+    if path := _file_of(listing, _TSMC_LINE):
+        return Contents({"checkins": path}, declare={"checkins": _TSMC})
+    if not listing.tables and (path := listing.one(r"dataset_TSMC2014_\w+\.csv")):
+        return Contents({"checkins": path})
+    return None
+
+
+def read_snap(listing: Listing) -> Contents | None:
+    """Gowalla or Brightkite, from the Stanford Network Analysis Project, with any friendships."""
+    if not (path := _file_of(listing, _SNAP_LINE)):
+        return None
+    rows = _snap_rows(path)
+    checkins = rows.select(["user_id", "venue_id", "time"]).drop_null()
+    within = pc.and_(
+        pc.less_equal(pc.abs(rows["lat"]), 90), pc.less_equal(pc.abs(rows["lon"]), 180)
+    )
+    placed = pc.and_(within, pc.or_(pc.not_equal(rows["lat"], 0), pc.not_equal(rows["lon"], 0)))
+    placed = pc.and_(placed, pc.and_(rows["venue_id"].is_valid(), rows["time"].is_valid()))
+    first = first_visits(rows, placed.fill_null(False))
+    places = (pc.if_else(placed.take(first), rows[n].take(first), None) for n in ("lat", "lon"))
+    venues = pa.table([rows["venue_id"].take(first), *places], ["venue_id", "lat", "lon"])
+    venues = venues.append_column("name", pa.nulls(len(venues), pa.string()))
+    notes = []
+    if blank := len(rows) - len(checkins):
+        notes.append(f"Rows of {path.name} with no person, venue or time, left out: {blank:,}.")
+    if nowhere := venues["lat"].null_count:
+        notes.append(f"Venues at (0, 0) or off the globe, whose place is unknown: {nowhere:,}.")
+    tables: dict[str, Any] = {"checkins": checkins, "venues": venues}
+    declare: dict[str, Any] = {"venues": {"exact_ids": True}}  # they come from the same rows
+    edges = re.sub(r"(?i)totalCheckins.*", "edges", path.name)
+    if friends := Listing(listing.folder).one(rf"{re.escape(edges)}\.txt"):
+        tables["friends"], declare["friends"] = friends, {"header": "user_id,friend_id"}
+        listing.used.append(friends)
+    return Contents(tables, notes, declare=declare)
+
+
+def _snap_rows(path: Path) -> pa.Table:
+    """Arrow reads a sound file directly. The slower table reader takes any other."""
+    data = io.BytesIO()
+    data.writelines(iter_bytes(path, MAX_TABLE_BYTES))
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data.getbuffer()),
+            pyarrow.csv.ReadOptions(column_names=list(_SNAP), block_size=16 << 20),
+            pyarrow.csv.ParseOptions(delimiter="\t"),
+            pyarrow.csv.ConvertOptions(
+                column_types=_SNAP, null_values=[""], strings_can_be_null=True
+            ),
+        ).combine_chunks()
+    except pa.ArrowInvalid:
+        columns = (*CHECKINS.columns, Column("lat", "number"), Column("lon", "number"))
+        blanks = tuple(replace(column, blanks=True) for column in columns)
+        declared = Declaration(header=tuple(_SNAP))
+        return as_table(path, replace(CHECKINS, columns=blanks, declared=declared))
+
+
+def is_checkin_file(path: Path) -> bool:
+    """Whether a file is in one of these layouts, and so is a dataset by itself."""
+    kind = format_of(path) if path.is_file() else ""
+    return kind == "inter" or (
+        kind in ("txt", "tsv") and _starts(path, f"{_TSMC_LINE}|{_SNAP_LINE}")
+    )
+
+
+def _file_of(listing: Listing, line: str) -> Path | None:
+    """The file whose first line has this form, in a folder that has no other record of visits."""
+    paths = listing.peek(r".*\.(txt|tsv|csv)")
+    if set(listing.tables) - {"venues", "friends"}:
+        paths = [path for path in paths if path == listing.tables.get("checkins")]
+    found = [path for path in paths if _starts(path, line)]
+    if len(found) > 1:
+        message = f"has both {found[0].name} and {found[1].name}; name one of the files instead"
+        raise InputError(message, listing.folder)
+    listing.used += found
+    return found[0] if found else None
+
+
+def _starts(path: Path, line: str) -> bool:
+    return bool(re.match(line, next(filter(str.strip, re.split("[\r\n]", _top(path))), "")))
+
+
+def _top(path: Path) -> str:
+    return next(iter_text(path, encoding="latin-1"), "")[:4096]  # any bytes are Latin-1
+
+
+def _fields(path: Path) -> set[str]:
+    return set(map(plain_name, re.findall(r"(?i)([\w ]+):(?:token|float)", _top(path))))
+
+
+def read_recbole(listing: Listing) -> Contents | None:
+    """RecBole's atomic files. Interactions are check-ins, or else ratings, or else visits."""
+    if set(listing.tables) - {"venues"} or not (path := listing.one(r".*\.inter")):
+        return None
+    names = _fields(path)
+    table = "checkins" if "timestamp" in names else "ratings" if "rating" in names else "visits"
+    tables, declare = {table: path}, {}
+    if items := listing.one(r".*\.item"):
+        names = _fields(items)
+        name = next(
+            (n for n in ("name", "venuename", "itemname", "businessname") if n in names), ""
+        )
+        tables["venues"], declare["venues"] = items, {"columns": {"name": name}}
+    return Contents(tables, declare=declare)

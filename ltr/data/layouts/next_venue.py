@@ -1,0 +1,70 @@
+"""The published next-venue splits of New York: GNPR-SID's folder, and GETNext's test file."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ltr.core.tables.files import read_table
+from ltr.core.tables.schema import Column, Schema
+from ltr.data.dataset import Dataset
+from ltr.data.layouts.listing import Contents, Listing
+from ltr.data.times import in_zone, wall_times
+
+_GNPR_SID = Schema(
+    "check-ins",
+    (
+        Column("user_id", "id", True, ("uid",)),
+        Column("venue_id", "id", True, ("pid",)),
+        Column("time", "time", True),
+    ),
+)
+_TRAJECTORIES = Schema(
+    "trajectories",
+    (
+        Column("user_id", "id", True),
+        Column("venue_id", "id", True, ("poi_id",)),
+        Column("time", "time", True, ("utc_time",)),
+        Column("trajectory_id", "id", True),
+    ),
+)
+
+
+def read_gnpr_sid(listing: Listing) -> Contents | None:
+    """`train_data.csv`, and `test_data.csv`, which has the tested people's whole histories."""
+    patterns = [rf"{part}_data\.csv" for part in ("train", "test")]
+    if not all(map(listing.peek, patterns)):
+        return None
+    train, test = (read_table(listing.all(p)[0], _GNPR_SID).to_pandas() for p in patterns)
+    listing.all(r"test_id\.json")  # the same questions again, as prompts
+    trained = test["user_id"].map(train["user_id"].value_counts()).fillna(0)
+    checkins = pd.concat([train, test[test.groupby("user_id").cumcount() >= trained]])
+    fields = {"protocol": "last-checkin", "training_share": len(train) / len(checkins)}
+    return Contents({"checkins": checkins}, fields=fields)
+
+
+def read_trajectories(path: Path, data: Dataset) -> tuple[pd.DataFrame, pd.Timestamp | None]:
+    """A test file's rows in time order, and the start of the `val` file beside it, if any."""
+
+    def read(file: Path) -> pd.DataFrame:
+        rows = read_table(file, _TRAJECTORIES).select([c.name for c in _TRAJECTORIES.columns])
+        frame = rows.to_pandas()
+        if data.timezone:
+            frame = in_zone(frame, data.timezone, _zones(frame, data))
+        return frame.sort_values("time", kind="stable", ignore_index=True)
+
+    validation = path.with_name(path.name.replace("test", "val"))
+    has_validation = validation != path and validation.is_file()
+    return read(path), read(validation)["time"][0].floor("min") if has_validation else None
+
+
+def _zones(published: pd.DataFrame, data: Dataset) -> pd.Categorical | None:
+    """A published file has ids of its own for venues, so a local time takes the zone of the same
+    person's check-in at that minute."""
+    if not data.own_clocks or data.checkins is None or published["time"].dt.tz:
+        return None
+    keys, ours = ["user_id", "time"], data.checkins
+    zones = data.zones_of(ours)
+    minutes = ours[keys].assign(time=wall_times(ours["time"], zones).dt.floor("min"), zone=zones)
+    asked = published[keys].assign(time=published["time"].dt.floor("min"))
+    found = asked.merge(minutes.drop_duplicates(keys), "left")["zone"]
+    return pd.Categorical(found.astype(object).fillna(data.timezone))

@@ -1,0 +1,94 @@
+"""Check-ins in time order, read so that a request sees only what came strictly before it."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Floats, Ints
+from ltr.data.ids import rows_of
+from ltr.data.judgments import MOVE_MINUTES
+
+HOUR, DAY, WEEK = 3600, 86_400, 604_800
+MOVE_SECONDS = 60 * MOVE_MINUTES[1]
+_FIRST_MONDAY = 4 * DAY
+_SPARE = 4
+
+
+def seconds(times: pd.Series) -> Floats:
+    """Seconds since 1970. An unknown time is infinite: such a request comes after all the past."""
+    stamps = pd.DatetimeIndex(times).to_numpy("datetime64[us]")
+    return np.where(np.isnat(stamps), np.inf, stamps.view(np.int64) / 1e6)
+
+
+def cut_offs(moments: Floats, history_end: float) -> Floats:
+    """The time up to which a model may be fitted for each request.
+
+    That is the start of its week, so that one fit serves many requests; or infinity, for a request
+    that comes after the whole history.
+    """
+    inside = moments <= history_end
+    weeks = (np.where(inside, moments, 0) - _FIRST_MONDAY) // WEEK
+    return np.where(inside, weeks * WEEK + _FIRST_MONDAY, np.inf)
+
+
+class Timeline:
+    """Arrays with an entry for each check-in."""
+
+    def __init__(self, checkins: pd.DataFrame | None, venues: pd.Index) -> None:
+        keys = ["time", "user_id", "venue_id"]
+        table = pd.DataFrame(columns=keys) if checkins is None else checkins[keys]
+        table = table.drop_duplicates().sort_values(keys)
+        self.person, self.people = pd.factorize(table["user_id"], sort=True)
+        self.venue: Ints = rows_of(table["venue_id"], venues).astype(int)
+        self.times: pd.Series = pd.to_datetime(table["time"])
+        self.seconds = seconds(self.times)
+        self.end = float(self.seconds.max(initial=-np.inf))
+
+        earlier = pd.Series(np.arange(len(table))).groupby(self.person).shift(fill_value=-1)
+        before = self.previous = earlier.to_numpy()
+        """The same person's check-in before each, or -1."""
+        keys = self.person.astype(np.int64) * len(venues) + self.venue
+        self.firsts: Ints = np.flatnonzero(~pd.Index(keys).duplicated())
+        """The check-ins that were their person's first at their venue."""
+        moved = (before >= 0) & (self.seconds - self.seconds[before] < MOVE_SECONDS)
+        self.moves: Ints = np.flatnonzero(moved & (self.venue != self.venue[before]))
+        """The check-ins that came under three hours after the same person's at another venue."""
+        self.origins: Ints = self.venue[before[self.moves]]
+
+    def count_before(self, moments: Floats) -> Ints:
+        """How many check-ins came strictly before each moment."""
+        return np.searchsorted(self.seconds, moments)
+
+
+class Tally:
+    """Check-ins filed under keys from 0, to be counted as they stood at any point in time."""
+
+    def __init__(self, keys: Ints, events: Ints, length: int) -> None:
+        self._keys: pd.Index | None = None
+        if len(keys) and keys.max() > _SPARE * len(keys):  # else a key is its own row of `_starts`
+            keys, distinct = pd.factorize(keys)
+            self._keys = pd.Index(distinct)
+        self._span = length + 1
+        self._filed = np.sort(keys.astype(np.int64) * self._span + events)
+        self._starts = np.r_[0, np.cumsum(np.bincount(keys))]
+
+    @cached_property
+    def events(self) -> Ints:
+        """The check-ins, by key and then by time."""
+        return np.asarray(self._filed % self._span)
+
+    def spans(self, keys: Ints, points: Ints) -> tuple[Ints, Ints]:
+        """Where in `events` each key's check-ins before its point start and stop."""
+        codes = keys if self._keys is None else self._keys.get_indexer(keys)
+        found = np.flatnonzero((codes >= 0) & (codes < len(self._starts) - 1))
+        starts, stops = np.zeros((2, len(keys)), np.int64)
+        starts[found] = self._starts[codes[found]]
+        stops[found] = np.searchsorted(
+            self._filed, codes[found] * np.int64(self._span) + points[found]
+        )
+        return starts, stops
+
+    def count(self, keys: Ints, points: Ints) -> Ints:
+        starts, stops = self.spans(keys, points)
+        return stops - starts

@@ -1,0 +1,1 @@
+"""Studies of a dataset: cross-validation, ablation, weights and fusion, with their reports."""

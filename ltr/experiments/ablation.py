@@ -1,0 +1,316 @@
+"""What each feature group is worth: retrain without it, on it alone, or by adding it greedily."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import numpy as np
+import pandas as pd
+
+from ltr.components.plugins import as_list
+from ltr.core.arrays import Floats
+from ltr.core.errors import InputError, choose
+from ltr.core.files import StrPath
+from ltr.core.parallel import parallel_map
+from ltr.core.settings import as_names
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.crossval import CrossValidation
+from ltr.experiments.result import Result, listing
+from ltr.experiments.settings import ExperimentSettings, SettingChanges
+from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.rankers.formulas import RandomRanker
+from ltr.rankers.labelled import LabelledFeatures
+from ltr.rankers.ranker import ConstantModelError, Ranker
+from ltr.rankers.search import inner_quality
+from ltr.rankers.systems import Trainer
+from ltr.trec.evaluation.results import mean_name
+from ltr.trec.evaluation.significance import CORRECTIONS, SIGNIFICANT, correct, paired_test
+
+if TYPE_CHECKING:
+    from ltr.core.drawing import Figure
+
+Units = Mapping[str, Sequence[str]]
+"""Features by group, or each by itself."""
+Key = tuple[str, str | int]
+"""A model: a mode with its unit, or with its step of forward selection."""
+_FULL: Key = ("full", 0)
+
+MODES = {
+    "without": ("Leave one out", "left out", "Δ is against all features: below 0, the unit helps."),
+    "alone": ("One alone", "alone", "Δ is against all features."),
+    "forward": (
+        "Forward selection",
+        "added",
+        "Each training fold makes its own choices, by inner folds; the counts say how many made "
+        "each. Δ is against the step before, and the first against a random order.",
+    ),
+}
+
+
+class AblationKeywords(SettingChanges, total=False):
+    """`AblationOptions` beside the settings."""
+
+    modes: Sequence[str] | None
+    by: str
+    repeats: int
+    steps: int
+    test: str
+    correction: str
+
+
+@dataclass
+class AblationOptions:
+    """Which models an ablation trains, and how it tests them."""
+
+    learners: Sequence[str] = ("linear", "lambdamart")
+    modes: Sequence[str] = ("without", "alone")
+    by: str = "group"
+    """What is taken away: a "group" or a "feature"."""
+    repeats: int = 3
+    """Each has its own folds and seed, and a request's value is its mean over them."""
+    steps: int = 4
+    """How far forward selection goes."""
+    test: str = "t"
+    correction: str = "holm"
+
+    def __post_init__(self) -> None:
+        self.learners, self.modes = (
+            [*dict.fromkeys(as_names(names))] for names in (self.learners, self.modes)
+        )
+        for mode in self.modes:
+            choose(MODES, mode, "mode")
+        counted = all(isinstance(n, int | np.integer) and n > 0 for n in (self.repeats, self.steps))
+        if not (self.learners and self.modes and counted):
+            raise InputError("an ablation needs a learner, a mode, and 1 or more repeats and steps")
+        paired_test([], [], self.test)
+        choose(CORRECTIONS, self.correction.lower(), "correction")
+
+    @classmethod
+    def split(cls, **keywords: Any) -> tuple[Self, Any]:
+        """The options among some keywords, and the other keywords."""
+        own = {field.name: keywords.pop(field.name, None) for field in fields(cls)}
+        given = own["learners"] or ()
+        if isinstance(given, Mapping) or not all(isinstance(s, str) for s in as_list(given)):
+            keywords["systems"] = given  # rankers of the user's own
+            own["learners"] = ExperimentSettings(systems=given).systems
+        return cls(**{name: value for name, value in own.items() if value is not None}), keywords
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ablation(Result):
+    """`frame` has a row for each mode, system and unit; `full` is each system on all features."""
+
+    study: Study
+    measure: str
+    full: Mapping[str, float]
+    frame: pd.DataFrame
+    options: AblationOptions
+
+    @property
+    def method(self) -> str:
+        repeats, test, correction = self.options.repeats, self.options.test, self.options.correction
+        return (
+            f"Out of fold: {self.study.protocol()}, {repeats} repeat{'s' * (repeats != 1)}. "
+            f"Paired test by person: {test}; correction within each system: {correction}."
+        )
+
+    def sheets(self) -> list[ResultSheet]:
+        """A table for each mode."""
+        return [self._sheet(*part) for part in self.frame.groupby("mode", sort=False)]
+
+    def _sheet(self, mode: str, part: pd.DataFrame) -> ResultSheet:
+        title, heading, note = MODES[mode]
+        rows: list[dict[str, Any]] = []
+        for system, changes in part.groupby("system", sort=False):
+            rows.append(
+                {"system": system, heading: "(all features)", self.measure: self.full[system]}
+            )
+            rows += [
+                {"system": system, heading: c.unit, self.measure: c.value, "Δ": c.difference}
+                | {"Δ 95%": (c.low, c.high), "wins": c.wins, "ties": c.ties, "losses": c.losses}
+                | {"p": c.p, "corrected p": c.corrected_p}
+                for c in changes.itertuples()
+            ]
+        formats = {"Δ": "+.4f", "Δ 95%": "+.4f", "p": ".3g", "corrected p": ".3g"}
+        return ResultSheet(f"{title}: {self.study.label}", rows, [note, self.method], formats)
+
+    def finding(self) -> str:
+        """Some sentences for each learner, as a change may be significant for only one."""
+        return " ".join(self._finding(*rows) for rows in self.frame.groupby("system", sort=False))
+
+    def _finding(self, system: str, rows: pd.DataFrame) -> str:
+        modes = dict(list(rows.groupby("mode")))
+        text = (
+            f"With all features, `{system}` has {mean_name(self.measure)} {self.full[system]:.3f}"
+        )
+        if (alone := modes.get("alone")) is not None:
+            best = alone.loc[alone["value"].idxmax()]
+            text += f", and `{best['unit']}` alone reaches {best['value']:.3f}"
+        text += "."
+        if (without := modes.get("without")) is not None:
+            without = without.sort_values("difference", kind="stable")
+            sure = without[(without["difference"] < 0) & (without["corrected_p"] < SIGNIFICANT)]
+            worst = without.iloc[0]
+            if len(sure):
+                text += f" It falls significantly without {listing(sure['unit'].tolist())}."
+            elif worst["difference"] < 0:
+                text += (
+                    f" It falls most without `{worst['unit']}` ({worst['difference']:+.3f}), but "
+                    "no single omission lowers it significantly."
+                )
+            else:
+                text += " No single omission lowers it."
+        if (steps := modes.get("forward")) is not None:
+            first = steps["unit"].iloc[0].partition(": ")[2]
+            text += (
+                f" Forward selection begins with {first}, and has {steps['value'].iloc[-1]:.3f} "
+                f"after step {len(steps)}."
+            )
+        return text
+
+    def plot(self, path: StrPath | None = None, *, mode: str | None = None) -> "Figure":
+        """One mode's changes, by default the first's. `path` saves it too."""
+        from ltr.experiments.plots import changes_figure, steps_figure
+
+        mode = mode or self.options.modes[0]
+        rows = choose(dict(list(self.frame.groupby("mode"))), mode, "mode")
+        if mode == "forward":
+            return steps_figure(rows, self.full, self.measure).save(path)
+        return changes_figure(rows, self.measure, MODES[mode][1]).save(path)
+
+    def _extent(self) -> str:
+        return f"{self.study.label}: {', '.join(self.full)}; {', '.join(self.options.modes)}"
+
+
+def ablate(
+    source: DatasetLike, learners: Any = None, **keywords: Unpack[AblationKeywords]
+) -> Ablation:
+    """Retrain on the same folds with features taken away.
+
+    The keywords are settings, and `modes`, `by`, `repeats`, `steps`, `test` and `correction`.
+    """
+    options, changes = AblationOptions.split(learners=learners, **keywords)
+    return run_ablation(open_study(source, **changes), options)
+
+
+def run_ablation(study: Study, options: AblationOptions) -> Ablation:
+    """`ablate`, for a study that is open."""
+    able = {name: s for name, s in study.trainer().systems().items() if s.learn and not s.needs}
+    for name in options.learners:
+        choose(able, name, "learner")
+    by, modes = options.by, options.modes
+    singles = {name: [name] for name in study.table.names}
+    units = choose({"group": study.groups, "feature": singles}, by, "unit")
+    if len(units) < 2:
+        raise InputError(f"an ablation needs two {by}s or more, not only {min(units)}")
+
+    full, rows = {}, []
+    for system in options.learners:
+        found = _Retraining(study, system, units, options)
+        full[system] = float(found.values[_FULL].mean())
+        for mode in modes:
+            changes = found.changes(mode)
+            tests = [
+                paired_test(after, before, options.test, found.people, study.settings.seed)
+                for _, after, before in changes
+            ]
+            corrected = correct(tests, options.correction)
+            for (unit, after, _), result, p in zip(changes, tests, corrected, strict=True):
+                row = {"mode": mode, "system": system, "unit": unit, "value": after.mean()}
+                row |= asdict(result) | {"corrected_p": p}
+                row["low"], row["high"] = row.pop("interval")
+                rows.append(row)
+    rows.sort(key=lambda row: modes.index(row["mode"]))
+    return Ablation(study, study.judged.measure, full, pd.DataFrame(rows), options)
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLearner:
+    """A system that can be trained on any of the `units`."""
+
+    trainer: Trainer
+    system: str
+    units: Units
+
+    def fit(self, kept: Collection[str], data: LabelledFeatures) -> Ranker:
+        """Units that tell nothing give a random order, which is what they are worth."""
+        members = {name for unit in kept for name in self.units[unit]}
+        if not members:
+            return RandomRanker(self.trainer.seed)
+        try:
+            features = [name for name in data.table.names if name in members]
+            return self.trainer.fit(self.system, data.select(features))
+        except ConstantModelError:
+            return RandomRanker(self.trainer.seed)
+
+    def forward(self, validation: CrossValidation, steps: int) -> list[list[str]]:
+        """For each fold, the first units in the order in which its training data picks them."""
+
+        def quality(trial: tuple[int, list[str]]) -> float:
+            fold, kept = trial
+            learn = partial(self.fit, kept)
+            return inner_quality(validation.training(fold), learn, self.trainer.seed)
+
+        orders: list[list[str]] = [[] for _ in validation.folds]
+        for step in range(1, steps + 1):
+            trials = [
+                (fold, [*order, unit])
+                for fold, order in enumerate(orders)
+                for unit in self.units
+                if unit not in order
+            ]
+            found = np.fromiter(parallel_map(quality, trials, f"{self.system}, step {step}"), float)
+            width = len(trials) // len(orders)
+            best = found.reshape(-1, width).argmax(axis=1)
+            orders = [trials[fold * width + at][1] for fold, at in enumerate(best)]
+        return orders
+
+
+class _Retraining:
+    """One system's models, and each one's mean `values` on the requests over the repeats."""
+
+    def __init__(self, study: Study, system: str, units: Units, options: AblationOptions) -> None:
+        self._units, self._modes, self._steps = units, options.modes, min(options.steps, len(units))
+        self._orders: list[list[str]] = []
+        rounds = []
+        for repeat in range(options.repeats):
+            validation = study.validation(repeat)
+            learner = UnitLearner(study.trainer(repeat), system, units)
+            rounds.append(self._measure(validation, learner, f"{system}, repeat {repeat + 1}"))
+        self.values = {key: np.mean([r[key] for r in rounds], axis=0) for key in rounds[0]}
+        self.people = validation.tested.requests["user_id"][validation.tested.active].tolist()
+
+    def changes(self, mode: str) -> list[tuple[str, Floats, Floats]]:
+        """Each row's label, its values, and those that they are compared with."""
+        values = self.values
+        if mode != "forward":
+            return [(unit, values[mode, unit], values[_FULL]) for unit in self._units]
+        steps = range(1, self._steps + 1)
+        return [(self._label(k), values[mode, k], values[mode, k - 1]) for k in steps]
+
+    def _measure(
+        self, validation: CrossValidation, learner: UnitLearner, label: str
+    ) -> dict[Key, Floats]:
+        everything, folds = frozenset(self._units), len(validation.folds)
+        plans = {_FULL: (everything,) * folds}  # each model's units in each fold
+        if "without" in self._modes:
+            plans |= {("without", unit): (everything - {unit},) * folds for unit in self._units}
+        if "alone" in self._modes:
+            plans |= {("alone", unit): (frozenset([unit]),) * folds for unit in self._units}
+        if "forward" in self._modes:
+            orders = learner.forward(validation, self._steps)
+            self._orders += orders
+            for step in range(self._steps + 1):
+                plans["forward", step] = tuple(frozenset(order[:step]) for order in orders)
+        distinct = [*dict.fromkeys(plans.values())]  # modes may share a model
+        learners = [[partial(learner.fit, kept) for kept in plan] for plan in distinct]
+        outcomes = validation.run_by_fold(learners, label)
+        measured = validation.tested.measurer(learner.trainer.seed)
+        values = {p: measured(o.scores) for p, o in zip(distinct, outcomes, strict=True)}
+        return {key: values[plan] for key, plan in plans.items()}
+
+    def _label(self, step: int) -> str:
+        counts = Counter(order[step - 1] for order in self._orders).most_common()
+        return f"{step}: " + ", ".join(f"{unit} ×{count}" for unit, count in counts)

@@ -1,0 +1,332 @@
+"""Why a request went as it did: who asked, what was ranked and missed, and which features told."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from ltr.components.world import Audience
+from ltr.core.arrays import Bools, Floats, Ints
+from ltr.core.errors import choose
+from ltr.core.ordering import hash_ids, ranks
+from ltr.core.parallel import parallel_map
+from ltr.experiments.experiment import Experiment
+from ltr.experiments.importance import SHAP_ROWS
+from ltr.history.histories import Histories, lacks_visits
+from ltr.rankers.ranker import Ranker, ranked_rows
+from ltr.text.taxonomy import specific_categories
+from ltr.trec.evaluation.measures import parse_measures
+
+REASONS, LISTED = 4, 30
+"""How many features are given for a venue, and how many of a person's examples of each kind."""
+MAX_CASES = 10_000
+"""Of more requests, a seeded sample is described. A browser must be able to open the report."""
+_CONTEXT = ("query", "categories", "city", "season", "group", "trip_type", "duration")
+_CHECKINS, _TYPICAL, _REQUESTS_AT_ONCE = 5, 10, 500
+
+
+def breaks_down(ranker: Ranker | None) -> bool:
+    """Whether a ranker's scores are a sum over its features."""
+    return ranker is not None and ranker.kind not in ("random", "estimator")
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A venue in a request's ranking. A rank is 0 where the run lacks it."""
+
+    venue: int
+    """Its row in the dataset's venues, or -1."""
+    rank: int
+    baseline_rank: int
+    grade: float
+    """NaN if it is unjudged."""
+    missed: bool
+    reasons: Sequence[tuple[int, float, float]]
+    """A feature's column, its value, and how far it lifts the score above the request's mean."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The first of a person's venues of one kind, each with its rating or count of visits."""
+
+    kind: str
+    total: int
+    venues: Sequence[tuple[int, float]]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One request, as one system answered it."""
+
+    query_id: str
+    context: str
+    value: float
+    baseline_value: float
+    relevant: int
+    """How many venues are."""
+    ranking: Sequence[Placed]
+    gaps: Sequence[tuple[int, float]]
+    """The features that most lift wrong venues above the relevant ones, and by how much."""
+    examples: Sequence[Examples]
+    titles: Mapping[str, Sequence[str]]
+    """The person's likes and dislikes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """A system's cases, for all of the tested requests or for `only` some."""
+
+    experiment: Experiment
+    system: str
+    only: Sequence[str] = field(default=())
+
+    @cached_property
+    def _asked(self) -> Bools:
+        tested = self.experiment.tested
+        ids, asked = tested.table.query_ids, tested.active.copy()
+        if self.only:
+            return np.asarray(ids.isin(self.only) & asked)
+        if len(rows := np.flatnonzero(asked)) > MAX_CASES:
+            lots = hash_ids(ids[rows].tolist(), self.experiment.study.settings.seed + 1)
+            asked[rows[np.argsort(lots)[MAX_CASES:]]] = False
+        return asked
+
+    @property
+    def level(self) -> float:
+        """The lowest relevant grade."""
+        return self.experiment.study.settings.relevance_level or 1e-9
+
+    @cached_property
+    def top(self) -> int:
+        """How many venues are shown from the top: the measure's cut-off, from 5 to 10."""
+        cutoff = parse_measures(self.experiment.tested.measure)[0].cutoff
+        return int(np.clip(cutoff or 10, 5, 10))
+
+    @property
+    def has_reasons(self) -> bool:
+        return all(
+            map(breaks_down, choose(self.experiment.outcomes, self.system, "system").rankers)
+        )
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether SHAP values are affordable. Else tree paths and a sample of candidates serve."""
+        return bool(self._asked[self.experiment.tested.table.query].sum() <= SHAP_ROWS)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        experiment, shown = self.experiment, self._shown
+        scored, ids = experiment.everything, experiment.tested.table.query_ids
+        ours, theirs = (
+            dict(zip(scored.query_ids, scored.values(s, scored.measures[0]).tolist(), strict=True))
+            for s in (self.system, experiment.baseline)
+        )
+        reasons, gaps = self._reasons()
+        columns = (shown[c].tolist() for c in ("venue", "rank", "baseline", "grade", "missed"))
+        placed = list(map(Placed, *columns, reasons))
+        lists, qrels = shown.groupby("request").indices, experiment.tested.qrels
+        relevant = qrels.loc[qrels["relevance"] >= self.level, "query_id"].value_counts().to_dict()
+        rows = np.flatnonzero(self._asked)
+        people = _People(experiment, rows)
+        return [
+            Case(
+                query,
+                context,
+                ours[query],
+                theirs[query],
+                relevant.get(query, 0),
+                [placed[at] for at in lists.get(row, ())],
+                gaps.get(row, ()),
+                [each for each in people.examples(k) if each.total],
+                people.titles(k),
+            )
+            for k, (row, query, context) in enumerate(
+                zip(rows.tolist(), ids[rows], self._contexts(rows), strict=True)
+            )
+        ]
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        """Of each candidate; 0 if the system leaves it out."""
+        table, seed = self.experiment.tested.table, self.experiment.study.settings.seed
+        scores = self.experiment.scores(self.system, self._asked[table.query])
+        rows = ranked_rows(table, scores, seed, len(table))
+        found = np.zeros(len(table), int)
+        found[rows] = ranks(table.query[rows])
+        return found
+
+    @cached_property
+    def _shown(self) -> pd.DataFrame:
+        """Each request's top, then its best missed venues. `row` is -1 for no candidate."""
+        tested, rank, pair = self.experiment.tested, self._ranks, ["request", "venue"]
+        table = tested.table
+
+        def located(pairs: pd.DataFrame, **columns: pd.Series) -> pd.DataFrame:
+            request, venue = (
+                _rows(table.query_ids, pairs["query_id"]),
+                _rows(table.doc_ids, pairs["doc_id"]),
+            )
+            found = pd.DataFrame({"request": request, "venue": venue, **columns})
+            return found[(request >= 0) & self._asked[request]]
+
+        judged = located(tested.qrels, grade=tested.qrels["relevance"].astype(float))
+        on_top = (rank > 0) & (rank <= self.top)
+        rows = np.flatnonzero(on_top | (tested.relevance >= self.level))
+        listed = pd.DataFrame(
+            {
+                "request": table.query[rows],
+                "venue": table.doc[rows],
+                "row": rows,
+                "rank": rank[rows],
+            }
+        )
+        top = listed[on_top[rows]].merge(judged, "left", pair).assign(missed=False)
+        missed = judged[judged["grade"] >= self.level].merge(listed, "left", pair)
+        missed = missed[~missed["rank"].between(1, self.top)].assign(missed=True)
+        missed["rank"] = missed["rank"].replace(0, np.nan)
+        missed = missed.sort_values(["grade", "rank", "venue"], ascending=[False, True, True])
+        missed = missed.groupby("request").head(10 if self.is_exact else 3)
+        shown = pd.concat([top, missed]).sort_values(["request", "rank", "venue"])
+        run = self.experiment.all_runs[self.experiment.baseline]
+        theirs = located(run, baseline=run["rank"])
+        shown = shown.merge(theirs[theirs["venue"] >= 0], "left", pair)
+        unknown = {"row": -1, "rank": 0, "baseline": 0}
+        return shown.fillna(unknown).astype(dict.fromkeys(unknown, int))
+
+    def _reasons(
+        self,
+    ) -> tuple[list[list[tuple[int, float, float]]], dict[int, list[tuple[int, float]]]]:
+        """The largest parts of each shown venue's score, and each request's `gaps`."""
+        shown, table = self._shown, self.experiment.tested.table
+        if not self.has_reasons:
+            return [[]] * len(shown), {}
+        rows = shown["row"].to_numpy()
+        parts = np.zeros((len(shown), len(table.names)), np.float32)
+        for at, found in parallel_map(partial(self._parts, rows), list(self._batches()), "Reasons"):
+            parts[at] = found
+        largest = np.argsort(-np.abs(parts), kind="stable")[:, :REASONS]
+        values, sizes = (np.take_along_axis(a, largest, 1) for a in (table.values[rows], parts))
+        reasons = [
+            [reason for reason in zip(*each, strict=True) if reason[2]]
+            for each in zip(largest.tolist(), values.tolist(), sizes.tolist(), strict=True)
+        ]
+        is_right, request = shown["grade"] >= self.level, shown["request"]
+        rank = shown["rank"].where(shown["rank"] > 0)
+        beaten = is_right & (rank > rank.mask(is_right).groupby(request).transform("min"))
+        ahead = ~is_right & (rank < rank.where(is_right).groupby(request).transform("max"))
+        wrong, right = (
+            pd.DataFrame(parts[kept]).groupby(request.to_numpy()[kept]).mean()
+            for kept in (ahead, beaten)
+        )
+        gaps = (wrong - right).dropna()
+        return reasons, {
+            request: [(int(at), float(gap[at])) for at in np.argsort(-gap)[:3] if gap[at] > 0]
+            for request, gap in zip(gaps.index.tolist(), gaps.to_numpy(), strict=True)
+        }
+
+    def _batches(self) -> Iterator[tuple[Ranker, Ints]]:
+        """Some requests' rows each, with the model of their fold."""
+        experiment = self.experiment
+        rankers = experiment.outcomes[self.system].rankers
+        for fold, ranker in zip(experiment.validation.folds, rankers, strict=True):
+            requests = np.flatnonzero(fold.test & self._asked)
+            for start in range(0, len(requests) if ranker else 0, _REQUESTS_AT_ONCE):
+                assert ranker
+                yield ranker, requests[start : start + _REQUESTS_AT_ONCE]
+
+    def _parts(self, shown: Ints, batch: tuple[Ranker, Ints]) -> tuple[Ints, Floats]:
+        """Which of the `shown` rows are in the batch, and their parts above the request's mean."""
+        (ranker, requests), table = batch, self.experiment.tested.table
+        rows = np.flatnonzero(np.isin(table.query, requests))
+        if not len(rows):
+            return rows, np.zeros((0, len(table.names)))
+        at = np.flatnonzero(np.isin(shown, rows))
+        typical = rows
+        if not self.is_exact:  # candidates at even steps down the ranking stand for all
+            step = np.maximum(np.bincount(table.query[rows]) // _TYPICAL, 1)[table.query[rows]]
+            typical = rows[self._ranks[rows] % step == step // 2]
+            rows = np.union1d(typical, shown[at])
+        part = table.take(rows)
+        parts = np.zeros((len(rows), len(table.names)))
+        columns = list(map(table.names.index, ranker.features))
+        contributions = ranker.contributions if self.is_exact else ranker.quick_contributions
+        parts[:, columns] = contributions(part)
+        parts -= part.request_means(np.where(np.isin(rows, typical)[:, None], parts, np.nan))
+        return at, parts[np.searchsorted(rows, shown[at])]
+
+    def _contexts(self, rows: Ints) -> list[str]:
+        requests = self.experiment.tested.requests.iloc[rows]
+        words = requests.reindex(columns=_CONTEXT).astype(object)
+        if requests["time"].notna().any():
+            local = self.experiment.study.dataset.local_times(requests)
+            words["time"] = local.dt.strftime("%a %Y-%m-%d %H:%M")
+        if "venue_id" in requests:
+            here = self.experiment.tested.table.doc_ids.get_indexer(requests["venue_id"])
+            words["here"] = [f"at {self.name(venue)}" if venue >= 0 else None for venue in here]
+        return [", ".join(str(w) for w in each if pd.notna(w)) for each in words.to_numpy()]
+
+    @cached_property
+    def _venues(self) -> np.ndarray:
+        venues = self.experiment.study.dataset.venues
+        return np.asarray(venues[["venue_id", "name", "categories"]].to_numpy(object, na_value=""))
+
+    def name(self, venue: int) -> str:
+        """A venue without a name goes by its id."""
+        return (
+            "(not in the dataset)"
+            if venue < 0
+            else self._venues[venue, 1] or self._venues[venue, 0]
+        )
+
+    def kinds(self, venue: int) -> str:
+        """Its first specific categories."""
+        cell = "" if venue < 0 else self._venues[venue, 2]
+        leaves = [path.split(" > ")[-1] for path in cell.split("|")]
+        return ", ".join([leaf for leaf in leaves if specific_categories(leaf)][:3])
+
+
+def _rows(index: pd.Index, ids: pd.Series) -> Ints:
+    """The position of each id. Each distinct one is looked up once, as runs are long."""
+    codes, distinct = pd.factorize(ids)
+    return np.asarray(index.get_indexer(np.asarray(distinct))[codes])
+
+
+class _People:
+    """What the systems knew of the person behind each of some requests."""
+
+    def __init__(self, experiment: Experiment, rows: Ints) -> None:
+        world = experiment.study.extractor.world
+        self._audience = Audience(world, experiment.study.dataset).part(rows, world)
+        people, data = self._audience.people, world.dataset
+        self._starts = np.searchsorted(self._audience.profiles.person, np.arange(len(people) + 1))
+        self._titles = {
+            kind: table.groupby("user_id")["title"].agg(list).reindex(people).tolist()
+            for kind, table in {"Likes": data.likes, "Dislikes": data.dislikes}.items()
+            if table is not None
+        }
+        self._histories = None if lacks_visits(world) else Histories(self._audience)
+
+    def titles(self, at: int) -> dict[str, list[str]]:
+        found = {kind: lists[self._audience.person[at]] for kind, lists in self._titles.items()}
+        return {kind: titles[:LISTED] for kind, titles in found.items() if isinstance(titles, list)}
+
+    def examples(self, at: int) -> Iterator[Examples]:
+        rated, person = self._audience.profiles, self._audience.person[at]
+        own = np.arange(self._starts[person], self._starts[person + 1])
+        for kind, kept, sign in (("Liked", rated.liked, -1), ("Disliked", rated.disliked, 1)):
+            rows = own[kept[own]]
+            first = rows[np.argsort(sign * rated.rating[rows], kind="stable")][:LISTED]
+            yield Examples(kind, len(rows), _pairs(rated.venue[first], rated.rating[first]))
+        if self._histories:
+            past, (venues, counts) = self._histories.of(np.array([at])), self._histories.visited(at)
+            timed = past.venue[~np.isnan(past.age)]
+            last, usual = timed[::-1][:_CHECKINS], np.argsort(-counts, kind="stable")[:_CHECKINS]
+            visits = counts[venues.searchsorted(last)]
+            yield Examples("Last check-ins", len(timed), _pairs(last, visits))
+            yield Examples("Most visited", len(venues), _pairs(venues[usual], counts[usual]))
+
+
+def _pairs(venues: Ints, numbers: Floats) -> list[tuple[int, float]]:
+    return list(zip(venues.tolist(), numbers.tolist(), strict=True))

@@ -1,0 +1,380 @@
+"""The main job: every system that the data allows, cross-validated and scored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from ltr.components.plugins import as_list
+from ltr.components.world import Audience
+from ltr.core.arrays import Bools, Floats
+from ltr.core.errors import InputError, choose
+from ltr.core.files import StrPath
+from ltr.core.ordering import leading
+from ltr.core.settings import as_names
+from ltr.core.tables.results import ResultSheet
+from ltr.data.ids import is_in
+from ltr.data.layouts.trec_batch import LATER_CRAWL
+from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
+from ltr.experiments.contest import Contest, best_of
+from ltr.experiments.crossval import CrossValidation, Outcome
+from ltr.experiments.outside import OfficialRuns, outside_runs
+from ltr.experiments.result import Result, with_mrr
+from ltr.experiments.settings import SettingChanges
+from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.experiments.views import View, views
+from ltr.model.variety import is_personal, varied_scores
+from ltr.rankers.labelled import LabelledFeatures
+from ltr.rankers.ranker import ConstantModelError, as_run
+from ltr.rankers.systems import PITT_WEIGHTS
+from ltr.trec.evaluation.beyond import family_of
+from ltr.trec.evaluation.measures import parse_measures
+from ltr.trec.evaluation.scoring import JUDGED_DEPTH, Evaluation, evaluate
+from ltr.trec.evaluation.significance import compare
+from ltr.trec.lazy_runs import LazyRuns, together
+
+if TYPE_CHECKING:
+    from ltr.core.drawing import Figure
+
+_RUN_ROWS_KEPT = 30_000_000
+_PRINTED_BREAKDOWNS = ("time_of_day", "history_length")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment(Result):
+    """Out-of-fold results. Print it for the main table."""
+
+    study: Study
+    validation: CrossValidation
+    outcomes: Mapping[str, Outcome]
+    skipped: Mapping[str, str]
+    """The systems that could not run, and why."""
+    outside: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """The runs that were made elsewhere."""
+    chosen_baseline: str | None = None
+
+    @property
+    def tested(self) -> LabelledFeatures:
+        return self.validation.tested
+
+    def scores(self, system: str, rows: Bools | None = None) -> Floats:
+        """What a system's run is ordered by. `rows` limits it to some candidates."""
+        scores, settings = choose(self.outcomes, system, "system").scores, self.study.settings
+        scores = scores if rows is None else np.where(rows, scores, np.nan)
+        if settings.variety:
+            audience = Audience(self.study.pipeline.world, self.study.dataset)
+            shares = any(ranker and is_personal(ranker) for ranker in self.outcomes[system].rankers)
+            scores = varied_scores(audience, self.tested.table, scores, settings.seed, shares)
+        return scores
+
+    def run(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
+        """A system's run: `query_id, doc_id, rank, score`."""
+        settings = self.study.settings
+        return as_run(self.tested.table, self.scores(system, rows), settings.seed, settings.depth)
+
+    @cached_property
+    def runs(self) -> Mapping[str, pd.DataFrame]:
+        """Each system's run. Very long ones are not kept, but made again when they are read."""
+        runs = LazyRuns(self.outcomes, self.run)
+        few = len(self.outcomes) * len(self.tested.table) <= _RUN_ROWS_KEPT
+        return dict(runs) if few or self.study.settings.variety else runs
+
+    def _top(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
+        """`run`, without the venues that are too far down for any of the measures to tell."""
+        tested, settings = self.tested, self.study.settings
+        if settings.variety or any(map(family_of, self.study.measures)):
+            return self.runs[system] if rows is None else self.run(system, rows)
+        measures = parse_measures(self.study.measures)
+        table, scores = tested.table, np.array(self.scores(system, rows))
+        if all(m.cutoff or m.ends_at_last_relevant for m in measures):
+            depth = max(JUDGED_DEPTH, *(m.cutoff or 0 for m in measures))
+            lowest = np.full(len(table.query_ids), np.inf, scores.dtype)
+            relevant = np.flatnonzero(tested.relevance > 0)
+            np.fmin.at(lowest, table.query[relevant], scores[relevant])
+            top = leading(table.query, np.fmax(scores, -np.inf), depth)
+            scores[~(top | (scores >= lowest[table.query]))] = np.nan
+        return as_run(table, scores, settings.seed, settings.depth)
+
+    def evaluate(self, runs: Mapping[str, Any], qrels: pd.DataFrame | None = None) -> Evaluation:
+        """Any runs, scored as this experiment's are."""
+        study = self.study
+        if not isinstance(runs, LazyRuns):
+            runs = _listing(runs)
+        return evaluate(
+            self.tested.qrels if qrels is None else qrels,
+            runs,
+            study.measures,
+            threshold=study.settings.relevance_level,
+            people=self.tested.people,
+            dataset=study.dataset,
+        )
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """Of the systems and the outside runs."""
+        return self.evaluate(together(LazyRuns(self.outcomes, self._top), _listing(self.outside)))
+
+    @cached_property
+    def _official(self) -> OfficialRuns | None:
+        data = self.study.dataset
+        return OfficialRuns(data, self.evaluate) if data.official_runs else None
+
+    @property
+    def official(self) -> Evaluation | None:
+        """The dataset's own runs, the best first. Of many, only that and each measure's median."""
+        return self._official.scored if self._official else None
+
+    @property
+    def all_runs(self) -> Mapping[str, pd.DataFrame]:
+        """The systems', the outside and the official runs."""
+        return together(self.runs, self.outside, self._official.runs if self._official else {})
+
+    @cached_property
+    def everything(self) -> Evaluation:
+        """`evaluation` with `official` beside it."""
+        return self.evaluation.beside(self.official) if self.official else self.evaluation
+
+    @property
+    def best(self) -> str:
+        """The best of the systems that were run here."""
+        return best_of(self.evaluation, [s for s in self.evaluation.systems if s in self.outcomes])
+
+    @property
+    def baseline(self) -> str:
+        """The chosen one; else the best official or outside run, or the best usual baseline."""
+        if self.official and not self.chosen_baseline:
+            return self.official.systems[0]
+        return self.chosen_baseline or self._strongest_baseline(self.evaluation)
+
+    def _strongest_baseline(self, scored: Evaluation) -> str:
+        known = self.study.trainer().systems()
+        ours = [name for name in scored.systems if name in known]
+        usual = [name for name in ours if known[name].is_baseline]
+        simplest = [name for name in scored.systems if name != "random"][:1] or scored.systems
+        outside = [name for name in scored.systems if name in self.outside]
+        return best_of(scored, outside or usual or simplest)
+
+    @cached_property
+    def contest(self) -> Contest:
+        """All against the baseline, but for the median of the official runs, which is no run."""
+        systems = [name for name in self.everything.systems if name in self.all_runs]
+        official = self.official.systems if self.official else ()
+        return Contest(self.everything.only(systems), self.baseline, official)
+
+    @cached_property
+    def views(self) -> dict[View, Contest]:
+        """For check-ins, the results on some kinds of request, each with its own best baseline."""
+        scored = {view: self._evaluate_view(view) for view in views(self.study, self.tested)}
+        chosen = self.chosen_baseline or ""
+        return {
+            view: Contest(
+                part, chosen if chosen in part.systems else self._strongest_baseline(part)
+            )
+            for view, part in scored.items()
+        }
+
+    def _evaluate_view(self, view: View) -> Evaluation:
+        table = self.tested.table
+        asked = is_in(table.query_ids, view.qrels["query_id"])
+
+        def kept(requests: Any, venues: Any) -> Bools:
+            rows = np.asarray(asked[requests])
+            if view.allowed:
+                known = rows & (venues >= 0)
+                rows[known] = view.allowed(requests[known], venues[known])
+            return rows
+
+        rows = kept(table.query, table.doc)
+        listing = [s for s, o in self.outcomes.items() if not np.isnan(o.scores[rows]).all()]
+        outside = {
+            name: run[kept(run["request"].to_numpy(), run["venue"].to_numpy())]
+            for name, run in self.outside.items()
+        }
+        ours = LazyRuns(listing, partial(self._top, rows=rows))
+        return self.evaluate(together(ours, _listing(outside)), view.qrels)
+
+    @property
+    def discovery(self) -> Evaluation | None:
+        """Requests whose answer is new to the person, among the venues new to them."""
+        return next((c.scored for view, c in self.views.items() if view.name == "Discovery"), None)
+
+    @cached_property
+    def recall(self) -> float | None:
+        """The mean share of a tested request's relevant venues that were among its candidates."""
+        tested, level = self.tested, self.study.settings.relevance_level or np.finfo(float).tiny
+        table, relevant = tested.table, tested.qrels[tested.qrels["relevance"] >= level]
+        size = len(table.query_ids)
+        totals = np.bincount(table.query_ids.get_indexer(relevant["query_id"]), minlength=size)
+        found = np.bincount(table.query[tested.relevance >= level], minlength=size)
+        return float(np.mean(found[totals > 0] / totals[totals > 0])) if totals.any() else None
+
+    def notes(self) -> list[str]:
+        """What a reader of the results must know."""
+        notes = [*self.study.notes(), *self.evaluation.notes]
+        if self.recall is not None:
+            pairs = len(self.tested.table)
+            notes.insert(0, f"{pairs:,} candidates, with a recall of {self.recall:.1%}.")
+        notes += self._official.notes if self._official else []
+        if "pitt-published" in self.outcomes:
+            notes.append(
+                "pitt-published has the weights as the paper prints them. That of similarity is "
+                f"{PITT_WEIGHTS['similarity']}, which puts venues like the person's favourites "
+                "last, so it can score under random. pitt fits the same features anew."
+            )
+        if self.skipped:
+            reasons: dict[str, list[str]] = {}
+            for system, why in self.skipped.items():
+                reasons.setdefault(why, []).append(system)
+            listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in reasons.items())
+            notes.append(f"Systems skipped: {listed}.")
+        return notes
+
+    def finding(self) -> str:
+        return " ".join(filter(None, [self.contest.finding(), self._hindsight]))
+
+    @cached_property
+    def _hindsight(self) -> str:
+        """What is left of a lead over the official runs, without what they could not have seen."""
+        study, best = self.study, self.best
+        late = LATER_CRAWL in study.dataset.notes and study.settings.features.venue_numbers
+        if not (late and self.official):
+            return ""
+        rival = self.official.systems[0]
+        if best_of(self.everything, [best, rival]) == rival:
+            return ""
+        what = "venue ratings and counts that were crawled a year after the track"
+        try:
+            blind = run_experiment(study, [best], features={"venue_numbers": False})
+        except InputError:
+            return f"The lead of `{best}` rests on {what}: without them it cannot be made."
+        contest = Contest(blind.everything.only([best, rival]), rival)
+        verb = "uses" if contest.verdict == "ahead of" else "rests on"
+        return (
+            f"The lead of `{best}` over the official runs {verb} {what}: without them it has "
+            f"{contest.scored.mean(best, contest.measure):.4f}, {contest.verdict} the best run."
+        )
+
+    @property
+    def _title(self) -> str:
+        how = "out of fold, " * (len(self.validation.folds) > 1)
+        return f"{self.study.label}: {how}{self.study.protocol()}"
+
+    def sheet(self) -> ResultSheet:
+        """The main table, with intervals and notes."""
+        sheet = with_mrr(self.everything.sheet(self._title))
+        return replace(sheet, notes=[self.evaluation.extent(), *self.notes()])
+
+    def paper_table(self, baseline: str | None = None) -> ResultSheet:
+        """The table for a paper: the best in bold, marks of significance, and the test's name."""
+        contest = Contest(self.contest.scored, baseline or self.baseline)
+        return contest.paper_table(self._title)
+
+    def comparison(self, baseline: str | None = None, **how: Any) -> ResultSheet:
+        """Paired tests of each system against the baseline, on the first measure."""
+        scored = self.contest.scored
+        return compare(scored, baseline or self.baseline, scored.measures[:1], **how)
+
+    def view_sheet(self, view: View) -> ResultSheet:
+        scored = self.views[view].scored
+        sheet = with_mrr(scored.sheet(f"{view.name}: {view.about}"))
+        return replace(sheet, notes=[scored.extent()])
+
+    @cached_property
+    def _requests(self) -> pd.DataFrame:
+        return described_requests(self.study)
+
+    @cached_property
+    def recalls(self) -> ResultSheet | None:
+        """Each candidate generator's recall, if there are several."""
+        return self.study.recall() if len(self.study.lists.parts) > 1 else None
+
+    @cached_property
+    def parts(self) -> list[Breakdown]:
+        """The results by the chosen columns of the requests, or by all that suit."""
+        return breakdowns(self.contest, self._requests, self.study.settings.breakdowns)
+
+    def breakdowns(self) -> list[ResultSheet]:
+        """The tables of the `views` and the `parts`."""
+        return [*map(self.view_sheet, self.views), *(part.sheet() for part in self.parts)]
+
+    def sheets(self) -> list[ResultSheet]:
+        """The main table, the recalls, the views, and the usual or chosen breakdowns."""
+        requests, asked = self._requests, self.study.settings.breakdowns
+        of_visits = self.study.dataset.time_ordered or self.study.dataset.protocol
+        usual = [c for c in _PRINTED_BREAKDOWNS if c in requests and requests[c].nunique() > 1]
+        columns = [*dict.fromkeys([*usual * bool(of_visits), *asked])]
+        parts = breakdowns(self.contest, requests, columns) if columns else []
+        return [
+            self.sheet(),
+            *filter(None, [self.recalls]),
+            *map(self.view_sheet, self.views),
+            *(part.sheet() for part in parts),
+        ]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The main table."""
+        return self.sheet().frame
+
+    def plot(self, path: StrPath | None = None, *, measure: str | None = None) -> "Figure":
+        """Each system's mean, with its interval. `path` saves it too."""
+        from ltr.trec.evaluation.plots import means_figure
+
+        return means_figure(self.everything, measure, self.baseline).save(path)
+
+    def _extent(self) -> str:
+        count = len(self.outcomes) + len(self.outside)
+        return f"{self.study.label}: {count} systems on {self.tested.active.sum():,} requests"
+
+
+def run_experiment(
+    source: DatasetLike, systems: Any = (), **settings: Unpack[SettingChanges]
+) -> Experiment:
+    """Cross-validate the named systems, or all that the data allows. Keywords are settings.
+
+    `systems` may also hold rankers of your own, or be a dict of them by name. `runs` adds files or
+    frames that were made elsewhere, and `baseline` names a system, one of those, or a run file.
+    """
+    study = open_study(source, **settings)
+    if not all(isinstance(system, str) for system in as_list(systems)):
+        study, systems = open_study(study, systems=systems), ()
+    trainer, named = study.trainer(), as_names(systems) or study.settings.systems
+    for name in named:
+        trainer.system(name)
+    for column in study.settings.breakdowns:
+        choose(dict.fromkeys(described_requests(study)), column, "request column")
+    outside, baseline = outside_runs(study)
+    if baseline and baseline not in outside:
+        if lacking := trainer.lacking(baseline, study.extractor.names):
+            needs = " and ".join(lacking)
+            raise InputError(f"the baseline {baseline} needs {needs}, which this lacks")
+        named = (*named, baseline) if named else ()
+    absent = (
+        [] if named else [s for s in trainer.systems() if trainer.lacking(s, study.extractor.names)]
+    )
+    skipped = dict.fromkeys(absent, "their features are absent")
+    systems = [name for name in dict.fromkeys(named or trainer.systems()) if name not in skipped]
+    validation = study.validation()
+    results = validation.run([partial(trainer.fit, name) for name in systems])
+    outcomes = {}
+    for name, outcome in zip(systems, results, strict=True):
+        if not (fault := _fault(outcome)):
+            outcomes[name] = outcome
+        elif named or name in ("lambdamart", baseline):  # if trees find nothing, all is empty
+            raise InputError(f"{name} cannot be scored: {fault}")
+        else:
+            skipped[name] = fault
+    return Experiment(study, validation, outcomes, skipped, outside, baseline)
+
+
+def _listing(runs: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: run for name, run in runs.items() if not getattr(run, "empty", False)}
+
+
+def _fault(outcome: Outcome) -> str | None:
+    if None in outcome.rankers:
+        return f"it would be a constant, as {ConstantModelError()}"
+    return "no candidate is near enough" if np.isnan(outcome.scores).all() else None

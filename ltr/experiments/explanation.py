@@ -1,0 +1,137 @@
+"""One suggestion's score, feature by feature."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.errors import InputError, choose, did_you_mean
+from ltr.core.files import StrPath
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.diagnosis import Diagnosis, breaks_down
+from ltr.experiments.experiment import Experiment
+from ltr.experiments.study import Study
+from ltr.rankers.folds import tested_in
+from ltr.rankers.ranker import ranked_rows
+
+if TYPE_CHECKING:
+    from ltr.core.drawing import Figure
+
+_NAMED = 8
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(ResultSheet):
+    """A row for each feature and one for the total; a column for each of `systems`."""
+
+    systems: tuple[str, ...] = field(kw_only=True)
+    doc_id: str = field(kw_only=True)
+    diagnosis: Diagnosis = field(kw_only=True, compare=False)
+    """The whole request, as the first of the systems answered it."""
+
+    def plot(self, path: StrPath | None = None, *, column: str | None = None) -> "Figure":
+        """The largest parts of one system's score. `path` saves it too."""
+        from ltr.experiments.plots import parts_figure
+
+        system = column or self.systems[0]
+        choose(dict.fromkeys(self.systems), system, "system")
+        return parts_figure(self.frame[:-1].set_index("feature")[system].dropna()).save(path)
+
+
+def explain(
+    experiment: Experiment, query_id: str, doc_id: str | None = None, *, system: str | None = None
+) -> Explanation:
+    """How far each feature lifts a venue's out-of-fold score above the mean of its request.
+
+    `doc_id` is a candidate's id or name; by default the top suggestion. The `system` is by default
+    the best, as in the report, and those that learn are then shown beside it.
+    """
+    if not isinstance(experiment, Experiment):
+        raise InputError("explain takes the result of ltr.run_experiment, then a query id")
+    study, tested, query_id = experiment.study, experiment.tested.table, str(query_id)
+    query = tested_row(study, query_id)
+    if not len(table := tested.take(tested.query == query)):
+        raise InputError(f"the request '{query_id}' has no candidate")
+    fold = next(k for k, fold in enumerate(experiment.validation.folds) if fold.test[query])
+    learners = [name for name in experiment.outcomes if study.trainer().system(name).learn]
+    names = [system] if system else [experiment.best, *reversed(learners)]
+    found = {name: choose(experiment.outcomes, name, "system").rankers[fold] for name in names}
+    rankers = {name: ranker for name, ranker in found.items() if ranker and breaks_down(ranker)}
+    if not rankers:
+        raise InputError(f"the scores of {names[0]} do not break down by feature; add linear")
+    orders = {
+        name: ranked_rows(table, ranker.score(table), study.settings.seed, len(table)).tolist()
+        for name, ranker in rankers.items()
+    }
+    first, venues = next(iter(rankers)), study.dataset.venues.iloc[table.doc]
+    row = orders[first][0] if doc_id is None else _candidate(venues, str(doc_id), query_id)
+    frame = pd.DataFrame({"value": table.values[row].astype(float)}, table.names)
+    for name, ranker in rankers.items():
+        parts = ranker.contributions(table)
+        frame[name] = pd.Series(parts[row] - parts.mean(axis=0), ranker.features, float)
+    frame = frame.iloc[np.argsort(-frame[first].abs().fillna(0), kind="stable")]
+    frame.loc["(total)"] = frame.drop(columns="value").sum()
+    frame["meaning"] = [study.extractor.meanings.get(feature, "") for feature in frame.index]
+    doc, title = venues[["venue_id", "name"]].iloc[row]
+    places = ", ".join(f"{name} {order.index(row) + 1}" for name, order in orders.items())
+    diagnosis = Diagnosis(experiment, first, [query_id])
+    notes = [
+        "Each feature's part of the score, above the mean of the request's candidates.",
+        f"Rank among {len(table)}: {places}.",
+        *_background(diagnosis),
+    ]
+    return Explanation(
+        f"Request {query_id}: {f'{title} ({doc})' if isinstance(title, str) else doc}",
+        frame.reset_index(names="feature").to_dict("records"),
+        notes,
+        dict.fromkeys(rankers, "+.4f"),
+        systems=tuple(rankers),
+        doc_id=doc,
+        diagnosis=diagnosis,
+    )
+
+
+def tested_row(study: Study, query_id: str) -> int:
+    """A tested request's row. Any other id is refused, which needs no training."""
+    ids, tested = study.dataset.requests["query_id"], tested_in(study.folds())
+    if not (found := (ids == str(query_id)).to_numpy(bool) & tested).any():
+        known = ids[tested].iloc[0]
+        raise InputError(f"'{query_id}' is not a tested request; their ids are like '{known}'")
+    return int(found.argmax())
+
+
+def _candidate(venues: pd.DataFrame, wanted: str, query_id: str) -> int:
+    """The one with this id; else this name, in any case; else with this in its name."""
+    names, key = venues["name"].astype(object).fillna("").str.casefold(), wanted.casefold()
+    for matches in (
+        venues["venue_id"] == wanted,
+        names == key,
+        names.str.contains(key, regex=False),
+    ):
+        if matches.sum() > 1:
+            some = venues[matches].head(_NAMED)
+            listed = ", ".join(some["name"].astype(str) + " (" + some["venue_id"] + ")")
+            raise InputError(f"'{wanted}' fits {matches.sum()} candidates; give an id: {listed}")
+        if matches.any():
+            return int(matches.to_numpy().argmax())
+    known = names[names != ""].tolist() or venues["venue_id"].tolist()
+    hint = did_you_mean(wanted, known)
+    hint = hint if hint.startswith("did") else did_you_mean(wanted, known[:_NAMED]) + ", …"
+    raise InputError(f"'{wanted}' is not among the candidates of the request '{query_id}'; {hint}")
+
+
+def _background(diagnosis: Diagnosis) -> list[str]:
+    """Sentences on the person, and on the relevant venues that were missed."""
+    (case,), name = diagnosis.cases, diagnosis.name
+    lists = {
+        each.kind: ([name(venue) for venue, _ in each.venues], each.total) for each in case.examples
+    }
+    lists |= {kind: (list(titles), len(titles)) for kind, titles in case.titles.items()}
+    missed = [f"{name(p.venue)} (rank {p.rank or 'none'})" for p in case.ranking if p.missed]
+    lists[f"Relevant, but not in the top {diagnosis.top}"] = missed, len(missed)
+    return [
+        f"{kind}: {'; '.join(names[:_NAMED])}{'; …' if total > len(names[:_NAMED]) else '.'}"
+        for kind, (names, total) in lists.items()
+        if total
+    ]

@@ -1,0 +1,128 @@
+"""How good the learners get with fewer judged requests, and so what more would be worth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.errors import InputError, choose
+from ltr.core.files import StrPath
+from ltr.core.ordering import hash_ids
+from ltr.core.settings import as_names
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.experiment import Experiment
+from ltr.experiments.result import Result
+from ltr.experiments.settings import SettingChanges
+from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.experiments.weights import LEARNERS
+from ltr.rankers.formulas import RandomRanker
+from ltr.rankers.labelled import LabelledFeatures
+from ltr.rankers.ranker import ConstantModelError, Ranker
+from ltr.rankers.systems import Trainer
+from ltr.trec.evaluation.results import mean_name
+from ltr.trec.evaluation.significance import SIGNIFICANT, mean_interval, paired_test
+
+if TYPE_CHECKING:
+    from ltr.core.drawing import Figure
+
+FEWEST, POINTS = 8, 6
+"""The training requests are halved until so few are left, or the curve has so many points."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearningCurve(Result):
+    """`frame` has a row for each system and count of training `requests`, the fewest first."""
+
+    study: Study
+    measure: str
+    frame: pd.DataFrame
+
+    def sheets(self) -> list[ResultSheet]:
+        rows = [
+            {"system": p.system, "requests": p.requests, mean_name(self.measure): p.value}
+            | {"95%": (p.low, p.high), "Δ": p.difference, "p": p.p}
+            for p in self.frame.itertuples()
+        ]
+        notes = [
+            "Requests: how many judged ones a model learns from, on average over the folds. All "
+            "are scored on the same requests. Δ and its paired p are against the largest model."
+        ]
+        if self.study.pipeline.learns:
+            notes.append("Features and generators that learn still see the whole training fold.")
+        title = f"Learning curve: {self.study.label}, {self.study.protocol()}"
+        return [ResultSheet(title, rows, notes, {"95%": ".3f", "Δ": "+.4f", "p": ".3g"})]
+
+    def finding(self) -> str:
+        sentences = []
+        for system, points in self.frame.groupby("system", sort=False):
+            fewest, half, whole = (points.iloc[at] for at in (0, -2, -1))
+            fewer = points[:-1]
+            rises = ((fewer["p"] < SIGNIFICANT) & (fewer["difference"] < 0)).all()
+            sentences.append(
+                f"`{system}` has {mean_name(self.measure)} {fewest['value']:.3f} with "
+                f"{fewest['requests']:,} judged requests and {whole['value']:.3f} with "
+                f"{whole['requests']:,}. The last doubling gave {0 - half['difference']:+.3f} "
+                f"(p = {half['p']:.2g}){', and more should help' * bool(rises)}."
+            )
+        return " ".join(sentences)
+
+    def plot(self, path: StrPath | None = None) -> "Figure":
+        """The measure over the number of judged requests. `path` saves it too."""
+        from ltr.experiments.plots import curve_figure
+
+        return curve_figure(self.frame, self.measure).save(path)
+
+    def _extent(self) -> str:
+        return f"{self.study.label}: {', '.join(self.frame['system'].unique())}"
+
+
+def learning_curve(
+    source: DatasetLike | Experiment,
+    learners: Sequence[str] | None = None,
+    **changes: Unpack[SettingChanges],
+) -> LearningCurve:
+    """Train on a half, a quarter and so on of each fold's judged requests, drawn by the seed."""
+    study = open_study(source.study if isinstance(source, Experiment) else source, **changes)
+    trainer, learners = study.trainer(), [*dict.fromkeys(as_names(learners) or LEARNERS)]
+    able = {name: system for name, system in trainer.systems().items() if system.learn}
+    for name in learners:
+        choose(able, name, "learner")
+    validation = study.validation()
+    folds, tested = range(len(validation.folds)), validation.tested
+    counts = np.array([(fold.train & validation.data.active).sum() for fold in validation.folds])
+    shares = [share for k in range(POINTS) if (share := 0.5**k) * counts.mean() >= FEWEST][::-1]
+    if len(shares) < 2:
+        raise InputError(f"a learning curve needs {2 * FEWEST} judged requests to train on")
+    measured = tested.measurer(trainer.seed)
+    people = tested.requests["user_id"][tested.active].tolist()
+    rows = []
+    for system in learners:
+        plans = [[partial(_fit, trainer, system, share, k) for k in folds] for share in shares]
+        values = [measured(outcome.scores) for outcome in validation.run_by_fold(plans, system)]
+        for share, found in zip(shares, values, strict=True):
+            test, (low, high) = (
+                paired_test(found, values[-1], "t", people),
+                mean_interval(found, people),
+            )
+            rows.append(
+                {"system": system, "requests": round(np.ceil(share * counts).mean())}
+                | {"value": found.mean(), "low": low, "high": high}
+                | {"difference": test.difference, "p": test.p if share < 1 else np.nan}
+            )
+    return LearningCurve(study, tested.measure, pd.DataFrame(rows))
+
+
+def _fit(trainer: Trainer, system: str, share: float, fold: int, data: LabelledFeatures) -> Ranker:
+    """Each sample lies within the larger ones. One that teaches nothing gives a random order."""
+    judged = np.flatnonzero(data.active)
+    order = np.argsort(hash_ids(data.table.query_ids[judged], trainer.seed + fold))
+    drawn = judged[order[: int(np.ceil(share * len(judged)))]]
+    part = data.take(np.isin(np.arange(len(data.active)), drawn))
+    teaches = pd.Series(part.relevance).groupby(part.table.query).nunique().max() > 1
+    try:
+        return trainer.fit(system, part) if teaches else RandomRanker(trainer.seed)
+    except ConstantModelError:
+        return RandomRanker(trainer.seed)

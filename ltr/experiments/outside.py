@@ -1,0 +1,83 @@
+"""The runs that an experiment is compared with: the user's, and the dataset's official ones."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from ltr.components.outside_runs import read_outside
+from ltr.core.errors import InputError, did_you_mean
+from ltr.data.dataset import Dataset
+from ltr.experiments.study import Study
+from ltr.rankers.folds import tested_in
+from ltr.trec.evaluation.results import Evaluation
+from ltr.trec.runs import run_name
+
+FEW_OFFICIAL = 5
+"""So many official runs are all shown. Of more, only the best and the median are."""
+
+
+class OfficialRuns:
+    """`runs` are those that are shown, the best first; `scored` has the median too."""
+
+    def __init__(
+        self, data: Dataset, evaluate: Callable[[Mapping[str, pd.DataFrame]], Evaluation]
+    ) -> None:
+        whole = {name: read_outside(name, file, data) for name, file in data.official_runs.items()}
+        runs = {name: _among(data.candidates, run) for name, run in whole.items()}
+        is_cut = any(len(runs[name]) < len(whole[name]) for name in runs)
+        self.notes = ["The official runs are cut to the requests' own candidates."] * is_cut
+        scored = evaluate(runs)
+        order = scored.best_first()
+        names = {name: f"{name} (official)" for name in order}
+        if len(order) > FEW_OFFICIAL:
+            names = {order[0]: f"best official (run {order[0]})"}
+        self.runs = {shown: runs[name] for name, shown in names.items()}
+        self.scored = scored.renamed(names)
+        if len(order) > FEW_OFFICIAL:
+            self.scored = self.scored.beside(_median(scored))
+
+
+def _among(candidates: pd.DataFrame | None, run: pd.DataFrame) -> pd.DataFrame:
+    """Our systems rank only the given candidates, so a fair rival may rank no others."""
+    if candidates is None:
+        return run
+    run = run.merge(candidates[["query_id", "doc_id"]].astype(str))
+    return run.assign(rank=run.groupby("query_id").cumcount() + 1)
+
+
+def _median(scored: Evaluation) -> Evaluation:
+    """Each measure has its own median run."""
+    count, name = len(scored.systems), f"median of {len(scored.systems)} official"
+    middle = {
+        measure: sorted(scored.systems, key=partial(scored.mean, measure=measure))[count // 2]
+        for measure in scored.measures
+    }
+    scores = {measure: scored.values(run, measure) for measure, run in middle.items()}
+    return replace(scored.renamed({middle[scored.measures[0]]: name}), scores={name: scores})
+
+
+def outside_runs(study: Study) -> tuple[dict[str, pd.DataFrame], str | None]:
+    """The runs from elsewhere, under names that no system has, and the chosen baseline's name."""
+    runs, baseline = dict(study.settings.runs), study.settings.baseline
+    systems = study.trainer().systems()
+    is_file = baseline and baseline not in runs and baseline not in systems
+    if baseline and is_file:
+        if not Path(baseline).is_file():
+            hint = did_you_mean(baseline, [*systems, *runs])
+            raise InputError(f"the baseline '{baseline}' is no system, run or file; {hint}")
+        files = {name: run for name, run in runs.items() if isinstance(run, str)}
+        same = (n for n, run in files.items() if Path(run).resolve() == Path(baseline).resolve())
+        name = next(same, baseline if run_name(baseline) in runs else run_name(baseline))
+        runs[name], baseline = baseline, name
+    names = {name: f"{name} (outside)" if name in systems else name for name in runs}
+    tested = study.dataset.requests["query_id"][tested_in(study.folds())]
+    frames = {}
+    for name, source in runs.items():
+        run = read_outside(name, source, study.dataset)
+        frames[names[name]] = run[run["query_id"].isin(tested)]
+        if frames[names[name]].empty:
+            raise InputError(f"the run {name} has none of the tested requests, as {tested.iloc[0]}")
+    return frames, names[baseline] if baseline and is_file else baseline

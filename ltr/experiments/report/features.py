@@ -1,0 +1,135 @@
+"""The sections on the features: what they mean, an ablation, the weights and a score's parts."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.ablation import MODES, Ablation
+from ltr.experiments.explanation import Explanation
+from ltr.experiments.plots import MAX_ROWS
+from ltr.experiments.report.document import Block, Chart, Charts, SavedTable, Section, Table
+from ltr.experiments.report.systems import FILLED
+from ltr.experiments.study import Study
+from ltr.experiments.weights import Weights
+from ltr.features.table import FeatureTable
+
+_OPEN_ROWS = 25
+
+
+def ablation_sections(ablation: Ablation, folded: bool = False) -> list[Section]:
+    """For each mode, a figure and a table."""
+    sections = []
+    for (mode, part), sheet in zip(
+        ablation.frame.groupby("mode", sort=False), ablation.sheets(), strict=True
+    ):
+        caption = f"The change from all features, with its 95% interval. {FILLED}"
+        caption += _cut(part["unit"].nunique())
+        if mode == "forward":
+            caption = (
+                "Each step adds the best of the rest. Folds may choose differently, and × counts "
+                "them. The dashed line is for all features."
+            )
+        name = f"ablation-{mode}"
+        charts = Charts([Chart(name, partial(ablation.plot, mode=mode))], caption)
+        sections.append(Section(MODES[mode][0], [charts, Table(name, sheet, folded, labels=2)]))
+    return sections
+
+
+def weights_sections(weights: Weights, folded: bool = False) -> list[Section]:
+    """The two learners' use of each feature, and the shapes of the largest effects."""
+    files = {"weights": "shares", "weights-linear": "linear", "weights-drops": "drops"}
+    charts = [Chart(name, partial(weights.plot, kind=kind)) for name, kind in files.items()]
+    caption = (
+        "† The learners disagree. A linear weight has its standard deviation over the folds. "
+        f"{FILLED}{_cut(len(weights.frame))}"
+    )
+    shapes = (
+        "A feature's mean contribution at each of its values, in standard deviations of the "
+        "learner's score, on held-out requests."
+    )
+    effects = pd.concat(weights.effects, names=["feature", None]).reset_index("feature")
+    table = Table("weights", _without_blanks(weights.sheet()), folded)
+    kinds = {"effects": "effects"} | ({"effects-disputed": "disputed"} if weights.disputed else {})
+    curves: list[Block] = [
+        Charts([Chart(name, partial(weights.plot, kind=k)) for name, k in kinds.items()], shapes),
+        SavedTable("effects", ResultSheet("Main effects", effects.to_dict("records"))),
+    ]
+    return [
+        Section("Weights", [*[weights.finding()] * folded, Charts(charts, caption), table]),
+        Section("Main effects", curves),
+    ]
+
+
+def explanation_section(sheet: Explanation) -> Section:
+    """One suggestion's score by feature."""
+    names = ["explanation", *(f"explanation-{system}" for system in sheet.systems[1:3])]
+    charts = [
+        Chart(name, partial(sheet.plot, column=system))
+        for name, system in zip(names, sheet.systems, strict=False)
+    ]
+    caption = f"Each system's score has its own scale.{_cut(len(sheet.rows) - 1)}"
+    table = Table("explanation", replace(sheet, notes=sheet.notes[:2]))
+    return Section("The score by feature", [Charts(charts, caption), table])
+
+
+def glossary(study: Study) -> ResultSheet:
+    """Each feature's group and meaning."""
+    meanings = study.extractor.meanings
+    rows = [
+        {"feature": name, "meaning": meanings[name], "group": group}
+        for group, names in study.groups.items()
+        for name in names
+    ]
+    return ResultSheet("What each feature means", rows)
+
+
+def coverage(study: Study, table: FeatureTable) -> ResultSheet:
+    """A row for each feature, over these candidates."""
+    sizes = table.sizes()
+    starts = np.cumsum(sizes) - sizes
+    rows = []
+    for group, names in study.groups.items():
+        for name in names:
+            values = table.column(name)
+            known = values[~np.isnan(values)]
+            row = {"feature": name, "group": group, "known": len(known) / len(values)}
+            highest, lowest = np.fmax.reduceat(values, starts), np.fmin.reduceat(values, starts)
+            row["varies"] = float(np.mean(highest > lowest))
+            if len(known):
+                spread = map(float, (known.min(), np.median(known), known.max()))
+                row |= zip(("least", "median", "most"), spread, strict=True)
+            rows.append(row)
+    if len(study.groups) == len(rows):  # no group has two features, as in LETOR files
+        rows = [{k: v for k, v in row.items() if k != "group"} for row in rows]
+    notes = [
+        "Known: the share of candidates that have a value. Varies: the share of requests in which "
+        "the known values differ, and so can change the order."
+    ]
+    formats = {"known": ".1%", "varies": ".1%"} | dict.fromkeys(("least", "median", "most"), ".4g")
+    return ResultSheet("Feature coverage", rows, notes, formats)
+
+
+def features_section(study: Study, table: FeatureTable) -> Section:
+    """Their meanings and coverage, and the groups that the data did not allow."""
+    skipped = [f"`{name}` (no {lack})" for name, lack in study.extractor.skipped.items()]
+    absent = [f"Not extracted: {'; '.join(skipped)}."] if skipped else []
+    sheet = coverage(study, table)
+    counts = (
+        f"Features: {len(sheet.rows)}. Missing for some candidates: "
+        f"{sum(row['known'] < 1 for row in sheet.rows)}. Never varying within a request: "
+        f"{sum(row['varies'] == 0 for row in sheet.rows)}."
+    )
+    meanings = Table("features", glossary(study), folded=len(sheet.rows) > _OPEN_ROWS)
+    return Section("Features", [counts, meanings, Table("coverage", sheet, folded=True), *absent])
+
+
+def _cut(count: int) -> str:
+    return f" The {MAX_ROWS} largest of {count} are drawn." if count > MAX_ROWS else ""
+
+
+def _without_blanks(sheet: ResultSheet) -> ResultSheet:
+    used = [name for name in sheet.columns if any(row[name] != "" for row in sheet.rows)]
+    return replace(sheet, rows=[{name: row[name] for name in used} for row in sheet.rows])

@@ -1,0 +1,190 @@
+"""All that `ltr evaluate` finds out about a set of runs: means, tests, groups and queries."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ltr.core.errors import InputError, did_you_mean
+from ltr.core.files import StrPath, check_not_input, is_among, is_path, sha256, write_text
+from ltr.core.jsonfiles import read_json
+from ltr.core.tables.results import ResultSheet, sheet_format
+from ltr.trec.evaluation import scoring
+from ltr.trec.evaluation.results import Evaluation
+from ltr.trec.qrels import load_qrels
+from ltr.trec.runs import TableLike, name_runs, run_name
+from ltr.trec.track_qrels import is_track_judgments
+
+log = logging.getLogger(__name__)
+
+Runs = TableLike | Iterable[TableLike] | Mapping[str, TableLike]
+
+_TESTED = ("Δ", "p", "corrected p", "wins", "ties", "losses", "detectable")
+_SIDE_TABLE = r"-(significance|paper|median|queries|by-\w+)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Review(Evaluation):
+    """An evaluation with the further `tables` that were asked for. A subset of it has none."""
+
+    inputs: tuple[Any, ...] = ()
+    tables: dict[str, ResultSheet] = field(init=False, default_factory=dict)
+
+    def sheets(self) -> list[ResultSheet]:
+        """The means, and then the other tables but the paper's, which repeats them."""
+        return [self.sheet(), *(sheet for name, sheet in self.tables.items() if name != "paper")]
+
+    def to_dict(self) -> dict[str, dict[str, Any]]:
+        """`{run: {measure: value}}`. Tests add keys like `P@5 p`; by query, a value is a dict."""
+        runs: dict[str, dict[str, Any]] = dict(self.means())
+        for system, by_query in self.per_query().items() if "queries" in self.tables else ():
+            runs[system] |= by_query
+        for row in self.tables["significance"].rows if "significance" in self.tables else ():
+            for column in _TESTED:
+                key = f"{row['measure']} {column.replace('Δ', 'difference')}"
+                runs[row["system"]][key] = row[column]
+        return runs
+
+    def save(self, path: StrPath) -> list[Path]:
+        """Save the means as `path`, and each other table beside it, as `<name>-significance.tex`.
+
+        Those of an earlier saving are replaced or removed. A hidden file lists their hashes, so
+        that a table that someone wrote or edited is never lost.
+        """
+        main = Path(path)
+        sheet_format(main)
+        sides = {main.with_stem(f"{main.stem}-{name}"): s for name, s in self.tables.items()}
+        record = main.with_name(f".{main.name}.tables.json")
+        ours, others = _earlier_tables(main, record)
+        for file in (main, *sides):
+            check_not_input(file, self.inputs)
+            if file in others:
+                raise InputError("would be replaced, but is not as ltr saved it; move it", file)
+        for file, sheet in {main: self.sheet(), **sides}.items():
+            sheet.save(file)
+        for file in ours - sides.keys():
+            if not is_among(file, self.inputs):
+                file.unlink()
+        for file in sorted(others):
+            log.warning("%s is not from this evaluation, and is left as it is.", file)
+        record.unlink(missing_ok=True)
+        if sides:
+            write_text(record, json.dumps([sha256(file) for file in sides]))
+        return [main, *sides]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.sheets()))
+
+    def _repr_html_(self) -> str:
+        return "".join(sheet._repr_html_() for sheet in self.sheets())
+
+
+def _earlier_tables(main: Path, record: Path) -> tuple[set[Path], set[Path]]:
+    """The files named like tables beside `main`: those still as they were saved, and the rest."""
+    form = re.escape(main.stem) + _SIDE_TABLE + re.escape(main.suffix)
+    files = {f for f in main.parent.glob("*") if re.fullmatch(form, f.name) and f.is_file()}
+    ours = set()
+    with suppress(InputError, TypeError):
+        hashes = set(read_json(record))
+        ours = {file for file in files if sha256(file) in hashes}
+    return ours, files - ours
+
+
+def evaluate(
+    qrels: TableLike,
+    runs: Runs,
+    measures: str | Iterable[Any] | None = None,
+    *,
+    threshold: float | None = None,
+    max_docs: int | None = None,
+    judged_only: bool = False,
+    skip_missing: bool = False,
+    requests: Any = None,
+    people: Mapping[str, str] | None = None,
+    data_dir: StrPath | None = None,
+    baseline: StrPath | None = None,
+    test: str = "t",
+    correction: str = "holm",
+    seed: int = 0,
+    by: str | Sequence[str] = (),
+    contexts: TableLike = None,
+    median_of: Runs = None,
+    per_query: bool = False,
+) -> Review:
+    """Score runs as `trec_eval -c` does. The keywords are the options of `ltr evaluate`.
+
+    `qrels` and each run are a file, a frame, an Arrow table or a dict; `runs` is one, a list of
+    files or a mapping from names. The measures are P@5, nDCG@5 and RR unless named. `requests` is
+    a dataset, its name or a table of requests: intervals and tests then go by person, as they do
+    given `people` by query id. `baseline` is a run's name, or a further file.
+    """
+    if (test, correction) != ("t", "holm") and baseline is None:
+        raise InputError("--test and --correction need --baseline, the run to test against")
+    named, baseline = _with_baseline(name_runs(runs), baseline)
+    others = {} if median_of is None else name_runs(median_of)
+    asked = None
+    if requests is not None:
+        from ltr.data.asked import read_asked
+
+        asked = read_asked(requests, data_dir)
+    score = partial(
+        scoring.evaluate,
+        qrels if is_track_judgments(qrels) else load_qrels(qrels),
+        measures=measures if measures is None or isinstance(measures, str) else list(measures),
+        threshold=threshold,
+        dataset=asked.dataset if asked else None,
+        rules=scoring.Rules(max_docs, judged_only, skip_missing),
+    )
+    scored = score(named, people=people or (asked.people if asked else None))
+    given = (qrels, contexts, *named.values(), *others.values(), *(asked.files if asked else ()))
+    parts = {part.name: getattr(scored, part.name) for part in fields(scored)}
+    review = Review(**parts, inputs=tuple(filter(is_path, given)))
+    if baseline is not None:
+        from ltr.trec.evaluation.significance import compare, paper_sheet
+
+        tests = compare(scored, baseline, test=test, correction=correction, seed=seed)
+        paper = paper_sheet(scored, baseline, test=test, correction=correction, seed=seed)
+        review.tables.update(significance=tests, paper=paper)
+    if others or by:
+        columns = [by] if isinstance(by, str) else by
+        described = asked.requests if asked else None, contexts
+        review.tables.update(
+            _groups(scored, score(others) if others else None, columns, *described)
+        )
+    if per_query:
+        review.tables["queries"] = scored.query_sheet()
+    return review
+
+
+def _with_baseline(
+    named: Mapping[str, TableLike], baseline: StrPath | None
+) -> tuple[Mapping[str, TableLike], str | None]:
+    """The runs, led by the baseline if that is a file, and the baseline's name among them."""
+    if baseline is None or str(baseline) in named:
+        return named, None if baseline is None else str(baseline)
+    if not Path(baseline).exists() or Path(baseline).is_dir():
+        hint = did_you_mean(str(baseline), named)
+        raise InputError(f"the baseline '{baseline}' is no file and none of the runs; {hint}")
+    name = next((n for n, run in named.items() if is_among(baseline, [run])), None)
+    name = name or (str(baseline) if run_name(baseline) in named else run_name(baseline))
+    return {name: baseline, **named}, name
+
+
+def _groups(
+    evaluation: Evaluation, others: Evaluation | None, by: Sequence[str], *described: TableLike
+) -> dict[str, ResultSheet]:
+    from ltr.trec.evaluation.breakdown import against_median, breakdown
+
+    tables = {"median": against_median(evaluation, others, None, *described)} if others else {}
+    for column in by:
+        tables["by-" + re.sub(r"\W", "_", column)] = (
+            against_median(evaluation, others, column, *described)
+            if others
+            else breakdown(evaluation, column, *described)
+        )
+    return tables

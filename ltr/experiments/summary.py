@@ -1,0 +1,235 @@
+"""Experiments on several datasets and with several seeds, in one table."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from ltr.components.plugins import as_list
+from ltr.core.errors import InputError, choose
+from ltr.core.files import StrPath
+from ltr.core.tables.results import Marked, ResultSheet
+from ltr.data.layouts.trec_batch import LATER_CRAWL
+from ltr.experiments.contest import Contest
+from ltr.experiments.experiment import run_experiment
+from ltr.experiments.result import Result
+from ltr.experiments.settings import SettingChanges
+from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.trec.evaluation.results import Evaluation, mean_name
+from ltr.trec.evaluation.significance import SIGNIFICANT, paper_sheet
+
+if TYPE_CHECKING:
+    from ltr.core.drawing import Figure
+
+log = logging.getLogger(__name__)
+
+
+class _Spread(Marked):
+    """A mean that is printed with its standard deviation."""
+
+    deviation = np.nan
+
+    def __format__(self, spec: str) -> str:
+        mean = format(float(self), spec)
+        return mean if np.isnan(self.deviation) else f"{mean} ± {self.deviation:{spec}}"
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """One dataset's evaluation under each seed."""
+
+    study: Study
+    seeds: Mapping[int, Evaluation]
+    first: Contest
+    """That of the first seed, which settles the baseline."""
+    notes: Sequence[str]
+
+    @cached_property
+    def contest(self) -> Contest:
+        """All seeds' requests together. Tests go by person, so a seed adds no false certainty."""
+        each = list(self.seeds.values())
+        systems = [name for name in each[0].systems if all(name in e.systems for e in each)]
+        people = {
+            f"{seed} {query}": (scored.people or {}).get(query, query)
+            for seed, scored in self.seeds.items()
+            for query in scored.query_ids
+        }
+        scores = {
+            system: {
+                m: np.concatenate([e.values(system, m) for e in each]) for m in each[0].measures
+            }
+            for system in systems
+        }
+        judged = {system: np.concatenate([e.judged[system] for e in each]) for system in systems}
+        pooled = Evaluation(list(people), scores, judged, each[0].judged_depth, people)
+        baseline = self.first.baseline if self.first.baseline in systems else systems[0]
+        return Contest(pooled, baseline, self.first.official)
+
+    def finding(self) -> str:
+        late = LATER_CRAWL in self.notes and self.study.settings.features.venue_numbers
+        caveat = f" {LATER_CRAWL} `--no-venue-numbers` shows how much rests on them."
+        return self.contest.finding() + caveat * late
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Result):
+    """What `run_experiments` found on each dataset."""
+
+    datasets: Mapping[str, Repeats]
+    seeds: Sequence[int]
+
+    @cached_property
+    def by_seed(self) -> pd.DataFrame:
+        """`dataset, system, measure, seed, value`."""
+        rows = [
+            (name, system, measure, seed, scored.mean(system, measure))
+            for name, repeats in self.datasets.items()
+            for system in repeats.contest.scored.systems
+            for seed, scored in repeats.seeds.items()
+            for measure in scored.measures
+        ]
+        return pd.DataFrame(rows, columns=["dataset", "system", "measure", "seed", "value"])
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """`dataset, system, measure`, and over the seeds the `mean, std, min, max`."""
+        values = self.by_seed.groupby(["dataset", "system", "measure"], sort=False)["value"]
+        return values.agg(["mean", "std", "min", "max"]).reset_index()
+
+    def means(self) -> dict[str, dict[str, dict[str, dict[str, float]]]]:
+        """`{dataset: {system: {measure: {mean, std, min, max}}}}`."""
+        found: dict[str, Any] = {}
+        for row in self.frame.to_dict("records"):
+            systems = found.setdefault(row.pop("dataset"), {})
+            systems.setdefault(row.pop("system"), {})[row.pop("measure")] = row
+        return found
+
+    def paper_table(self) -> ResultSheet:
+        """A row for each system. Of several datasets, each shows its first measure or the named."""
+        spreads = self.frame.set_index(["dataset", "system", "measure"]).to_dict("index")
+        rows: dict[str, dict[str, Any]] = {}
+        formats, several = {}, len(self.datasets) > 1
+        for name, repeats in self.datasets.items():
+            contest, study = repeats.contest, repeats.study
+            marked = paper_sheet(contest.scored, contest.baseline if contest.rivals else None)
+            measures = contest.scored.measures
+            for measure in measures[:1] if several and not study.settings.measures else measures:
+                column = f"{name} " * several + mean_name(measure)
+                formats[column] = marked.formats[measure]
+                for row in marked.rows:
+                    system, spread = row["system"], spreads[name, row["system"], measure]
+                    cell = _Spread(spread["mean"], row[measure].bold, row[measure].mark)
+                    cell.deviation = spread["std"]
+                    rows.setdefault(system, {"system": system})[column] = cell
+        labels = ", ".join(
+            name + " (generated data)" * repeats.study.given.generated
+            for name, repeats in self.datasets.items()
+        )
+        return ResultSheet(labels, [*rows.values()], (), formats, self._legend())
+
+    def _legend(self) -> str:
+        seeds, several = ", ".join(map(str, self.seeds)), len(self.datasets) > 1
+        baselines = "; ".join(
+            repeats.contest.baseline + f" on {name}" * several
+            for name, repeats in self.datasets.items()
+        )
+        spread = f"Mean ± standard deviation over the seeds {seeds}"
+        return (
+            f"{spread if len(self.seeds) > 1 else f'Seed {seeds}'}. The best is in bold. ↑ and ↓: "
+            f"significantly above and below the baseline (p < {SIGNIFICANT}, two-sided paired "
+            "t-test by person over all seeds, Holm's correction within each column). The baseline "
+            f"is {baselines}."
+        )
+
+    def sheets(self) -> list[ResultSheet]:
+        notes = [f"{name}: {note}" for name, r in self.datasets.items() for note in r.notes]
+        return [replace(self.paper_table(), notes=notes)]
+
+    def finding(self) -> str:
+        return " ".join(f"On {name}: {r.finding()}" for name, r in self.datasets.items())
+
+    def plot(self, path: StrPath | None = None, *, dataset: str | None = None) -> "Figure":
+        """Each seed's mean on one dataset, by default the first. `path` saves it too."""
+        from ltr.experiments.plots import seeds_figure
+
+        name = dataset or next(iter(self.datasets))
+        measure, rows = choose(self.datasets, name, "dataset").contest.measure, self.by_seed
+        rows = rows[(rows["dataset"] == name) & (rows["measure"] == measure)]
+        return seeds_figure(rows, f"{mean_name(measure)} on {name}").save(path)
+
+    def _extent(self) -> str:
+        return f"{', '.join(self.datasets)}: {len(self.seeds)} seed{'s' * (len(self.seeds) > 1)}"
+
+
+def longer_name(study: Study) -> str:
+    """A name that tells `2023/data` from `2024/data`."""
+    place = study.file or Path(study.settings.dataset)
+    if not study.settings.dataset or not place.exists():
+        return study.name
+    parent = study.file.stem if study.file else place.resolve().parent.name
+    return f"{parent}-{study.name}"
+
+
+def open_studies(sources: Any, systems: Any, changes: SettingChanges) -> dict[str, Study]:
+    """Each source by a name of its own. All are opened before any is run, to fail early."""
+    opened = [open_study(each, systems=systems or None, **changes) for each in as_list(sources)]
+    names = Counter(study.name for study in opened)
+    studies = {s.name if names[s.name] == 1 else longer_name(s): s for s in opened}
+    if len(studies) < len(opened):
+        twice = names.most_common(1)[0][0]
+        raise InputError(
+            f"two datasets are called {twice}; give one a `name` in an experiment file"
+        )
+    if not studies:
+        raise InputError("name a dataset")
+    return studies
+
+
+def run_experiments(
+    sources: DatasetLike | Sequence[DatasetLike],
+    systems: Any = (),
+    *,
+    seeds: int | Sequence[int] = 1,
+    **changes: Unpack[SettingChanges],
+) -> Summary:
+    """`run_experiment` on each dataset with each of the `seeds`: a list, or how many from `seed`.
+
+    A system that one dataset lacks the features for is left blank there.
+    """
+    return summarise(open_studies(sources, systems, changes), seeds)
+
+
+def summarise(studies: Mapping[str, Study], seeds: int | Sequence[int]) -> Summary:
+    """`run_experiments`, for studies that are open."""
+    first = next(iter(studies.values())).settings.seed
+    seeds = [*dict.fromkeys(range(first, first + seeds) if isinstance(seeds, int) else seeds)]
+    if not seeds:
+        raise InputError("give one seed or more")
+    for study in studies.values():
+        for seed in seeds:
+            study.settings.but(seed=seed)
+        for name in study.settings.systems:
+            study.trainer().system(name)
+    return Summary({name: _repeat(study, seeds) for name, study in studies.items()}, seeds)
+
+
+def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
+    """Only the evaluations are kept, so that memory does not grow with the seeds."""
+    contests, notes = {}, list[str]()
+    for seed in seeds:
+        log.info("%s, seed %d", given.name, seed)
+        study = replace(given, settings=given.settings.but(seed=seed))
+        named, features = study.settings.systems, study.extractor.names
+        able = [name for name in named if not study.trainer().lacking(name, features)]
+        if named and not able:
+            raise InputError(f"{given.name} lacks the features for {', '.join(named)}")
+        experiment = run_experiment(study, able)
+        contests[seed], notes = experiment.contest, notes or list(study.dataset.notes)
+    scored = {seed: contest.scored for seed, contest in contests.items()}
+    return Repeats(given, scored, contests[seeds[0]], notes)

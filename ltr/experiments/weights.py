@@ -1,0 +1,217 @@
+"""What a linear model and LambdaMART each make of the same features (PITT section 4.4.4)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from ltr.core.arrays import Floats, Ints
+from ltr.core.errors import InputError, choose
+from ltr.core.files import StrPath
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.experiment import Experiment, run_experiment
+from ltr.experiments.importance import HeldOut
+from ltr.experiments.result import Result, listing
+from ltr.experiments.settings import SettingChanges
+from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.rankers.lambdamart import LambdaMartRanker
+from ltr.rankers.linear import Design, LinearRanker
+from ltr.rankers.settings import LinearSettings
+from ltr.trec.evaluation.significance import correct
+
+if TYPE_CHECKING:
+    from ltr.core.drawing import Figure
+
+LEARNERS = ("linear", "lambdamart")
+EFFECTS = 6
+SHUFFLES = 3
+MAX_INFLATION = 10.0
+"""A feature whose variance inflation factor is higher is called collinear."""
+_MATTERS = 0.05
+"""The share of a model's contributions from which a feature counts as used."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Weights(Result):
+    """`frame` has a row for each feature, and `effects` the shapes of the main ones."""
+
+    study: Study
+    measure: str
+    frame: pd.DataFrame
+    effects: Mapping[str, pd.DataFrame]
+    """By feature: `value` and each learner's contribution there, in deviations of its score."""
+    shuffles: int
+
+    @property
+    def disputed(self) -> list[str]:
+        """The features on which the learners disagree."""
+        return list(self.frame.index[self.frame["disagreement"] != ""])
+
+    def sheet(self) -> ResultSheet:
+        rows = [
+            {
+                "feature": f.Index,
+                "weight": f.weight,
+                "± folds": f.spread,
+                "p": f.corrected_p,
+                "own p": f.own_p,
+                "linear share": f.linear_share,
+                "linear drop": f.linear_drop,
+                "gain": f.gain,
+                "SHAP": f.shap,
+                "direction": f.direction,
+                "trees drop": f.lambdamart_drop,
+                "they disagree": f.disagreement,
+                "collinear with": f.collinear,
+            }
+            for f in self.frame.itertuples()
+        ]
+        notes = [
+            "Linear: weight is the change in grade for one standard deviation within a request, "
+            "with its deviation over the folds.",
+            "p tests that weight, which related features share; own p tests, by least squares, "
+            "what the feature adds to all others. Both go by person, with Holm's correction.",
+            "Linear share is a feature's share of that model's held-out scores, as SHAP is of the "
+            "trees'. One model uses it more if its share is three times the other's.",
+            "LambdaMART: shares of split gain and of held-out SHAP values; direction is the "
+            "correlation of a feature with its SHAP values.",
+            f"Drop: the fall in held-out {self.measure} when the feature is shuffled in requests.",
+        ]
+        formats = dict.fromkeys(("weight", "linear drop", "trees drop"), "+.4f")
+        formats |= {"p": ".2g", "own p": ".2g", "direction": "+.2f"}
+        formats |= dict.fromkeys(("linear share", "gain", "SHAP"), ".1%")
+        title = f"Linear and LambdaMART weights: {self.study.label}, {self.study.protocol()}"
+        return ResultSheet(title, rows, notes, formats)
+
+    def sheets(self) -> list[ResultSheet]:
+        return [self.sheet()]
+
+    def finding(self) -> str:
+        """The feature that each learner relies on most, and those on which they disagree."""
+        frame = self.frame
+        linear, trees = frame["linear_share"].idxmax(), frame["shap"].idxmax()
+        most = f"The linear model relies most on `{linear}`, and LambdaMART on `{trees}`."
+        if linear == trees:
+            most = f"Both the linear model and LambdaMART rely most on `{linear}`."
+        if not self.disputed:
+            return most
+        first = frame.loc[self.disputed[0]]
+        return (
+            f"{most} They disagree on {listing(self.disputed)}: `{first.name}` makes "
+            f"{first['linear_share']:.0%} of the linear scores and {first['shap']:.0%} of the "
+            f"trees' ({first['disagreement']})."
+        )
+
+    def plot(self, path: StrPath | None = None, *, kind: str = "shares") -> "Figure":
+        """`shares`, `linear` weights, `drops`, or the shapes: `effects` or `disputed`."""
+        from ltr.experiments.plots import effects_figure, weights_figure
+
+        shapes = {"effects": self.frame.index[:EFFECTS], "disputed": self.disputed[:EFFECTS]}
+        choose(dict.fromkeys(("shares", "linear", "drops", *shapes)), kind, "plot")
+        if kind not in shapes:
+            return weights_figure(self.frame, kind, self.measure).save(path)
+        if not len(shapes[kind]):
+            raise InputError("the learners disagree on no feature")
+        title = "The most used features" if kind == "effects" else "Where the learners disagree"
+        return effects_figure({name: self.effects[name] for name in shapes[kind]}, title).save(path)
+
+    def _extent(self) -> str:
+        return f"{self.study.label}: {len(self.frame)} features"
+
+
+def compare_weights(
+    source: DatasetLike | Experiment, *, shuffles: int = SHUFFLES, **changes: Unpack[SettingChanges]
+) -> Weights:
+    """Standardised linear weights beside LambdaMART's gain and SHAP values, from the same folds."""
+    if shuffles < 1:
+        raise InputError(f"shuffles must be 1 or more, not {shuffles}")
+    if isinstance(source, Experiment) and not changes and set(LEARNERS) <= set(source.outcomes):
+        experiment = source
+    else:
+        given = source.study if isinstance(source, Experiment) else source
+        experiment = run_experiment(open_study(given, **changes), LEARNERS)
+    study, names = experiment.study, experiment.study.table.names
+    linear = [r for r in experiment.outcomes["linear"].rankers if isinstance(r, LinearRanker)]
+    trees = [
+        r for r in experiment.outcomes["lambdamart"].rankers if isinstance(r, LambdaMartRanker)
+    ]
+    weights = np.array([ranker.weights for ranker in linear])
+    gains = np.sum([ranker.gains() for ranker in trees], axis=0)
+
+    data = study.judged.informative()
+    design = Design(data)
+    people = pd.factorize(data.requests["user_id"])[0][data.table.query]
+    p = p_values(design, people, study.settings.rankers.linear)
+    held = {name: HeldOut(experiment, name) for name in LEARNERS}
+    frame = pd.DataFrame(
+        {
+            "weight": weights.mean(axis=0),
+            "spread": weights.std(axis=0, ddof=min(1, len(weights) - 1)),
+            "p": p,
+            "corrected_p": correct(p),
+            "own_p": correct(p_values(design, people, LinearSettings(strength=0))),
+            "linear_share": held["linear"].shares(),
+            "linear_drop": held["linear"].drops(shuffles),
+            "gain": gains / gains.sum(),
+            "shap": held["lambdamart"].shares(),
+            "direction": held["lambdamart"].directions(),
+            "lambdamart_drop": held["lambdamart"].drops(shuffles),
+            "collinear": collinear_partners(design, names),
+        },
+        pd.Index(names, name="feature"),
+    )
+    frame["disagreement"] = [_disagreement(row) for row in frame.itertuples()]
+    frame = frame.iloc[np.argsort(-(frame["shap"] + frame["linear_share"]), kind="stable")]
+    disputed = frame.index[frame["disagreement"] != ""][:EFFECTS]
+    effects = {
+        name: pd.DataFrame({s: held[s].effect(name) for s in LEARNERS}).reset_index(names="value")
+        for name in frame.index[:EFFECTS].union(disputed, sort=False)
+    }
+    return Weights(study, study.judged.measure, frame, effects, shuffles)
+
+
+def p_values(design: Design, people: Ints, settings: LinearSettings) -> Floats:
+    """Two-sided p of each ridge weight, by the sandwich estimator clustered by person.
+
+    NaN for a feature that never varies, and where there is only one person. Without a penalty,
+    also for one that is an exact combination of others, since its weight could be anything.
+    """
+    bread = design.equations.inverse(settings)
+    weights = bread @ design.equations.xy
+    residuals = design.y - design.x @ weights
+    scores = pd.DataFrame(design.x * residuals[:, None]).groupby(people).sum().to_numpy()
+    clusters = len(scores)
+    identified = np.diag(bread @ design.equations.xx) > 1 - 1e-4
+    defined = design.equations.varies & (identified | (settings.strength > 0))
+    influence = (scores - scores.mean(axis=0)) @ bread
+    with np.errstate(divide="ignore", invalid="ignore"):
+        errors = np.sqrt(np.sum(influence**2, axis=0) * clusters / (clusters - 1))
+        return np.where(defined, 2 * stdtr(clusters - 1, -np.abs(weights / errors)), np.nan)
+
+
+def collinear_partners(design: Design, names: Sequence[str]) -> list[str]:
+    """For each collinear feature, the one that best stands in for it; for the others, ""."""
+    correlations = design.equations.xx / len(design.x)
+    precision = np.linalg.inv(correlations + np.diag(np.where(design.equations.varies, 1e-6, 1)))
+    inflation = np.diag(precision)
+    closeness = np.abs(precision - np.diag(inflation))
+    return [
+        names[partner] if factor > MAX_INFLATION else ""
+        for partner, factor in zip(closeness.argmax(axis=1), inflation, strict=True)
+    ]
+
+
+def _disagreement(feature: Any) -> str:
+    linear, trees = feature.linear_share, feature.shap
+    if max(linear, trees) < _MATTERS:
+        return ""
+    if linear < trees / 3:
+        return "trees use it more"
+    if trees < linear / 3:
+        return "linear uses it more"
+    if abs(feature.direction) < 0.3:
+        return "not monotone"
+    return "opposite signs" if feature.weight * feature.direction < 0 else ""

@@ -1,0 +1,250 @@
+"""Who has been where, and the collaborative models of that, as of a few moments in the past.
+
+Every model scores a request from its own history, so it serves people whom it has never seen.
+"""
+
+import math
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, sparse
+
+from ltr.components.world import Audience, Sharing, World
+from ltr.core.arrays import Floats, Ints, positions_by
+from ltr.core.parallel import one_blas_thread
+from ltr.data.timeline import WEEK, cut_offs
+from ltr.history.histories import Histories
+from ltr.text.vectors import mean_rows
+
+MAX_PEOPLE = 8000
+"""The models learn from this many people, those who have visited the most venues."""
+MAX_WEIGHTS = 200_000_000
+"""Past this many venues × people, the autoencoder reads only the better known venues."""
+MAX_FACTORISED = 50_000
+"""Past this many venues, the lesser known get their factors from their visitors', in one step."""
+_KEPT_BYTES = 1 << 30
+_REQUESTS_AT_ONCE = 256
+_COLUMNS_AT_ONCE = 256  # of a dense matrix, so that they stay in the processor's cache
+_ALS_ROUNDS = 6
+
+
+class _Factors(NamedTuple):
+    row: Ints
+    """Of each venue in `venues`. The last, of zeros, is for those that were not factorised."""
+    venues: Floats
+    per_visitor: Floats | None
+    """What each person adds to the factors of those others, if any has been visited."""
+    inverse: Floats
+    """(VᵀV + λI)⁻¹."""
+
+
+class VisitMatrix(Sharing):
+    """People × venues, 1 where the person had been there before a moment."""
+
+    def __init__(self, world: World, until: float) -> None:
+        super().__init__()
+        line, counted = world.timeline, world.dataset.visits
+        earlier = slice(int(np.searchsorted(line.seconds, until)))
+        person, seen = pd.factorize(line.person[earlier])
+        users, venue = line.people[seen], line.venue[earlier]
+        if counted is not None:
+            person = np.r_[person, len(users) + np.arange(len(counted))]
+            users = users.append(pd.Index(counted["user_id"]))
+            venue = np.r_[venue, world.venue_ids.get_indexer(counted["venue_id"])]
+        numbers, self.people = pd.factorize(users, sort=True)
+        person, venue = numbers[person].astype(np.int32), venue.astype(np.int32)
+        visits = np.r_[np.ones(earlier.stop), [] if counted is None else counted["count"]]
+        shape = len(self.people), len(world.venues)
+        self.counts = sparse.csr_array((visits.astype(np.float32), (person, venue)), shape)
+        self.visited: sparse.csr_array = self.counts.sign()
+        self.visitors: Floats = np.asarray(self.visited.sum(axis=0), float)
+        self._settings = world.settings.features.collaborative
+        sizes = np.diff(self.visited.indptr)
+        active = np.sort(np.argsort(-sizes, kind="stable")[:MAX_PEOPLE])
+        self._active, self._sizes = self.people[active], sizes[active]
+        self.rows: sparse.csr_array = self.visited[active]
+        self.columns: sparse.csr_array = self.rows.T.tocsr()
+        """Venues × the people that the models learn from."""
+
+    def neighbours(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
+        """Requests × people: the cosines with the nearest others, scaled to sum to 1."""
+        cosines = self._shared_venues(histories, users)
+        cosines.data /= np.sqrt(self._sizes)[cosines.indices]
+        count = self._settings.neighbours
+        for own in np.split(cosines.data, cosines.indptr[1:-1]):
+            if len(own) > count:
+                own[own < np.partition(own, -count)[-count] * (1 - 1e-9)] = 0
+        cosines.data **= 2
+        return _shares(cosines)
+
+    def walk(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
+        """Requests × people: where a random walk from the person through a venue arrives."""
+        steps = histories.multiply(1 / np.maximum(self.visitors, 1)).tocsr()
+        shares = _shares(self._shared_venues(steps, users))
+        shares.data /= np.sqrt(self._sizes)[shares.indices]
+        return shares
+
+    def autoencoder(self, histories: sparse.csr_array) -> Floats:
+        """Requests × people: x Xᵀ (X Xᵀ + λI)⁻¹, the dual form of a ridge from venues to venues."""
+        inputs, weights = self.shared(VisitMatrix._autoencoder)
+        return np.asarray(histories[:, inputs].astype(np.float32) @ weights)
+
+    @one_blas_thread()
+    def factors(self, histories: sparse.csr_array) -> Floats:
+        """The requests' factors, by implicit ALS (Hu, Koren and Volinsky)."""
+        inverse, confidence = self.shared(VisitMatrix._factorise).inverse, self._settings.confidence
+        people = np.zeros((histories.shape[0], len(inverse)))
+        for row, own in enumerate(np.split(histories.indices, histories.indptr[1:-1])):
+            seen = self.venue_factors(own).astype(float)
+            spread = seen @ inverse
+            if len(own) <= len(inverse):  # the same least squares, in the smaller dimension
+                left = np.eye(len(own)) + (confidence - 1) * spread @ seen.T
+                people[row] = np.linalg.solve(left, np.full(len(own), confidence)) @ spread
+            else:
+                left = np.eye(len(inverse)) + (confidence - 1) * spread.T @ seen
+                people[row] = np.linalg.solve(left, confidence * spread.sum(axis=0))
+        return people
+
+    def venue_factors(self, venues: Ints) -> Floats:
+        model = self.shared(VisitMatrix._factorise)
+        rows = model.row[venues]
+        factors = model.venues[rows]
+        if model.per_visitor is not None:
+            factors[rows < 0] = self.columns[venues[rows < 0]] @ model.per_visitor
+        return factors
+
+    def _shared_venues(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
+        shared = (histories @ self.columns).astype(float)
+        own = np.repeat(self._active.get_indexer(users), np.diff(shared.indptr))
+        shared.data[shared.indices == own] = 0
+        return shared
+
+    @one_blas_thread()
+    def _autoencoder(self) -> tuple[Ints, Floats]:
+        """The venues that it takes as inputs, and each one's weights on the people."""
+        # Having a rare venue in common says more than having a famous one.
+        rarity = np.maximum(self.visitors, 1) ** -self._settings.rarity
+        scaled = self.columns.multiply(rarity[:, None]).tocsr().astype(np.float32)
+        inverse = (self.rows @ scaled).toarray()
+        if people := len(inverse):
+            inverse[np.diag_indices(people)] += self._settings.ridge
+            upper = linalg.cholesky(inverse, overwrite_a=True, check_finite=False)
+            upper = linalg.lapack.spotri(upper, overwrite_c=True)[0]
+            inverse = np.add(upper, upper.T, order="C")
+            inverse[np.diag_indices(people)] /= 2
+            del upper
+        inputs = self._best_known(MAX_WEIGHTS // max(people, 1))
+        scaled, weights = scaled[inputs], np.empty((len(inputs), people), np.float32)
+        for start in range(0, people, _COLUMNS_AT_ONCE):
+            columns = slice(start, start + _COLUMNS_AT_ONCE)
+            weights[:, columns] = scaled @ inverse[:, columns]
+        return inputs, weights
+
+    def _best_known(self, most: int) -> Ints:
+        """Venues that tie for the last place all stay out, so that no id decides."""
+        known = np.diff(self.columns.indptr)
+        return np.flatnonzero(known > (np.sort(known)[-most - 1] if len(known) > most else 0))
+
+    @property
+    def size(self) -> int:
+        """About how many bytes its models take."""
+        known = int(np.count_nonzero(self.visitors))
+        weights = min(known * self.rows.shape[0], MAX_WEIGHTS) + 128 * min(known, MAX_FACTORISED)
+        return 4 * weights + 50 * len(self.visitors)
+
+    @one_blas_thread()
+    def _factorise(self) -> _Factors:
+        from implicit.cpu.als import AlternatingLeastSquares
+        from scipy.sparse.linalg import svds
+
+        settings, known = self._settings, self._best_known(MAX_FACTORISED)
+        matrix = sparse.csr_matrix(self.rows[:, known])
+        count = min(settings.factors, min(matrix.shape) // 2)
+        venues, per_visitor = np.zeros((len(known) + 1, max(count, 1)), np.float32), None
+        ridge, row = (
+            settings.regularisation * np.eye(max(count, 1)),
+            np.full(len(self.visitors), -1),
+        )
+        row[known] = np.arange(len(known))
+        if count:
+            model = AlternatingLeastSquares(
+                count,
+                settings.regularisation,
+                settings.confidence,
+                iterations=_ALS_ROUNDS,
+                num_threads=1,
+            )
+            # A start from the singular vectors is quicker, and owes nothing to the rows' order.
+            left, values, right = svds(matrix.astype(float), count, v0=np.ones(min(matrix.shape)))
+            model.user_factors, model.item_factors = (
+                np.ascontiguousarray(side * np.sqrt(values), np.float32) for side in (left, right.T)
+            )
+            model.fit(matrix, show_progress=False)
+            venues[:-1], people = model.item_factors, model.user_factors.astype(float)
+            if matrix.nnz < self.rows.nnz:
+                step = settings.confidence * np.linalg.inv(people.T @ people + ridge)
+                per_visitor = (people @ step).astype(np.float32)
+        return _Factors(
+            row, venues, per_visitor, np.linalg.inv(venues.T.astype(float) @ venues + ridge)
+        )
+
+
+class Snapshots:
+    """The visit matrices of one world. They grow further apart as its history grows longer."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._lock = world, threading.Lock()
+        self._made: dict[float, VisitMatrix] = {}
+
+    def moments(self, requests: Floats) -> Floats:
+        """The latest snapshot before each request: at most a third of the history ago."""
+        line = self._world.timeline
+        weeks = cut_offs(requests, line.end)
+        if not len(line.seconds):
+            return weeks
+        first = cut_offs(line.seconds[:1], line.end)[0]
+        age = np.maximum(np.nan_to_num((weeks - first) / WEEK, posinf=1), 0)
+        step = 2 ** np.maximum(np.floor(np.log2(np.maximum(age, 1))) - 1, 0)
+        return np.where(np.isinf(weeks), math.inf, first + age // step * step * WEEK)
+
+    def at(self, moment: float) -> VisitMatrix:
+        with self._lock:
+            matrix = self._made.pop(moment, None) or VisitMatrix(self._world, moment)
+            self._made[moment] = matrix
+            while len(self._made) > 1 and sum(m.size for m in self._made.values()) > _KEPT_BYTES:
+                del self._made[next(iter(self._made))]
+            return matrix
+
+    def forget(self) -> None:
+        with self._lock:
+            self._made.clear()
+
+
+class RequestVisits:
+    """One audience's requests, each with its history and the snapshot that it may see."""
+
+    def __init__(self, audience: Audience) -> None:
+        self._snapshots = audience.world.shared(Snapshots)
+        self._moments = self._snapshots.moments(audience.seconds)
+        self.histories: sparse.csr_array = audience.shared(Histories).counts.sign()
+        self.users = pd.Index(audience.requests["user_id"])
+
+    def matrix(self, row: int) -> VisitMatrix:
+        return self._snapshots.at(self._moments[row])
+
+    def blocks(
+        self, rows: Ints, most: int = _REQUESTS_AT_ONCE
+    ) -> Iterator[tuple[Ints, VisitMatrix]]:
+        """Positions in `rows`, a few at a time, with the snapshot that those requests share."""
+        for moment, at in positions_by(self._moments[rows]).items():
+            for block in np.array_split(at, -(-len(at) // most)):
+                yield block, self._snapshots.at(moment)
+
+
+def _shares(weights: sparse.csr_array) -> sparse.csr_array:
+    weights.eliminate_zeros()
+    weights.sort_indices()
+    return mean_rows(weights)

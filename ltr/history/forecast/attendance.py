@@ -1,0 +1,79 @@
+"""Forecast each venue's attendance for the hours after the last record."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.errors import InputError
+from ltr.core.files import StrPath
+from ltr.history.forecast.clock import DAY, hour_starts
+from ltr.history.forecast.models import PER_VENUE, predict
+from ltr.history.forecast.reading import read_records
+from ltr.history.forecast.settings import MODELS, ForecastSettings
+
+log = logging.getLogger(__name__)
+
+MAX_HORIZON = 366 * DAY
+MAX_ROWS = 200_000_000
+
+
+def forecast_attendance(
+    source: Any,
+    horizon: int = DAY,
+    *,
+    venues: Any = None,
+    timezone: str | None = None,
+    data_dir: StrPath | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """`venue_id, time, forecast, model` for the `horizon` hours after the last one given.
+
+    `source` is attendance or check-ins, as a path or a frame, or a dataset. `settings` are those
+    of `ForecastSettings`. The `model` column names the model that really made each forecast.
+
+    >>> times = pd.date_range("2024-05-01", periods=3, freq="h")
+    >>> counts = pd.DataFrame({"venue_id": "zoo", "time": times, "count": [0, 4, 8]})
+    >>> forecast_attendance(counts, 2, model="mean")["forecast"].tolist()
+    [4.0, 4.0]
+    """
+    chosen = ForecastSettings().but(**settings)
+    if not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"the horizon must be from 1 to {MAX_HORIZON:,} hours, not {horizon}")
+    records = read_records(
+        source, venues, timezone=timezone, absent=chosen.absent_hours, data_dir=data_dir
+    )
+    ids = records.venues["venue_id"]
+    if len(ids) * horizon > MAX_ROWS:
+        raise InputError(f"that is over the limit of {MAX_ROWS:,} forecasts; shorten the horizon")
+    series = records.series(chosen.days * DAY)
+    if unobserved := 1 - series.observed.mean(axis=1)[series.sensor].mean():
+        log.info(
+            "%.1f%% of the training hours were not observed; they are left out.", 100 * unobserved
+        )
+    if chosen.model in PER_VENUE:
+        log.info(
+            "Fitting %s, venue by venue (%s in all); a run can be resumed.", chosen.model, len(ids)
+        )
+    times = hour_starts(series.end, horizon, records.zone)
+    venue = np.repeat(np.arange(len(ids), dtype=np.int32), horizon)
+    times = times.take(np.tile(np.arange(horizon), len(ids)))
+    leads = records.hours_at(times, venue) - series.end
+    leads[leads < 0] %= DAY  # a stray venue's clock may not have reached the others' last hour
+    values, made_by = predict(series, chosen.model, int(leads.max()) + 1, chosen.seed or 0)
+    if others := np.count_nonzero(made_by != MODELS.index(chosen.model)):
+        log.warning(
+            "%s could not be fitted to %s of %s venues; the model column names what stood in.",
+            *(chosen.model, others, len(ids)),
+        )
+    return pd.DataFrame(
+        {
+            "venue_id": pd.Categorical.from_codes(venue, ids),
+            "time": times,
+            "forecast": values[venue, leads].astype(float).round(6),
+            "model": pd.Categorical.from_codes(
+                np.repeat(made_by, horizon), MODELS
+            ).remove_unused_categories(),
+        }
+    )

@@ -1,0 +1,36 @@
+"""Everyone's steps from one check-in to their next, as they stood at any moment."""
+
+import numpy as np
+
+from ltr.components.world import World
+from ltr.core.arrays import Ints
+from ltr.data.timeline import DAY, Tally
+
+
+class Transitions:
+    """A step may stay at one venue, and takes under a day."""
+
+    def __init__(self, world: World) -> None:
+        line, self._width = world.timeline, len(world.venues) + 1
+        steps = np.flatnonzero(
+            (line.previous >= 0) & (line.seconds - line.seconds[line.previous] < DAY)
+        )
+        origin, self._venue = line.venue[line.previous[steps]], line.venue
+        self._from = Tally(origin, steps, len(line.venue))
+        self._between = Tally(origin * self._width + line.venue[steps], steps, len(line.venue))
+
+    def leaving(self, origin: Ints, points: Ints) -> Ints:
+        """The steps from each venue before each point of the timeline."""
+        return self._from.count(origin, points)
+
+    def between(self, origin: Ints, venue: Ints, points: Ints) -> Ints:
+        """The steps from one venue to another. There are none from or to the venue -1."""
+        return self._between.count(np.where(venue < 0, -1, origin * self._width + venue), points)
+
+    def spans(self, origin: Ints, points: Ints) -> tuple[Ints, Ints]:
+        """For `arrivals`: where the steps from each venue start and stop."""
+        return self._from.spans(origin, points)
+
+    def arrivals(self, start: int, stop: int) -> Ints:
+        """The venues at which some steps ended, oldest first."""
+        return self._venue[self._from.events[start:stop]]

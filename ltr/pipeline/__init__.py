@@ -1,1 +1,0 @@
-"""The one place where candidates, features and a ranker are put together: `Study`."""

@@ -1,0 +1,1 @@
+"""What a person wants: their likes and requests in words, and the venues that those mean."""

@@ -1,0 +1,101 @@
+"""What each request asks for in words: its query and categories, and its person's likes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ltr.components.world import Audience, World
+from ltr.preferences.glosses import (
+    gloss,
+)
+from ltr.preferences.matching import Matcher, branches_of
+from ltr.preferences.reading import Request, read_dislike, read_like, read_request
+from ltr.preferences.venue_texts import VenueTexts
+from ltr.text.taxonomy import (
+    broad_classes,
+)
+
+MAX_SHARED_LIKES, MAX_SHARED_EXAMPLES = 50, 10
+
+
+def has_wishes(world: World, *kinds: str) -> bool:
+    """Whether the data has `likes`, `dislikes`, a `query` or `categories`, or visitors may."""
+    data = world.dataset
+    visitors = data.requests.empty and data.likes is not None
+    return visitors or any(
+        data.requests[kind].notna().any()
+        if kind in data.requests
+        else getattr(data, kind) is not None
+        for kind in kinds
+    )
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """One request's wishes, read but not yet matched."""
+
+    query: str
+    categories: tuple[str, ...]
+    """The narrowest level of each."""
+    branches: frozenset[str]
+    """Their broadest levels and classes."""
+    likes: tuple[str, ...]
+    dislikes: tuple[str, ...]
+    """The person's, and what the query says is not wanted."""
+    price: int
+    """-1 for cheap, 1 for dear, 0 for either."""
+
+    @property
+    def words(self) -> str:
+        """The query and the wanted categories, for a search by words."""
+        return " ".join((self.query, *self.categories)).strip()
+
+
+def wishes_of(audience: Audience) -> list[Wishes]:
+    """The wishes of each of the audience's requests."""
+    own: list[list[Request]] = [[] for _ in audience.people]
+    for title, owner in zip(audience.like_titles, audience.like_owners, strict=True):
+        own[owner].append(read_like(title))
+    if (dislikes := audience.dataset.dislikes) is not None and len(dislikes):
+        owners = audience.people.get_indexer(dislikes["user_id"])
+        for title, owner in zip(dislikes["title"][owners >= 0], owners[owners >= 0], strict=True):
+            own[owner].append(read_dislike(title))
+    wishes = []
+    columns = audience.person, audience.texts("query"), audience.texts("categories")
+    for person, query, categories in zip(*columns, strict=True):
+        asked = read_request(query)
+        said = [asked, *own[person]]
+        wishes.append(
+            Wishes(
+                asked.wanted,
+                tuple(filter(None, (c.rpartition(">")[2].strip() for c in categories.split("|")))),
+                branches_of(categories),
+                tuple(dict.fromkeys(part.wanted for part in own[person] if part.wanted)),
+                tuple(dict.fromkeys(item for part in said for item in part.unwanted)),
+                next((part.price for part in said if part.price), 0),
+            )
+        )
+    return wishes
+
+
+def shared_wishes(audience: Audience, row: int) -> dict[str, int | None]:
+    """The texts that each get a share of a request's list: likes, and liked examples' categories.
+
+    The latter come with their example's row. A long profile gives none, and is left to the ranker.
+    """
+    profiles, cells = audience.profiles, audience.world.shared(VenueTexts).fields["categories"]
+    own = slice(*np.searchsorted(profiles.person, audience.person[row] + np.arange(2)))
+    liked = profiles.venue[own][profiles.liked[own]].tolist()
+    likes = audience.shared(wishes_of)[row].likes
+    if len(likes) > MAX_SHARED_LIKES:
+        meanings = audience.world.shared(Matcher).meanings(likes)
+        clearest = sorted(meanings, key=lambda meaning: -meaning.labels.max(initial=0))
+        likes = tuple(meaning.text for meaning in clearest[:MAX_SHARED_LIKES])
+    shares: dict[str, int | None] = dict.fromkeys(likes)
+    for venue in liked if own.stop - own.start <= MAX_SHARED_EXAMPLES else ():
+        if keys := sorted(
+            filter(None, cells[venue].split(", ")),
+            key=lambda key: (not broad_classes(key), -len(gloss(key))),
+        ):
+            shares.setdefault(keys[0], venue)
+    return shares

@@ -1,1 +1,0 @@
-"""Judgment files and grade scales."""

@@ -1,1 +1,0 @@
-"""Run and submission files, their validation, and fixed-formula fusion."""

@@ -1,1 +1,0 @@
-"""Experiments, ablations and weight studies."""

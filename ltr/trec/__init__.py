@@ -1,0 +1,1 @@
+"""TREC's formats and measures: runs, qrels, submissions, evaluation and significance."""
