@@ -3,6 +3,7 @@
 Every model scores a request from its own history, so it serves people whom it has never seen.
 """
 
+import inspect
 import math
 import threading
 from collections.abc import Iterator
@@ -158,7 +159,6 @@ class VisitMatrix(Sharing):
     @one_blas_thread()
     def _factorise(self) -> _Factors:
         from implicit.cpu.als import AlternatingLeastSquares
-        from scipy.sparse.linalg import svds
 
         settings, known = self._settings, self._best_known(MAX_FACTORISED)
         matrix = sparse.csr_matrix(self.rows[:, known])
@@ -178,7 +178,7 @@ class VisitMatrix(Sharing):
                 num_threads=1,
             )
             # A start from the singular vectors is quicker, and owes nothing to the rows' order.
-            left, values, right = svds(matrix.astype(float), count, v0=np.ones(min(matrix.shape)))
+            left, values, right = leading_singular_vectors(matrix, count)
             model.user_factors, model.item_factors = (
                 np.ascontiguousarray(side * np.sqrt(values), np.float32) for side in (left, right.T)
             )
@@ -242,6 +242,27 @@ class RequestVisits:
         for moment, at in positions_by(self._moments[rows]).items():
             for block in np.array_split(at, -(-len(at) // most)):
                 yield block, self._snapshots.at(moment)
+
+
+@one_blas_thread()
+def leading_singular_vectors(matrix: sparse.csr_array, count: int) -> tuple[Floats, Floats, Floats]:
+    """The truncated SVD (U, s, Vᵀ), largest value last, with the same bytes at every call.
+
+    Use it in place of SciPy's `svds`. Where singular values repeat, as they do in a thin history,
+    ARPACK restarts from a random vector, and `svds` gives no way to seed that.
+    """
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    is_wide = matrix.shape[0] < matrix.shape[1]
+    tall = (matrix.T if is_wide else matrix).astype(float)
+    size, transposed = tall.shape[1], tall.T
+    gram = LinearOperator((size, size), lambda vector: transposed @ (tall @ vector), dtype=float)
+    # Before SciPy 1.17 there is no `rng`, and ARPACK has a fixed seed of its own.
+    seed = {"rng": 0} if "rng" in inspect.signature(eigsh).parameters else {}
+    basis = np.linalg.qr(eigsh(gram, count, v0=np.ones(size), **seed)[1])[0]
+    left, values, right = linalg.svd(tall @ basis, full_matrices=False)
+    left, values, right = left[:, ::-1], values[::-1], right[::-1] @ basis.T
+    return (right.T, values, left.T) if is_wide else (left, values, right)
 
 
 def _shares(weights: sparse.csr_array) -> sparse.csr_array:

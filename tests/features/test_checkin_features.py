@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import ltr
-from ltr.history.collaborative import VisitMatrix
+from ltr.history.collaborative import VisitMatrix, leading_singular_vectors
 
 KM = 1 / 111.195
 VENUES = [
@@ -131,6 +131,33 @@ def test_a_persons_factors_are_those_of_implicit(matrix):
         model.item_factors = venues
         expected = model.recalculate_user(np.arange(30), sparse.csr_matrix(matrix.visited))
     np.testing.assert_allclose(people, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(30, 12), (12, 30)])
+def test_singular_vectors_are_those_of_lapack(shape):
+    x = np.random.default_rng(0).random(shape).round()
+    left, values, right = leading_singular_vectors(sparse.csr_array(x), 4)
+    u, s, vt = np.linalg.svd(x)
+    np.testing.assert_allclose(values, s[3::-1])
+    np.testing.assert_allclose(left * values @ right, u[:, :4] * s[:4] @ vt[:4], atol=1e-9)
+
+
+def test_a_thin_history_gives_the_same_bytes_every_time_and_for_any_requests():
+    """Most people share no venue, so singular values repeat and ARPACK has to restart."""
+    people, venues = np.random.default_rng(0).integers(80, size=(2, 100)).astype(str)
+    thin = pd.DataFrame({"user_id": people, "venue_id": venues}).drop_duplicates()
+    requests = pd.DataFrame({"query_id": np.unique(people), "user_id": np.unique(people)})
+    settings = {"groups": "collaborative", "collaborative": {"regularisation": 1}}
+
+    def extracted(asked):
+        pairs = asked[["query_id"]].merge(pd.Series(np.unique(venues), name="doc_id"), "cross")
+        data = ltr.make_dataset("thin", visits=thin, requests=asked, candidates=pairs)
+        return ltr.extract_features(data, as_given=True, features=settings)
+
+    whole, few = extracted(requests), extracted(requests[:3])
+    assert whole["als"].nunique() > 100
+    pd.testing.assert_frame_equal(extracted(requests), whole, check_exact=True)
+    pd.testing.assert_frame_equal(few, whole[: len(few)], check_exact=True)
 
 
 def test_a_lesser_known_venue_takes_its_factors_from_its_visitors(monkeypatch):
