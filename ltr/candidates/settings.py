@@ -1,13 +1,13 @@
 """The settings of candidate generation."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from ltr.components.outside_runs import OutsideRuns
 from ltr.components.plugins import Plugins, objects_as_plugins
-from ltr.core.settings import Names, Settings
-from ltr.data.sources.base import DEFAULT_RADIUS_KM
+from ltr.components.settings import OutsideRuns
+from ltr.core.geo import DEFAULT_RADIUS_KM
+from ltr.core.settings import Flag, Names, Settings
 
 
 class SelectionSettings(Settings):
@@ -30,11 +30,11 @@ class SelectionSettings(Settings):
 class CandidateSettings(Settings):
     """Which venues a request's ranker gets to see, unless the request brings its own."""
 
-    generators: Names = ()
+    generators: Annotated[Names, Flag(commas=True)] = ()
     """The generators whose lists are merged. None named means all that suit the data."""
     plugins: Plugins = ()
     """Your own CandidateGenerator classes, each as "file.py:Class" or "module:Class"."""
-    runs: OutsideRuns = Field(default_factory=dict)
+    runs: Annotated[OutsideRuns, Flag("candidate_run", metavar="FILE")] = Field({})
     """Run files whose venues are the candidates, together with those of any named generators."""
     run_depth: int = Field(default=1000, ge=1)
     """How many venues each of those runs gives for a request."""
@@ -42,8 +42,8 @@ class CandidateSettings(Settings):
     """One generator alone, for the requests that bring no candidates."""
     per_category: int = Field(default=20, ge=1)
     """Venues for each category of the person's rated examples. The PITT runs took 1 and 20."""
-    radius_km: float | None = Field(default=None, gt=0)
-    """Unset: 20 for `categories`, no limit for `nearest`. A five-hour drive is about 400."""
+    radius_km: Annotated[float | None, Flag(only=("submit", "suggest"))] = Field(None, gt=0)
+    """How far a venue may be. Unset: 20, or for check-ins no limit. A five-hour drive is 400."""
     minimum: int = Field(default=50, ge=0)
     """Top up a shorter list with the nearest and the most popular venues."""
     fallback: int = Field(default=1000, ge=1)

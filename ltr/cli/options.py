@@ -1,131 +1,75 @@
-"""The options that change a Study's settings, declared once for all the commands that open one."""
+"""Command-line options for settings. They are read off the settings classes, by their `Flag`s."""
 
 import inspect
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import wraps
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, get_args, get_origin
 
 from typer import Option
 
-from ltr.cli.common import Data, Declare, Jobs, Names, Scheduler, Seed, Timezone, listed
+from ltr.cli.common import Jobs, Names, Scheduler, listed
 from ltr.core.parallel import workers
-
-if TYPE_CHECKING:
-    from ltr.experiments.settings import SettingChanges
-    from ltr.experiments.study import Study
+from ltr.core.settings import FlaggedSetting, Setting
+from ltr.experiments.settings import ExperimentSettings
 
 Command = Callable[..., None]
+Given = dict[str, Setting]
+"""The settings that a command line changes, as keywords for the public functions."""
 
-_MEASURES = "As P@5 or nDCG@10. Tests use the first."
-_MAX_REQUESTS = "How many requests to derive from check-ins; 4000 by default."
-_PRESET = "`paper` takes the venue-centric paper's parts, which are slow."
-_LEVEL = "The lowest grade that counts as relevant; 1 by default. nDCG uses all grades."
-_FEATURE_RUN = "A run made elsewhere, whose scores and ranks become features."
-_CANDIDATE_RUN = "A run made elsewhere, whose venues are the candidates to rank again."
-_NUMBERS = "Leave out the venues' own ratings and counts."
-_PROTOCOL = "How check-ins become requests: next-move, last-checkin, trajectories or new-venues."
-_TELL_TIME = "With trajectories, tell the systems the time of the check-in to guess."
-_TEST_FILE = "With trajectories, a published test file, as NYC_test.csv."
-_VALIDATION = "With a protocol, score questions cut from the training part, and not the test."
-_HISTORY = "Describe a person by at most this many of their latest check-ins."
-_GENERATORS = "Only these candidate generators, as own,nearest."
-
-
-@dataclass(frozen=True)
-class StudyOptions:
-    """A field is an option. None leaves the setting as the experiment file has it."""
-
-    measures: Annotated[Names, Option("--measure", "-m", help=_MEASURES)] = None
-    relevance_level: Annotated[float | None, Option("--relevance-level", "-l", help=_LEVEL)] = None
-    folds: Annotated[int | None, Option(help="Folds of the cross-validation; 5 by default.")] = None
-    groups: Annotated[Names, Option(help="Only these feature groups, as similarity,crowd.")] = None
-    feature_run: Annotated[Names, Option(metavar="[NAME=]FILE", help=_FEATURE_RUN)] = None
-    candidate_run: Annotated[Names, Option(metavar="FILE", help=_CANDIDATE_RUN)] = None
-    no_venue_numbers: Annotated[bool, Option("--no-venue-numbers", help=_NUMBERS)] = False
-    preset: Annotated[str | None, Option(help=_PRESET)] = None
-    max_requests: Annotated[int | None, Option(help=_MAX_REQUESTS)] = None
-    generators: Annotated[Names, Option(help=_GENERATORS)] = None
-    protocol: Annotated[str | None, Option(help=_PROTOCOL)] = None
-    tell_time: Annotated[bool, Option("--tell-time", help=_TELL_TIME)] = False
-    test_file: Annotated[Path | None, Option(help=_TEST_FILE)] = None
-    validation: Annotated[bool, Option("--validation", help=_VALIDATION)] = False
-    min_person_checkins: Annotated[int | None, Option(help="Leave out people with fewer.")] = None
-    min_venue_checkins: Annotated[int | None, Option(help="Leave out venues with fewer.")] = None
-    history: Annotated[int | None, Option(help=_HISTORY)] = None
-    qrels: Annotated[Path | None, Option(help="Judgments, in place of any in the data.")] = None
-    data: Data = None
-    timezone: Timezone = None
-    declare: Declare = None
-    seed: Seed = None
-    jobs: Jobs = None
-    scheduler: Scheduler = None
-
-    def changes(self) -> "SettingChanges":
-        """As the keywords that the public functions take."""
-        numbers = False if self.no_venue_numbers else None
-        return {
-            "measures": self.measures,
-            "relevance_level": self.relevance_level,
-            "folds": self.folds,
-            "features": {
-                "groups": listed(self.groups),
-                "runs": self.feature_run,
-                "venue_numbers": numbers,
-                "history": self.history,
-            },
-            "candidates": {"generators": listed(self.generators), "runs": self.candidate_run},
-            "protocol": self.protocol,
-            "split": {
-                "tell_time": self.tell_time or None,
-                "test_file": self.test_file,
-                "validation": self.validation or None,
-                "min_person_checkins": self.min_person_checkins,
-                "min_venue_checkins": self.min_venue_checkins,
-            },
-            "preset": self.preset,
-            "max_requests": self.max_requests,
-            "qrels": self.qrels,
-            "data_dir": self.data,
-            "timezone": self.timezone,
-            "declare": self.declare or None,
-            "seed": self.seed,
-        }
-
-    def open(self, dataset: str) -> "Study":
-        from ltr.experiments.study import open_study
-
-        return open_study(dataset, **self.changes())
-
-
-SCORING = ("measures", "relevance_level", "folds")
-EXTRACTING = ("groups", "no_venue_numbers", "preset", "history")
-"""Options that mean nothing where no system is scored, or where a model chooses the features."""
+LOADING = ("data", "timezone", "declare", "seed")
+SCORING = ("measure", "relevance_level", "folds")
+EXTRACTING = ("groups", "venue_numbers", "preset", "history")
+_WORKERS = {"jobs": Jobs, "scheduler": Scheduler}
 
 
 def with_options(*without: str, only: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Offer a command's `options` parameter as an option for each field, but for those named.
+    """Give a command an option for each setting: for all but those named, or for `only` some.
 
-    The command then runs on the workers that they ask for.
+    Its first parameter then gets the settings that were given, and it runs on the workers that
+    `--jobs` and `--scheduler` ask for.
     """
-    fields = inspect.signature(StudyOptions).parameters
-    offered = [
-        p.replace(kind=p.KEYWORD_ONLY)
-        for p in fields.values()
-        if p.name in (only or fields.keys() - set(without))
-    ]
 
     def decorate(command: Command) -> Command:
+        flagged = ExperimentSettings.options(command.__name__)
+        offered = {
+            name: annotation
+            for name, annotation in ({n: _option(s) for n, s in flagged.items()} | _WORKERS).items()
+            if (name in only if only else name not in without)
+        }
+
         @wraps(command)
-        def run(**given: Any) -> None:
-            options = StudyOptions(**{p.name: given.pop(p.name) for p in offered})
-            with workers(options.jobs, options.scheduler):
-                command(options, **given)
+        def run(**values: Any) -> None:
+            options = {name: values.pop(name) for name in offered}
+            settings: Given = {}
+            for name, setting in flagged.items():
+                if (value := options.get(name)) not in (None, []):
+                    *tables, key = setting.keys
+                    table = settings.setdefault(tables[0], {}) if tables else settings
+                    table[key] = listed(value) if setting.flag.commas else value
+            with workers(options.get("jobs"), options.get("scheduler")):
+                command(settings, **values)
 
         _, *own = inspect.signature(command).parameters.values()
-        run.__signature__ = inspect.Signature([*own, *offered])  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in (*own, *offered)}
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in offered.items()
+        ]
+        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
         return run
 
     return decorate
+
+
+def _option(setting: FlaggedSetting) -> object:
+    """The annotation from which Typer makes a setting's option."""
+    annotation, flag = setting.field.annotation, setting.flag
+    name, help_text = setting.name.replace("_", "-"), setting.field.description or ""
+    kind: Any = next(
+        (k for k in (bool, int, float) if k in (annotation, *get_args(annotation))), str
+    )
+    if isinstance(setting.field.default, int | float) and kind is not bool:
+        help_text += f" By default {setting.field.default}."
+    names = [f"--{name}/--no-{name}" if kind is bool else f"--{name}", *filter(None, [flag.short])]
+    kind = Names if get_origin(annotation) in (tuple, dict) else kind | None
+    return Annotated[kind, Option(*names, help=help_text, metavar=flag.metavar, show_default=False)]

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ltr.cli.common import Data, Declare, ModelFile, Seed, Timezone, listed, print_sheets
+from ltr.cli.common import ModelFile, listed, print_sheets
+from ltr.cli.options import LOADING, Given, with_options
 from ltr.core.errors import InputError
 
 _SOURCE = "A dataset, a folder of tables, or a venue source such as an OpenStreetMap extract."
@@ -20,7 +21,9 @@ _STREETS = "An OpenStreetMap extract whose streets to draw; by default the sourc
 _TILES = "Street tiles, as https://HOST/{z}/{x}/{y}.png. That host sees where people look."
 
 
+@with_options(only=LOADING)
 def serve(
+    settings: Given,
     source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
     system: Annotated[list[str] | None, Option(help=_SYSTEM)] = None,
     model: ModelFile = None,
@@ -34,24 +37,12 @@ def serve(
     tiles: Annotated[str | None, Option(metavar="URL", help=_TILES)] = None,
     tiles_credit: Annotated[str | None, Option(help="The credit that the tiles ask for.")] = None,
     jobs: Annotated[int | None, Option("--jobs", "-j", help=_JOBS)] = None,
-    data: Data = None,
-    timezone: Timezone = None,
-    declare: Declare = None,
-    seed: Seed = None,
 ) -> None:
     """Serve a page that suggests venues, a page for judging them, and a JSON API."""
     if export is not None:
         from ltr.web.userstudy.export import export_judgments
 
-        exported = export_judgments(
-            source,
-            export,
-            store=store,
-            unfinished=unfinished,
-            data_dir=data,
-            timezone=timezone,
-            declare=declare or None,
-        )
+        exported = export_judgments(source, export, store=store, unfinished=unfinished, **settings)
         print_sheets(*exported.sheets())
         return
     if unfinished:
@@ -70,8 +61,5 @@ def serve(
         streets=streets,
         tiles=tiles,
         tiles_credit=tiles_credit,
-        data_dir=data,
-        timezone=timezone,
-        declare=declare or None,
-        seed=seed,
+        **settings,
     )

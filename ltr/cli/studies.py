@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import ltr
 from ltr.cli.common import DATASET_HELP, DatasetName, Json, Names, listed, print_json
-from ltr.cli.options import SCORING, StudyOptions, with_options
+from ltr.cli.options import SCORING, Given, with_options
 from ltr.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -16,10 +16,6 @@ log = logging.getLogger(__name__)
 Out = Annotated[Path, Option("--out", help="The folder in which runs/ and the rest are written.")]
 Figures = Annotated[str, Option(metavar="svg|pdf|png", help="The format of the exported figures.")]
 
-_SYSTEMS = "As pitt,linear,lambdamart; by default all that the data allows."
-_BY = "Also print the results for each value of this column of the requests."
-_BASELINE = "A system or run file to test against; else the best official run or known method."
-_RUN = "A run made elsewhere, or a folder of them, to score and test beside the systems."
 _SEEDS = "How many seeds, or a list as 3,4,7. Gives one table of means with their spread."
 _STUDIES = "Add an ablation, the weights and a learning curve; by default, if the data is small."
 _DATASETS = f"{DATASET_HELP} Several give one table."
@@ -27,31 +23,23 @@ _DATASETS = f"{DATASET_HELP} Several give one table."
 
 @with_options()
 def experiment(
-    options: StudyOptions,
+    settings: Given,
     datasets: Annotated[list[str], Argument(metavar="DATASET...", help=_DATASETS)],
     out: Out = Path(),
-    systems: Annotated[Names, Option("--systems", "-s", help=_SYSTEMS)] = None,
-    run: Annotated[Names, Option(metavar="[NAME=]FILE", help=_RUN)] = None,
-    baseline: Annotated[str | None, Option(metavar="SYSTEM|FILE", help=_BASELINE)] = None,
-    by: Annotated[Names, Option(metavar="COLUMN", help=_BY)] = None,
     seeds: Annotated[str | None, Option(metavar="N|LIST", help=_SEEDS)] = None,
     studies: Annotated[bool | None, Option("--studies/--no-studies", help=_STUDIES)] = None,
     figures: Figures = "svg",
     json: Json = False,
 ) -> None:
     """Cross-validate every system on a dataset, and write the runs and a report."""
-    changes, named = options.changes(), listed(systems)
-    changes.update({"breakdowns": listed(by), "runs": run, "baseline": baseline})
     if len(datasets) == 1 and seeds is None:
-        result = ltr.save_experiment(
-            datasets[0], out, systems=named, studies=studies, figures=figures, **changes
-        )
+        result = ltr.save_experiment(datasets[0], out, studies=studies, figures=figures, **settings)
         _show(result, json and result.evaluation.means())
-    elif by or studies:
+    elif "breakdowns" in settings or studies:
         raise InputError("--by and --studies are for one dataset and one seed")
     else:
         summary = ltr.save_experiments(
-            datasets, out, systems=named, seeds=_seeds(seeds or "1"), figures=figures, **changes
+            datasets, out, seeds=_seeds(seeds or "1"), figures=figures, **settings
         )
         _show(summary, json and summary.means())
 
@@ -79,7 +67,7 @@ _LEARNERS = "The learners to retrain; linear,lambdamart by default."
 
 @with_options()
 def ablate(
-    options: StudyOptions,
+    settings: Given,
     dataset: DatasetName,
     out: Out = Path(),
     mode: Annotated[Names, Option(help=_MODE)] = None,
@@ -104,7 +92,7 @@ def ablate(
         steps=steps,
         test=test,
         correction=correction,
-        **options.changes(),
+        **settings,
     )
     values = {"measure": result.measure, "all_features": result.full}
     _show(result, json and values | {"changes": result.frame.to_dict("records")})
@@ -117,7 +105,7 @@ _EXPLAINED = "With --explain, this system; by default the best, as in the experi
 
 @with_options()
 def weights(
-    options: StudyOptions,
+    settings: Given,
     dataset: DatasetName,
     out: Out = Path(),
     explain: Annotated[str | None, Option(metavar="QUERY_ID", help=_EXPLAIN)] = None,
@@ -128,20 +116,19 @@ def weights(
     json: Json = False,
 ) -> None:
     """Compare the weights that a linear model and LambdaMART give to the same features."""
-    changes = options.changes()
     if explain is None and venue is None and system is None:
-        result = ltr.save_weights(dataset, out, shuffles=shuffles, figures=figures, **changes)
+        result = ltr.save_weights(dataset, out, shuffles=shuffles, figures=figures, **settings)
         _show(result, json and result.frame.to_dict("index"))
     else:
         sheet = ltr.save_explanation(
-            dataset, explain, venue, out, system=system, figures=figures, **changes
+            dataset, explain, venue, out, system=system, figures=figures, **settings
         )
         _show(sheet, json and list(sheet.rows))
 
 
 @with_options()
 def curve(
-    options: StudyOptions,
+    settings: Given,
     dataset: DatasetName,
     out: Out = Path(),
     systems: Annotated[Names, Option("--systems", "-s", help=_LEARNERS)] = None,
@@ -150,7 +137,7 @@ def curve(
 ) -> None:
     """Draw a learning curve: train on fewer judged requests, to see what more would be worth."""
     result = ltr.save_learning_curve(
-        dataset, out, learners=listed(systems), figures=figures, **options.changes()
+        dataset, out, learners=listed(systems), figures=figures, **settings
     )
     _show(result, json and result.frame.to_dict("records"))
 
@@ -165,7 +152,7 @@ _REQUESTS = "A dataset or a file that tells who made each request, for folds and
 
 @with_options(only=(*SCORING, "qrels", "data", "seed", "jobs", "scheduler"))
 def fuse(
-    options: StudyOptions,
+    settings: Given,
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run files, or their folder.")],
     method: Annotated[Names, Option(help=_METHOD)] = None,
     normalisation: Annotated[str, Option(help="How each run's scores are scaled.")] = "min-max",
@@ -180,16 +167,12 @@ def fuse(
         out,
         listed(method) or (),
         normalisation=normalisation,
-        qrels=options.qrels,
         requests=requests,
-        data_dir=options.data,
+        data_dir=settings.pop("data", None),
         figures=figures,
-        seed=options.seed or 0,
-        measures=options.measures,
-        relevance_level=options.relevance_level,
-        folds=options.folds,
+        **settings,
     )
-    if options.qrels or json:
+    if "qrels" in settings or json:
         _show(result, json and result.means())
 
 

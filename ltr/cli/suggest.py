@@ -6,19 +6,21 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ltr.cli.common import Data, Declare, Json, ModelFile, Seed, Timezone, print_json, print_sheets
+from ltr.cli.common import Json, ModelFile, print_json, print_sheets
+from ltr.cli.options import LOADING, Given, with_options
 from ltr.core.errors import InputError
 
 _SOURCE = "A dataset, a folder of tables, or a venue source such as an OpenStreetMap extract."
 _TIME = "Local time, as '2026-05-02 19:00', or now. Without it, any time."
 _LIKES = "A file of likes: a table, a list of titles, or Facebook's export."
 _QUERY = "The request in words, as 'a cheap lunch, no seafood'."
-_EMBEDDINGS = "An embedding model's name or folder, or none; all-MiniLM-L6-v2 by default."
 _RATE = "A rating from 0 to 4 of a venue, by its id or its name."
 _SYSTEM = "As full or lambdamart; by default blend, which needs no judgments."
 
 
+@with_options(only=(*LOADING, "radius_km", "embeddings"))
 def suggest(
+    settings: Given,
     source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
     near: Annotated[str | None, Option(metavar="LAT,LON", help="Where the person is.")] = None,
     city: Annotated[str | None, Option(help="The city, if venues have no coordinates.")] = None,
@@ -36,14 +38,8 @@ def suggest(
     group: Annotated[str | None, Option(help="alone, friends, family or other.")] = None,
     trip_type: Annotated[str | None, Option(help="holiday, business or other.")] = None,
     count: Annotated[int, Option("--count", "-n", min=1, help="How many venues.")] = 10,
-    radius_km: Annotated[float | None, Option(help="The farthest; 20 by default.")] = None,
     system: Annotated[str | None, Option(help=_SYSTEM)] = None,
     model: ModelFile = None,
-    embeddings: Annotated[str | None, Option(metavar="MODEL", help=_EMBEDDINGS)] = None,
-    data: Data = None,
-    timezone: Timezone = None,
-    declare: Declare = None,
-    seed: Seed = None,
     as_json: Json = False,
 ) -> None:
     """Suggest venues for a person, a place and a time, each with its reasons."""
@@ -67,12 +63,7 @@ def suggest(
         count=count,
         system=system,
         model=model,
-        data_dir=data,
-        timezone=timezone,
-        declare=declare or None,
-        seed=seed,
-        candidates={"radius_km": radius_km},
-        features={"embeddings": embeddings},
+        **settings,
     )
     if as_json:
         print_json(list(map(asdict, suggestions)))

@@ -7,6 +7,8 @@ from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
 
 EARTH_RADIUS_KM = 6371.0088
+DEFAULT_RADIUS_KM = 20.0
+"""How far from a person venues are looked for, by default."""
 
 
 def unit_vectors(lat: ArrayLike, lon: ArrayLike) -> Floats:

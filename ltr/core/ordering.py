@@ -16,6 +16,9 @@ from ltr.core.arrays import Bools, Floats, Hashes, Ints
 TieBreak = Callable[[Ints], Ints]
 """Given the rows that are tied with another, a key for each: the smallest goes first."""
 
+DEPTH = 1000
+"""The most venues that a run lists for a request, by default."""
+
 
 def order(queries: Ints, scores: Floats, tie_break: TieBreak) -> Ints:
     """Row numbers by ascending query code, then descending score, then `tie_break`."""

@@ -1,9 +1,11 @@
 """The base of every part's settings: immutable, checked, and helpful about misspelt keys."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from ltr.core.errors import InputError, did_you_mean
 
@@ -14,6 +16,36 @@ def as_names(names: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_names)]
+
+Setting: TypeAlias = Any
+"""The value of a keyword that changes a setting, such as `seed=1` or `features={"history": 49}`.
+
+None changes nothing, and a dict changes only the keys that it names. The settings classes check it.
+"""
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Marks a setting as an option of the command line too: `folds: Annotated[int, Flag()]`."""
+
+    name: str | None = None
+    """The option's name, if it is not the setting's."""
+    short: str | None = None
+    metavar: str | None = None
+    commas: bool = False
+    """Whether one option may hold several names, as in `--groups rating,distance`."""
+    only: tuple[str, ...] = ()
+    """The commands that have the option, if not all do."""
+
+
+class FlaggedSetting(NamedTuple):
+    """A setting that is also an option."""
+
+    name: str
+    keys: tuple[str, ...]
+    """Where it is in an experiment file, such as `("features", "groups")`."""
+    flag: Flag
+    field: FieldInfo
 
 
 class SettingError(InputError):
@@ -50,6 +82,19 @@ class Settings(BaseModel):
                 raise SettingError(f"{key}.{cause.key}".strip("."), cause.reason) from None
             reason = str(cause) if cause else f"{error['msg']}, not {error['input']!r}"
             raise SettingError(key, reason) from None
+
+    @classmethod
+    def options(cls, command: str) -> dict[str, FlaggedSetting]:
+        """The settings that are options of a command, those of nested tables too, by name."""
+        found: dict[str, FlaggedSetting] = {}
+        for key, field in cls.model_fields.items():
+            if isinstance(table := field.annotation, type) and issubclass(table, Settings):
+                inner = table.options(command).items()
+                found |= {name: each._replace(keys=(key, *each.keys)) for name, each in inner}
+            for flag in field.metadata:
+                if isinstance(flag, Flag) and command in (flag.only or [command]):
+                    found[flag.name or key] = FlaggedSetting(flag.name or key, (key,), flag, field)
+        return found
 
     def but(self, **changes: Any) -> Self:
         """A checked copy with some settings changed. A change to None is no change."""

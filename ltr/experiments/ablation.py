@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,11 @@ from ltr.core.arrays import Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.parallel import parallel_map
-from ltr.core.settings import as_names
+from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.crossval import CrossValidation
 from ltr.experiments.result import Result, listing
-from ltr.experiments.settings import ExperimentSettings, SettingChanges
+from ltr.experiments.settings import ExperimentSettings
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.rankers.formulas import RandomRanker
 from ltr.rankers.labelled import LabelledFeatures
@@ -47,17 +47,6 @@ MODES = {
         "each. Δ is against the step before, and the first against a random order.",
     ),
 }
-
-
-class AblationKeywords(SettingChanges, total=False):
-    """`AblationOptions` beside the settings."""
-
-    modes: Sequence[str] | None
-    by: str
-    repeats: int
-    steps: int
-    test: str
-    correction: str
 
 
 @dataclass
@@ -184,9 +173,7 @@ class Ablation(Result):
         return f"{self.study.label}: {', '.join(self.full)}; {', '.join(self.options.modes)}"
 
 
-def ablate(
-    source: DatasetLike, learners: Any = None, **keywords: Unpack[AblationKeywords]
-) -> Ablation:
+def ablate(source: DatasetLike, learners: Any = None, **keywords: Setting) -> Ablation:
     """Retrain on the same folds with features taken away.
 
     The keywords are settings, and `modes`, `by`, `repeats`, `steps`, `test` and `correction`.

@@ -3,15 +3,15 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from ltr.candidates.sourced_dataset import with_source_venues
 from ltr.core.files import StrPath, check_new_folder, check_not_input, keep_copy, sha256
+from ltr.core.settings import Setting
 from ltr.core.tables.files import table_format
 from ltr.data.folders import write_dataset
 from ltr.data.sources.base import FileSource
 from ltr.data.sources.registry import SourceNames, open_sources
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, open_study
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def write_candidates(
     venues: SourceNames | None = None,
     examples_city: str | None = None,
     save: StrPath | None = None,
-    **settings: Unpack[SettingChanges],
+    **settings: Setting,
 ) -> dict[str, Any]:
     """Write each request's candidates, by default in `candidates/`; give their sizes and recall.
 

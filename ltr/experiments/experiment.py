@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.ordering import leading
-from ltr.core.settings import as_names
+from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import ResultSheet
 from ltr.data.ids import is_in
 from ltr.data.layouts.trec_batch import LATER_CRAWL
@@ -23,7 +23,6 @@ from ltr.experiments.contest import Contest, best_of
 from ltr.experiments.crossval import CrossValidation, Outcome
 from ltr.experiments.outside import OfficialRuns, outside_runs
 from ltr.experiments.result import Result, with_mrr
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.views import View, views
 from ltr.model.variety import is_personal, varied_scores
@@ -330,9 +329,7 @@ class Experiment(Result):
         return f"{self.study.label}: {count} systems on {self.tested.active.sum():,} requests"
 
 
-def run_experiment(
-    source: DatasetLike, systems: Any = (), **settings: Unpack[SettingChanges]
-) -> Experiment:
+def run_experiment(source: DatasetLike, systems: Any = (), **settings: Setting) -> Experiment:
     """Cross-validate the named systems, or all that the data allows. Keywords are settings.
 
     `systems` may also hold rankers of your own, or be a dict of them by name. `runs` adds files or

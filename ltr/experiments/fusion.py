@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pandas as pd
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
-from ltr.core.settings import as_names
+from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import ResultSheet
 from ltr.data.dataset import Dataset
 from ltr.data.loading import make_dataset
@@ -23,7 +23,6 @@ from ltr.experiments.result import Result, with_mrr
 from ltr.experiments.study import open_study
 from ltr.experiments.weights import LEARNERS, Weights, compare_weights
 from ltr.rankers.ranker import as_run
-from ltr.rankers.settings import RankerSettings
 from ltr.trec.evaluation.scoring import Evaluation
 from ltr.trec.fusion import FUSIONS, fuse_runs, run_features
 from ltr.trec.runs import name_runs
@@ -34,17 +33,6 @@ if TYPE_CHECKING:
 LEARNED = ("weighted-sum", *LEARNERS)
 MAX_GRID = 300
 _FINEST_STEPS = 10
-
-
-class FusionChanges(TypedDict, total=False):
-    """The settings that bear on a fusion."""
-
-    seed: int | None
-    measures: Sequence[str] | None
-    relevance_level: float | None
-    folds: int | None
-    depth: int | None
-    rankers: RankerSettings | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,7 +108,7 @@ def fuse(
     qrels: Any = None,
     normalisation: str = "min-max",
     requests: pd.DataFrame | None = None,
-    **changes: Unpack[FusionChanges],
+    **changes: Setting,
 ) -> Fusion:
     """Fuse files or named frames. With no method named: `rrf`, or with `qrels` all of them.
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import pandas as pd
@@ -18,19 +18,19 @@ import pyarrow as pa
 from ltr.core.drawing import FORMATS
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, check_not_input, is_path
+from ltr.core.settings import Setting
 from ltr.core.tables.files import write_chunks, write_table
 from ltr.data.asked import read_asked
-from ltr.experiments.ablation import Ablation, AblationKeywords, AblationOptions, run_ablation
+from ltr.experiments.ablation import Ablation, AblationOptions, run_ablation
 from ltr.experiments.diagnosis import Diagnosis
 from ltr.experiments.experiment import Experiment, run_experiment
 from ltr.experiments.explanation import Explanation, explain, tested_row
-from ltr.experiments.fusion import Fusion, FusionChanges, fuse
+from ltr.experiments.fusion import Fusion, fuse
 from ltr.experiments.learning_curve import LearningCurve, learning_curve
 from ltr.experiments.report import contents
 from ltr.experiments.report.destination import Destination, Writer, check_writable
 from ltr.experiments.report.document import Report
 from ltr.experiments.report.manifest import Record, hashed, is_free_for, record_of
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.summary import Summary, longer_name, open_studies, summarise
 from ltr.experiments.weights import LEARNERS, SHUFFLES, Weights, compare_weights
@@ -56,7 +56,7 @@ def save_experiment(
     systems: Any = None,
     studies: bool | None = None,
     figures: str = "svg",
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> Experiment:
     """Write the candidates, features and qrels, and in `runs/<name>/` the runs and the report.
 
@@ -97,7 +97,7 @@ def save_experiments(
     systems: Any = None,
     seeds: int | Sequence[int] = 1,
     figures: str = "svg",
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> Summary:
     """Write the table and report of `run_experiments` in `runs/<name>+<name>/seeds/`."""
     root = _root(out, figures, {**changes, "systems": systems}, isinstance(sources, Summary))
@@ -129,7 +129,7 @@ def save_ablation(
     *,
     learners: Any = None,
     figures: str = "svg",
-    **keywords: Unpack[AblationKeywords],
+    **keywords: Setting,
 ) -> Ablation:
     """Write the tables, figures and report of `ablate` in `runs/<name>/ablation/`."""
     options, changes = AblationOptions.split(learners=learners, **keywords)
@@ -148,7 +148,7 @@ def save_weights(
     *,
     shuffles: int = SHUFFLES,
     figures: str = "svg",
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> Weights:
     """Write the table, figures and report of `compare_weights` in `runs/<name>/weights/`."""
     study, place = _prepare("weights", "weights", source, out, figures, changes)
@@ -164,7 +164,7 @@ def save_learning_curve(
     *,
     learners: Sequence[str] | None = None,
     figures: str = "svg",
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> LearningCurve:
     """Write the table, figure and report of `learning_curve` in `runs/<name>/curve/`."""
     study, place = _prepare("curve", "curve", source, out, figures, changes)
@@ -182,7 +182,7 @@ def save_explanation(
     *,
     system: str | None = None,
     figures: str = "svg",
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> Explanation:
     """Write what `explain` finds in `runs/<name>/explanation/<request>-<venue>-<system>/`."""
     if query_id is None:
@@ -213,7 +213,7 @@ def save_fusion(
     requests: Any = None,
     data_dir: StrPath | None = None,
     figures: str = "svg",
-    **changes: Unpack[FusionChanges],
+    **changes: Setting,
 ) -> Fusion:
     """`fuse`, saved. `out` is a run file if its name has an extension, and else a folder.
 

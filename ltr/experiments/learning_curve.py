@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,10 @@ import pandas as pd
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.ordering import hash_ids
-from ltr.core.settings import as_names
+from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.experiment import Experiment
 from ltr.experiments.result import Result
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.weights import LEARNERS
 from ltr.rankers.formulas import RandomRanker
@@ -82,7 +81,7 @@ class LearningCurve(Result):
 def learning_curve(
     source: DatasetLike | Experiment,
     learners: Sequence[str] | None = None,
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> LearningCurve:
     """Train on a half, a quarter and so on of each fold's judged requests, drawn by the seed."""
     study = open_study(source.study if isinstance(source, Experiment) else source, **changes)

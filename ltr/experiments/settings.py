@@ -2,22 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from ltr.candidates.settings import CandidateSettings
-from ltr.components.outside_runs import OutsideRuns
 from ltr.components.plugins import as_list
-from ltr.core.files import StrPath
-from ltr.core.settings import Names, Settings
+from ltr.components.settings import OutsideRuns
+from ltr.core.ordering import DEPTH
+from ltr.core.settings import Flag, Names, Settings
 from ltr.data.declarations import Declare, combined
 from ltr.data.protocols import Protocol, SplitSettings
 from ltr.features.settings import FeatureSettings
 from ltr.preferences.dmoz.settings import PAPER
-from ltr.rankers.ranker import DEPTH
 from ltr.rankers.settings import RankerSettings
 
 
@@ -28,41 +27,41 @@ class ExperimentSettings(Settings):
     """The version of this file's format."""
     dataset: str = ""
     """A known dataset's name, or a folder of your own tables. Paths start from this file."""
-    data: str | None = None
+    data: Annotated[str | None, Flag(metavar="DIR")] = None
     """The folder that holds the known datasets. Unset, $LTR_DATA or else the download cache."""
-    qrels: str | None = None
+    qrels: Annotated[str | None, Flag(metavar="FILE")] = None
     """A judgments file, in place of the dataset's own."""
     name: str | None = None
     """Names the output files. Unset, the dataset's name."""
-    timezone: str | None = None
+    timezone: Annotated[str | None, Flag()] = None
     """The venues' time zone, as "America/New_York". Unset, it follows their coordinates."""
-    declare: dict[str, Any] = Field(default_factory=dict)
-    """What a table's file leaves open, as {ratings = {scale = "1-5"}}. See docs/data.md."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    declare: Annotated[dict[str, Any], Flag(metavar="TABLE.KEY=VALUE")] = Field({})
+    """How to read a table, as "ratings.scale=1-5" or "checkins.time_format=day-first"."""
+    seed: Annotated[int, Flag()] = Field(0, ge=0, lt=2**31)
     """Seeds the folds, the learners, held-out judgments, the candidates and ties."""
-    systems: Names = ()
-    """The systems to run. None named means all that the data allows."""
-    runs: OutsideRuns = Field(default_factory=dict)
-    """Run files that were made elsewhere, to score and test beside the systems."""
-    baseline: str | None = None
+    systems: Annotated[Names, Flag(short="-s", commas=True, only=("experiment",))] = ()
+    """The systems to run, as pitt and linear. None named means all that the data allows."""
+    runs: Annotated[OutsideRuns, Flag("run", None, "[NAME=]FILE", only=("experiment",))] = Field({})
+    """Run files that were made elsewhere, or their folder, to score and test beside the systems."""
+    baseline: Annotated[str | None, Flag(metavar="SYSTEM|FILE", only=("experiment",))] = None
     """The system or run file to test against. Unset, the best official run or the papers' own."""
-    measures: Names = ()
-    """ir-measures' names; tests and searches use the first. None named means the data's usual."""
-    relevance_level: float | None = Field(None, gt=0)
+    measures: Annotated[Names, Flag("measure", "-m")] = ()
+    """As P@5 or nDCG@10; tests and searches use the first. None named means the data's usual."""
+    relevance_level: Annotated[float | None, Flag(short="-l")] = Field(None, gt=0)
     """The lowest grade that counts as relevant, as trec_eval's -l. Unset, 1. nDCG uses all."""
-    folds: int = Field(5, ge=2, le=100)
+    folds: Annotated[int, Flag()] = Field(5, ge=2, le=100)
     """Cross-validation folds: by person, or by time for check-ins. At 5, a dataset's own."""
-    depth: int = Field(DEPTH, ge=1)
+    depth: Annotated[int, Flag(only=("rank",))] = Field(DEPTH, ge=1)
     """The most venues that a run lists for a request."""
-    protocol: Protocol = "auto"
+    protocol: Annotated[Protocol, Flag()] = "auto"
     """How check-ins become requests: next-move, last-checkin, trajectories or new-venues."""
-    max_requests: int = Field(4000, ge=1)
+    max_requests: Annotated[int, Flag()] = Field(4000, ge=1)
     """The size of the sample of requests, where they are the next moves of check-ins."""
-    breakdowns: Names = ()
+    breakdowns: Annotated[Names, Flag("by", None, "COLUMN", True, only=("experiment",))] = ()
     """Columns of the requests by which to split the results. None named means all that suit."""
-    preset: Literal["default", "paper"] = "default"
-    """"paper" takes the venue-centric paper's parts: language model, decision tree and ARIMA."""
-    variety: bool | None = None
+    preset: Annotated[Literal["default", "paper"], Flag()] = "default"
+    """`paper` takes the venue-centric paper's slow parts: language model, decision tree, ARIMA."""
+    variety: Annotated[bool | None, Flag(only=("submit",))] = None
     """Each like gets a share, and a chain one place. Unset: in suggestions and open submissions."""
     split: SplitSettings = Field(default_factory=SplitSettings)
     candidates: CandidateSettings = Field(default_factory=CandidateSettings)
@@ -144,29 +143,3 @@ def system_name(system: Any) -> str:
     """A system's name. A ranker's is its `name`, or else that of its class or function."""
     names = (system, getattr(system, "name", None), getattr(system, "__name__", None))
     return next((name for name in names if isinstance(name, str)), type(system).__name__)
-
-
-class SettingChanges(TypedDict, total=False):
-    """`ExperimentSettings` as keywords. None changes nothing, and a dict only its own keys."""
-
-    data_dir: StrPath | None
-    qrels: StrPath | None
-    name: str | None
-    timezone: str | None
-    declare: Declare
-    seed: int | None
-    runs: Any
-    baseline: StrPath | None
-    measures: Sequence[str] | None
-    relevance_level: float | None
-    folds: int | None
-    depth: int | None
-    max_requests: int | None
-    breakdowns: Sequence[str] | None
-    preset: str | None
-    variety: bool | None
-    protocol: str | None
-    split: SplitSettings | Mapping[str, Any] | None
-    candidates: CandidateSettings | Mapping[str, Any] | None
-    features: FeatureSettings | Mapping[str, Any] | None
-    rankers: RankerSettings | Mapping[str, Any] | None

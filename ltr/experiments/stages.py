@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,11 @@ from ltr.components.world import Audience
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, format_of
+from ltr.core.settings import Setting
 from ltr.core.tables.files import write_chunks
 from ltr.data.dataset import Dataset
 from ltr.data.layouts.letor import write_letor
-from ltr.experiments.settings import SettingChanges, system_name
+from ltr.experiments.settings import system_name
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.features.table import FeatureTable
 from ltr.model.model import Model, load_model
@@ -64,7 +65,7 @@ def _mention(*notes: str) -> None:
 
 
 def extract_features(
-    source: DatasetLike, *, as_given: bool = False, **settings: Unpack[SettingChanges]
+    source: DatasetLike, *, as_given: bool = False, **settings: Setting
 ) -> pd.DataFrame:
     """`query_id`, `doc_id` and a column for each feature.
 
@@ -80,7 +81,7 @@ def write_features(
     path: StrPath,
     *,
     as_given: bool = False,
-    **settings: Unpack[SettingChanges],
+    **settings: Setting,
 ) -> None:
     """`extract_features`, streamed into a table or, named `.letor`, a file with the judgments."""
     study = open_study(source, **settings)
@@ -93,9 +94,7 @@ def write_features(
         write_chunks(path, chunks)
 
 
-def train(
-    source: DatasetLike, system: Any = "ensemble", **settings: Unpack[SettingChanges]
-) -> Model:
+def train(source: DatasetLike, system: Any = "ensemble", **settings: Setting) -> Model:
     """Fit a system, or a ranker of your own, to all of the judgments."""
     if isinstance(system, list | tuple | dict):
         raise InputError(f"expected one system's name, not a {type(system).__name__}")
@@ -154,9 +153,7 @@ class Ranking:
             )
 
 
-def rank(
-    model: Model | StrPath, source: DatasetLike, **settings: Unpack[SettingChanges]
-) -> pd.DataFrame:
+def rank(model: Model | StrPath, source: DatasetLike, **settings: Setting) -> pd.DataFrame:
     """A run for the dataset's own requests: `query_id, doc_id, rank, score`."""
     model, study = load_model(model), open_study(source, **settings)
     run = pd.concat(Ranking(study, model).chunks(study.settings.depth), ignore_index=True)
@@ -164,7 +161,7 @@ def rank(
 
 
 def write_ranking(
-    model: Model | StrPath, source: DatasetLike, path: StrPath, **settings: Unpack[SettingChanges]
+    model: Model | StrPath, source: DatasetLike, path: StrPath, **settings: Setting
 ) -> None:
     """`rank`, streamed into a TREC run file, so that any number of pairs fits in memory."""
     model, study = load_model(model), open_study(source, **settings)

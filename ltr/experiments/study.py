@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ltr.components.world import World
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, check_not_input, format_of, is_among, is_path
+from ltr.core.settings import Setting
 from ltr.core.tables.files import TABLE_FORMATS
 from ltr.core.tables.results import ResultSheet
 from ltr.data.dataset import Dataset
@@ -25,7 +26,7 @@ from ltr.data.timeline import seconds
 from ltr.experiments.crossval import CrossValidation
 from ltr.experiments.experiment_file import read_experiment
 from ltr.experiments.fold_tables import FoldTables
-from ltr.experiments.settings import ExperimentSettings, SettingChanges
+from ltr.experiments.settings import ExperimentSettings
 from ltr.features.extraction import Extractor
 from ltr.features.interests import interest_settings
 from ltr.features.registry import group_features
@@ -353,9 +354,7 @@ DatasetLike = StrPath | Dataset | Study
 """A known name, a folder, an experiment file, a features table, a Dataset or a Study."""
 
 
-def open_study(
-    source: DatasetLike, *, systems: Any = None, **settings: Unpack[SettingChanges]
-) -> Study:
+def open_study(source: DatasetLike, *, systems: Any = None, **settings: Setting) -> Study:
     """Load a source. Each keyword replaces the setting of that name; a dict, part of a table."""
     given = {"data" if key == "data_dir" else key: value for key, value in settings.items()}
     changes: dict[str, Any] = {

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,12 @@ import pandas as pd
 from ltr.components.plugins import as_list
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
+from ltr.core.settings import Setting
 from ltr.core.tables.results import Marked, ResultSheet
 from ltr.data.layouts.trec_batch import LATER_CRAWL
 from ltr.experiments.contest import Contest
 from ltr.experiments.experiment import run_experiment
 from ltr.experiments.result import Result
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.trec.evaluation.results import Evaluation, mean_name
 from ltr.trec.evaluation.significance import SIGNIFICANT, paper_sheet
@@ -176,7 +176,7 @@ def longer_name(study: Study) -> str:
     return f"{parent}-{study.name}"
 
 
-def open_studies(sources: Any, systems: Any, changes: SettingChanges) -> dict[str, Study]:
+def open_studies(sources: Any, systems: Any, changes: dict[str, Setting]) -> dict[str, Study]:
     """Each source by a name of its own. All are opened before any is run, to fail early."""
     opened = [open_study(each, systems=systems or None, **changes) for each in as_list(sources)]
     names = Counter(study.name for study in opened)
@@ -196,7 +196,7 @@ def run_experiments(
     systems: Any = (),
     *,
     seeds: int | Sequence[int] = 1,
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> Summary:
     """`run_experiment` on each dataset with each of the `seeds`: a list, or how many from `seed`.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,11 @@ from scipy.special import stdtr
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
+from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.experiment import Experiment, run_experiment
 from ltr.experiments.importance import HeldOut
 from ltr.experiments.result import Result, listing
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.rankers.lambdamart import LambdaMartRanker
 from ltr.rankers.linear import Design, LinearRanker
@@ -123,7 +123,7 @@ class Weights(Result):
 
 
 def compare_weights(
-    source: DatasetLike | Experiment, *, shuffles: int = SHUFFLES, **changes: Unpack[SettingChanges]
+    source: DatasetLike | Experiment, *, shuffles: int = SHUFFLES, **changes: Setting
 ) -> Weights:
     """Standardised linear weights beside LambdaMART's gain and SHAP values, from the same folds."""
     if shuffles < 1:

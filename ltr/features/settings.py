@@ -1,12 +1,12 @@
 """What can be set about feature extraction."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from ltr.components.outside_runs import OutsideRuns
 from ltr.components.plugins import Plugin, Plugins, objects_as_plugins
-from ltr.core.settings import Names, Settings
+from ltr.components.settings import OutsideRuns
+from ltr.core.settings import Flag, Names, Settings
 from ltr.history.forecast.settings import ForecastSettings
 from ltr.preferences.dmoz.settings import InterestSettings
 
@@ -31,21 +31,21 @@ class CollaborativeSettings(Settings):
 class FeatureSettings(Settings):
     """Which feature groups are extracted, and how."""
 
-    groups: Names = ()
+    groups: Annotated[Names, Flag(commas=True)] = ()
     """The groups to extract. None named means all that the data allows."""
     plugins: Plugins = ()
     """Your own FeatureGroup classes, each as "file.py:Class" or "module:Class"."""
-    runs: OutsideRuns = Field(default_factory=dict)
-    """Run files whose scores and ranks become features, as ["bm25.run"]."""
+    runs: Annotated[OutsideRuns, Flag("feature_run", metavar="[NAME=]FILE")] = Field({})
+    """Run files that were made elsewhere, whose scores and ranks become features."""
     recompute: Names = ()
     """Features to make even if the features table has them. A model names those that it made."""
-    venue_numbers: bool = True
+    venue_numbers: Annotated[bool, Flag()] = True
     """Use the venues' ratings and counts. Turn off if they were collected after the judgments."""
-    embeddings: str = "auto"
+    embeddings: Annotated[str, Flag(metavar="MODEL", only=("suggest",))] = "auto"
     """A model on the Hugging Face hub, its folder, or none. auto is $LTR_EMBEDDINGS, or MiniLM."""
     retriever: Plugin | None = None
     """A PyTerrier retriever of the pages for DMOZ interests, as "file.py:name"."""
-    history: int = Field(2000, ge=1)
+    history: Annotated[int, Flag()] = Field(2000, ge=1)
     """How many of a person's latest check-ins describe them. Language models are shown 49."""
     collaborative: CollaborativeSettings = Field(default_factory=CollaborativeSettings)
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)

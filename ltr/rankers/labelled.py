@@ -10,11 +10,12 @@ import pandas as pd
 from ltr.core.arrays import Bools, Floats, as_slice
 from ltr.core.errors import InputError
 from ltr.core.once import Once
+from ltr.core.ordering import DEPTH
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
 from ltr.features.table import FeatureTable
 from ltr.rankers.folds import Fold, split
-from ltr.rankers.ranker import DEPTH, ranked_rows
+from ltr.rankers.ranker import ranked_rows
 from ltr.trec.evaluation.scoring import Evaluator
 
 

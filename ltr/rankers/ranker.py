@@ -10,10 +10,9 @@ from pydantic import ConfigDict, validate_call
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
-from ltr.core.ordering import distinct_scores, leading, order, ranks
+from ltr.core.ordering import DEPTH, distinct_scores, leading, order, ranks
 from ltr.features.table import FeatureTable
 
-DEPTH = 1000
 _ROWS_AT_ONCE = 1 << 20
 _KINDS: dict[str, type["Ranker"]] = {}
 

@@ -1,11 +1,11 @@
 """From a dataset and a system to a track submission."""
 
-from typing import Any, Unpack
+from typing import Any
 
 from ltr.components.world import Audience
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
-from ltr.experiments.settings import SettingChanges
+from ltr.core.settings import Setting
 from ltr.experiments.stages import Ranking, train
 from ltr.experiments.study import DatasetLike, open_study
 from ltr.model.model import Model
@@ -24,7 +24,7 @@ def submit(
     system: Any = "profile-only",
     year: str | int | None = None,
     homepages: bool = False,
-    **settings: Unpack[SettingChanges],
+    **settings: Setting,
 ) -> None:
     """Write a submission that has passed the track's checks, or write nothing.
 

@@ -4,16 +4,16 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
 from ltr.candidates.area import load_city
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
+from ltr.core.settings import Setting
 from ltr.data.dataset import Dataset
 from ltr.data.sources.registry import is_source
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.model.model import Model, load_model
 from ltr.rankers.systems import WISH_WEIGHTS
@@ -42,7 +42,7 @@ def open_suggester(
     *,
     model: Model | StrPath | None = None,
     every_system: bool = False,
-    **settings: Unpack[SettingChanges],
+    **settings: Setting,
 ) -> Suggester:
     """Make a collection ready for visits, with a saved model, named systems, or both.
 

@@ -4,15 +4,15 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import joblib
 
 from ltr.core.errors import InputError, import_extra
-from ltr.experiments.settings import SettingChanges
+from ltr.core.settings import Setting
 from ltr.experiments.study import DatasetLike
 from ltr.suggest.suggesting import open_city
-from ltr.web.settings import ServerOptions, ServerSettings
+from ltr.web.settings import ServerSettings
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -22,9 +22,7 @@ MAX_JOBS = 8
 """By default."""
 
 
-def create_app(
-    source: DatasetLike, systems: Sequence[str] = (), **options: Unpack[ServerOptions]
-) -> "FastAPI":
+def create_app(source: DatasetLike, systems: Sequence[str] = (), **options: Setting) -> "FastAPI":
     """The pages and the API as an ASGI application, for any source of venues.
 
     `systems` are those to serve and to pool. Without a `token` or `$LTR_TOKEN`, it answers only
@@ -33,9 +31,7 @@ def create_app(
     return _app(source, *_split(systems, options))
 
 
-def serve(
-    source: DatasetLike, systems: Sequence[str] = (), **options: Unpack[ServerOptions]
-) -> None:
+def serve(source: DatasetLike, systems: Sequence[str] = (), **options: Setting) -> None:
     """Print the address of `create_app`'s application, and serve it until interrupted."""
     uvicorn = import_extra("uvicorn", "web")
     if options.get("jobs") is None:
@@ -59,7 +55,9 @@ def serve(
             uvicorn.Server(config).run([listener])
 
 
-def _split(systems: Sequence[str], options: ServerOptions) -> tuple[ServerSettings, SettingChanges]:
+def _split(
+    systems: Sequence[str], options: dict[str, Setting]
+) -> tuple[ServerSettings, dict[str, Setting]]:
     given: Any = {name: value for name, value in options.items() if value not in (None, "")}
     own = {
         field.name: given.pop(field.name) for field in fields(ServerSettings) if field.name in given
@@ -67,7 +65,7 @@ def _split(systems: Sequence[str], options: ServerOptions) -> tuple[ServerSettin
     return ServerSettings(systems, **own), given
 
 
-def _app(source: DatasetLike, settings: ServerSettings, changes: SettingChanges) -> "FastAPI":
+def _app(source: DatasetLike, settings: ServerSettings, changes: dict[str, Setting]) -> "FastAPI":
     for module in ("fastapi_offline", "xstatic.pkg.leaflet"):
         import_extra(module, "web")
     from ltr.web.app import build_app

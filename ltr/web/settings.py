@@ -11,7 +11,6 @@ from pathlib import Path
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.data.sources.osm import OsmExtract
-from ltr.experiments.settings import SettingChanges
 from ltr.model.model import Model
 
 MAX_STREETS_MB = 250
@@ -66,22 +65,6 @@ class ServerSettings:
     def tile_origin(self) -> str:
         """The scheme, host and port of the tiles, if there are any."""
         return match[1] if (match := _TILES.fullmatch(self.tiles or "")) else ""
-
-
-class ServerOptions(SettingChanges, total=False):
-    """`ServerSettings` and an experiment's settings as keywords. None changes nothing."""
-
-    model: Model | StrPath | None
-    store: StrPath | None
-    pool_depth: int | None
-    host: str | None
-    port: int | None
-    jobs: int | None
-    token: str | None
-    organiser_token: str | None
-    streets: StrPath | None
-    tiles: str | None
-    tiles_credit: str | None
 
 
 def is_drawable(path: Path) -> bool:

@@ -19,7 +19,6 @@ from ltr.text.names import same_city
 log = logging.getLogger(__name__)
 
 MAX_VENUES = 3_000_000
-DEFAULT_RADIUS_KM = 20.0
 DOMINANCE = 20
 """A bare name means the largest city of that name only if that is so many times the next."""
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ltr.core.geo import distance_km
-from ltr.data.sources.base import DEFAULT_RADIUS_KM, Area, Search, Source, inside
+from ltr.core.geo import DEFAULT_RADIUS_KM, distance_km
+from ltr.data.sources.base import Area, Search, Source, inside
 from ltr.data.sources.search import search_sources
 from ltr.text.names import name_keys
 from ltr.text.taxonomy import broad_classes

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ltr.components.outside_runs import IN_MEMORY
+from ltr.components.settings import IN_MEMORY
 from ltr.core.tables.results import ResultSheet
 from ltr.data.catalogue import catalogue
 from ltr.experiments.report.document import Block, Code, Section, Table
@@ -19,27 +19,6 @@ from ltr.trec.runs import run_name
 Changes = dict[tuple[str, ...], Any]
 """The settings that differ from their defaults, by their keys."""
 
-_PLAIN = ("seed", "qrels", "data", "timezone", "folds", "max_requests", "preset", "relevance_level")
-_OF_SPLITS = ("validation", "tell_time", "test_file", "min_person_checkins", "min_venue_checkins")
-_OPTIONS: dict[tuple[str, ...], str] = {
-    **{(name,): name for name in _PLAIN},
-    **{("split", name): name for name in _OF_SPLITS},
-    ("protocol",): "protocol",
-    ("features", "history"): "history",
-    ("candidates", "generators"): "generators",
-    ("measures",): "measure",
-    ("features", "groups"): "groups",
-    ("features", "venue_numbers"): "venue_numbers",
-    ("features", "runs"): "feature_run",
-    ("candidates", "runs"): "candidate_run",
-}
-"""The settings that every study's command has an option for."""
-_OF_EXPERIMENTS: dict[tuple[str, ...], str] = {
-    ("systems",): "systems",
-    ("breakdowns",): "by",
-    ("baseline",): "baseline",
-    ("runs",): "run",
-}
 _IN_PYTHON = (
     "This was made in Python, from tables, runs or components that no command can name. To make it "
     "again, run the same code: `manifest.json` has the settings and the tables' hashes."
@@ -54,8 +33,7 @@ def of_studies(
         return _section([*_getting(studies, record), _IN_PYTHON], record)
     explains = "explain" in record.options and not record.options.get("system")
     changes = [_changes(each, command == "experiment" or explains) for each in records]
-    offered = _OPTIONS | (_OF_EXPERIMENTS if command == "experiment" else {})
-    files, line = _recipe(command, studies, changes, offered, record.options)
+    files, line = _recipe(command, studies, changes, record.options)
     return _section([*_getting(studies, record), *files, line], record)
 
 
@@ -64,7 +42,7 @@ def explain_command(study: Study, record: Record, system: str) -> str | None:
     if not _has_command(study):
         return None
     options = {"system": system}
-    return _recipe("weights", [study], [_changes(record, False)], _OPTIONS, options)[1].text
+    return _recipe("weights", [study], [_changes(record, False)], options)[1].text
 
 
 def of_fusion(runs: Sequence[Path], record: Record) -> Section:
@@ -83,24 +61,30 @@ def _changes(record: Record, whole: bool) -> Changes:
     """`whole` keeps the settings that only an experiment reads."""
     plain = ExperimentSettings(preset=record.settings["preset"]).resolved()
     defaults = _flat(plain.model_dump(mode="json")) | {("preset",): "default"}
+    of_experiments = _options("experiment").keys() - _options("weights").keys()
     return {
         key: value
         for key, value in _flat(record.settings).items()
         if value != defaults.get(key)
         and key != ("dataset",)
-        and (whole or key not in _OF_EXPERIMENTS)
+        and (whole or key not in of_experiments)
     }
+
+
+def _options(command: str) -> dict[tuple[str, ...], str]:
+    """The names of a command's options, by the keys of their settings."""
+    return {each.keys: name for name, each in ExperimentSettings.options(command).items()}
 
 
 def _recipe(
     command: str,
     studies: Sequence[Study],
     changes: Sequence[Changes],
-    offered: Mapping[tuple[str, ...], str],
     options: dict[str, Any],
 ) -> tuple[list[Block], Code]:
     """The experiment files that are needed, and the command."""
     datasets, first = [study.settings.dataset for study in studies], changes[0]
+    offered = _options(command)
     if first.keys() <= offered.keys() and all(each == first for each in changes):
         return [], _command(command, datasets, {offered[k]: v for k, v in first.items()} | options)
     names = [f"{study.name}.toml" for study in studies] if len(studies) > 1 else ["experiment.toml"]

@@ -9,19 +9,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Unpack
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, check_new_folder, new_folder
+from ltr.core.settings import Setting
 from ltr.core.tables.files import write_table
 from ltr.core.tables.results import ResultSheet, ShownAsSheet
 from ltr.data.assembly import make_dataset
 from ltr.data.dataset import Dataset
 from ltr.data.folders import write_dataset
-from ltr.experiments.settings import SettingChanges
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.rankers.ranker import as_run
 from ltr.rankers.systems import SYSTEMS
@@ -67,7 +67,7 @@ def export_judgments(
     *,
     store: StrPath | None = None,
     unfinished: bool = False,
-    **changes: Unpack[SettingChanges],
+    **changes: Setting,
 ) -> Export:
     """Write a new folder with the source's venues and what people judged on `ltr serve`'s page.
 
