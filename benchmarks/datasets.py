@@ -79,8 +79,8 @@ def checkin_cases(work: Path, people: int) -> Iterable[Case]:
             {"pandas, unchecked": timed("import pandas", peer)},
             repeats=2,
         )
-    setup = f"{LOAD}; from ltr.data.judgments import *; visits = load_dataset('visits')"
-    derive = timed(setup, "with_judgments(visits)")
+    setup = f"{LOAD}; from ltr.data.protocols.registry import *; visits = load_dataset('visits')"
+    derive = timed(setup, "apply_protocol(visits)")
     yield Case(f"Derive judgments from {len(checkins):,} check-ins", "python", derive)
 
 

@@ -117,7 +117,7 @@ def sheets(name, settings):
             yield ResultSheet(f"{name}, {title}, mean over {len(SEEDS)} seeds", rows)
         return
     scored = mean_over(each)
-    if experiment.study.dataset.protocol == "new-venues":
+    if experiment.study.protocol.bars_visited_venues:
         tuned = experiment.evaluate(tuned_baselines(experiment.study))
         scored = replace(
             scored, scores=scored.scores | tuned.scores, judged=scored.judged | tuned.judged

@@ -16,13 +16,13 @@ from ltr.core.errors import InputError
 from ltr.core.ordering import distinct_scores, ranks
 from ltr.core.tables.schema import QRELS
 from ltr.data.contracts import as_frame, read_part
+from ltr.data.protocols.folds import tested_in
 from ltr.experiments.experiment import run_experiment
 from ltr.experiments.settings import system_name
 from ltr.experiments.study import Study, open_study
 from ltr.features.table import FeatureTable
 from ltr.model.model import Model
 from ltr.rankers import ranker as rankers
-from ltr.rankers.folds import tested_in
 from ltr.rankers.labelled import LabelledFeatures
 
 _OURS = {"qid": "query_id", "docno": "doc_id", "label": "relevance"}

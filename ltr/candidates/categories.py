@@ -26,7 +26,7 @@ class CategoryGenerator(CandidateGenerator):
 
     @staticmethod
     def suits(world: World) -> bool:
-        return not (world.dataset.protocol or NearestGenerator.suits(world))
+        return not (world.dataset.protocol.predicts_visits or NearestGenerator.suits(world))
 
     def prepare(self, audience: Audience) -> Generate:
         rules, settings = audience.shared(Eligibility), self.world.settings.candidates

@@ -31,10 +31,10 @@ class Eligibility:
         """The venues that anyone may be offered."""
         self._examples = rows_by_key(audience.profiles.person, audience.profiles.venue)
         self._here = None
-        if "venue_id" in data.requests and not data.protocol:
+        if "venue_id" in data.requests and data.protocol.bars_present_venue:
             self._here = world.venue_ids.get_indexer(data.requests["venue_id"])
-        self._visited = audience.shared(Histories) if data.protocol == "new-venues" else None
-        anywhere = data.time_ordered or data.protocol
+        self._visited = audience.shared(Histories) if data.protocol.bars_visited_venues else None
+        anywhere = data.protocol.predicts_visits
         self._radius = self._settings.radius_km if anywhere else self._settings.reach_km
 
     def examples(self, person: int) -> Ints:
@@ -92,8 +92,7 @@ class Eligibility:
 
     def _allowed(self, data: Dataset) -> Bools:
         venues, policy = self.collection.venues, self._settings.selection
-        # A next-venue protocol has kept only the venues of known check-ins.
-        allowed = self.collection.described | bool(data.protocol and data.time_ordered)
+        allowed = self.collection.described | data.protocol.lists_only_known_venues
         if not allowed.all():
             # A bare id may be in the collection only because a judgment names it.
             bare = np.flatnonzero(~allowed)

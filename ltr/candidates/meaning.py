@@ -22,7 +22,8 @@ class MeaningGenerator(CandidateGenerator):
 
     @staticmethod
     def suits(world: World) -> bool:
-        return has_wishes(world, "likes", "query", "categories") and not world.dataset.time_ordered
+        wishes = has_wishes(world, "likes", "query", "categories")
+        return wishes and not world.dataset.protocol.predicts_next_venue
 
     def prepare(self, audience: Audience) -> Generate:
         matcher, reach = self.world.shared(Matcher), audience.shared(Reach)

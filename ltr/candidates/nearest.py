@@ -24,10 +24,10 @@ class NearestGenerator(CandidateGenerator):
     @staticmethod
     def suits(world: World) -> bool:
         """Someone who stands somewhere wants what is around them, of any category."""
-        data = world.dataset
-        if data.protocol:
-            return data.time_ordered and world.knows("lat")
-        return data.time_ordered or (data.requests.empty and world.knows("lat"))
+        data, protocol = world.dataset, world.dataset.protocol
+        if protocol.fixed_split:
+            return protocol.predicts_next_venue and world.knows("lat")
+        return protocol.predicts_next_venue or (data.requests.empty and world.knows("lat"))
 
     def prepare(self, audience: Audience) -> Generate:
         rules, settings = audience.shared(Eligibility), self.world.settings.candidates
@@ -38,7 +38,7 @@ class NearestGenerator(CandidateGenerator):
         @lru_cache(_KEPT)
         def around(context: Context, count: int) -> Ints:
             rows = rules.collection.nearest(context, count, radius, rules.allowed)
-            if audience.dataset.time_ordered:  # the next check-in may be at either duplicate
+            if audience.dataset.protocol.predicts_next_venue:  # it may be either duplicate
                 return rows
             return np.asarray(rows[np.sort(np.unique(self._same[rows], return_index=True)[1])])
 

@@ -14,7 +14,7 @@ class OwnGenerator(CandidateGenerator):
 
     @staticmethod
     def suits(world: World) -> bool:
-        return world.dataset.protocol != "new-venues"
+        return not world.dataset.protocol.bars_visited_venues
 
     def prepare(self, audience: Audience) -> Generate:
         histories, rules = audience.shared(Histories), audience.shared(Eligibility)

@@ -19,7 +19,7 @@ from ltr.components.world import Audience, World
 from ltr.core.cache import fingerprint
 from ltr.core.errors import InputError
 from ltr.core.once import Once
-from ltr.data.judgments import WARM_UP_SHARE
+from ltr.data.timeline import WARM_UP_SHARE
 
 C = TypeVar("C", bound=Component)
 F = TypeVar("F", bound=Callable[..., Any])

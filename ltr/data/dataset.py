@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from ltr.core.tables.results import ResultSheet
+from ltr.data.protocols.given import GivenJudgments
+from ltr.data.protocols.protocol import Protocol
 from ltr.data.times import wall_times, zones_of_rows
 
 
@@ -40,10 +42,8 @@ class Dataset:
     timezone: str | None = None
     track: str | None = None
     """The TREC year, `2013` to `2016`, whose formats the requests came in."""
-    time_ordered: bool = False
-    """The requests are moments in the check-in history, so folds must follow time."""
-    protocol: str | None = None
-    """The published protocol that the data is for, or that gave its requests."""
+    protocol: Protocol = field(default_factory=GivenJudgments)
+    """The protocol that gave the requests, or that a published split is for."""
     training_share: float | None = None
     """The share of the check-ins that a published split trains on."""
     generated: bool = False

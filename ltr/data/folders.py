@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ltr.core.errors import InputError
+from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath, format_of, is_path, iter_text, new_folder, write_text
 from ltr.core.jsonfiles import read_json
 from ltr.core.tables.files import TABLE_FORMATS, write_table
@@ -31,6 +31,8 @@ from ltr.data.layouts.next_venue import read_gnpr_sid
 from ltr.data.layouts.pointrec import read_pointrec
 from ltr.data.layouts.trec_batch import read_batch
 from ltr.data.layouts.trec_profiles import read_profiles
+from ltr.data.protocols.next_move import NextMove
+from ltr.data.protocols.registry import PROTOCOLS
 from ltr.data.ratings import looks_like_0_to_4, rescaled
 from ltr.data.spellings import check_spellings
 from ltr.trec.qrels import write_qrels
@@ -51,8 +53,8 @@ LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
 """Each gives None for a folder that is not its own. The first to give more is taken."""
 
 _FORMAT_VERSION = 2
-_FACTS = {"timezone": str, "track": str, "time_ordered": bool, "generated": bool, "notes": list}
-_FACTS |= {"protocol": str, "training_share": float, "own_clocks": bool}
+_FACTS = {"timezone": str, "track": str, "generated": bool, "notes": list}
+_FACTS |= {"training_share": float, "own_clocks": bool}
 _DATA_FILES = (
     rf"(?!readme|licen[cs]e|requirements).*\.({'|'.join(TABLE_FORMATS)}|txt|json|ndjson|xlsx?|ods"
     "|dat|qrels|zip|inter|item|user|net|weight|position|letor|svm)"
@@ -167,11 +169,16 @@ def _read_facts(listing: Listing) -> tuple[dict[str, Any], Declare]:
         raise InputError(message, path)
     if saved["format_version"] == 1:  # it knew one scale, and allowed fractions on it
         saved["declare"] = combined("ratings.scale=0-4")
-    types = _FACTS | {"declare": dict}
+    types = _FACTS | {"declare": dict, "protocol": str, "time_ordered": bool}
     facts = {key: saved[key] for key in types if saved.get(key) is not None}
     for key, value in facts.items():
         if not isinstance(value, types[key]):
             raise InputError(f"{key} must be a {types[key].__name__}, not {value!r}", path)
+    moves = NextMove.name if facts.pop("time_ordered", False) else None
+    if name := facts.get("protocol", moves):
+        if name not in PROTOCOLS:
+            raise InputError(f"unknown protocol '{name}'; {did_you_mean(name, PROTOCOLS)}", path)
+        facts["protocol"] = PROTOCOLS[name]()
     return facts, facts.pop("declare", None)
 
 
@@ -187,6 +194,8 @@ def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Pat
                 write_table(draft / f"{table}.{format}", frame)
         facts = {"format_version": _FORMAT_VERSION} | {key: getattr(dataset, key) for key in _FACTS}
         facts["notes"] = [n for n in dataset.notes if not n.startswith((_UNREAD, UNUSED_COLUMNS))]
+        facts["protocol"] = dataset.protocol.name if dataset.protocol.fixed_split else None
+        facts["time_ordered"] = dataset.protocol.time_ordered
         facts["declare"] = _declarations_for(dataset)
         write_text(draft / "dataset.json", json.dumps(facts, indent=2) + "\n")
     return Path(folder)

@@ -7,9 +7,12 @@ import pandas as pd
 
 from ltr.core.arrays import Floats, Ints
 from ltr.data.ids import rows_of
-from ltr.data.judgments import MOVE_MINUTES
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
+MOVE_MINUTES = (5, 180)
+"""A quicker second check-in is no real move, and a later one is another outing."""
+WARM_UP_SHARE = 0.25
+"""The earliest check-ins give no requests, so that even the first request has a history."""
 MOVE_SECONDS = 60 * MOVE_MINUTES[1]
 _FIRST_MONDAY = 4 * DAY
 _SPARE = 4

@@ -101,7 +101,7 @@ class Ablation(Result):
     def method(self) -> str:
         repeats, test, correction = self.options.repeats, self.options.test, self.options.correction
         return (
-            f"Out of fold: {self.study.protocol()}, {repeats} repeat{'s' * (repeats != 1)}. "
+            f"Out of fold: {self.study.describe_folds()}, {repeats} repeat{'s' * (repeats != 1)}. "
             f"Paired test by person: {test}; correction within each system: {correction}."
         )
 

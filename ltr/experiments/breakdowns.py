@@ -11,10 +11,10 @@ from ltr.components.world import Audience
 from ltr.core.errors import choose
 from ltr.core.tables.results import ResultSheet
 from ltr.data.judgments import rated_rows
+from ltr.data.protocols.folds import tested_in
 from ltr.experiments.contest import Contest
 from ltr.experiments.study import Study
 from ltr.history.histories import Histories, lacks_visits
-from ltr.rankers.folds import tested_in
 from ltr.trec.evaluation.results import Evaluation
 
 MAX_VALUES = 12

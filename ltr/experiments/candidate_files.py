@@ -48,7 +48,7 @@ def write_candidates(
     if sources:
         sourced = with_source_venues(data, sources, rules, examples_city=examples_city)
         data, facts = sourced.dataset, {"matched": sourced.matched, "unmatched": sourced.unmatched}
-    elif judged or data.requests.empty or data.protocol or study.settings.protocol != "auto":
+    elif judged or not study.protocol.ranks_own_requests(data):
         data = study.dataset
     for note in data.notes:
         log.info("%s", note)

@@ -8,9 +8,9 @@ import numpy as np
 
 from ltr.core.arrays import Floats, as_slice
 from ltr.core.parallel import parallel_map
+from ltr.data.protocols.folds import Fold, tested_in
 from ltr.features.table import FeatureTable
 from ltr.model.pipeline import CHUNK_PAIRS
-from ltr.rankers.folds import Fold, tested_in
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 

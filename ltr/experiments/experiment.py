@@ -259,7 +259,7 @@ class Experiment(Result):
     @property
     def _title(self) -> str:
         how = "out of fold, " * (len(self.validation.folds) > 1)
-        return f"{self.study.label}: {how}{self.study.protocol()}"
+        return f"{self.study.label}: {how}{self.study.describe_folds()}"
 
     def sheet(self) -> ResultSheet:
         """The main table, with intervals and notes."""
@@ -302,9 +302,9 @@ class Experiment(Result):
     def sheets(self) -> list[ResultSheet]:
         """The main table, the recalls, the views, and the usual or chosen breakdowns."""
         requests, asked = self._requests, self.study.settings.breakdowns
-        of_visits = self.study.dataset.time_ordered or self.study.dataset.protocol
+        of_visits = self.study.dataset.protocol.predicts_visits
         usual = [c for c in _PRINTED_BREAKDOWNS if c in requests and requests[c].nunique() > 1]
-        columns = [*dict.fromkeys([*usual * bool(of_visits), *asked])]
+        columns = [*dict.fromkeys([*usual * of_visits, *asked])]
         parts = breakdowns(self.contest, requests, columns) if columns else []
         return [
             self.sheet(),

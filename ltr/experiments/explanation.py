@@ -9,10 +9,10 @@ import pandas as pd
 from ltr.core.errors import InputError, choose, did_you_mean
 from ltr.core.files import StrPath
 from ltr.core.tables.results import ResultSheet
+from ltr.data.protocols.folds import tested_in
 from ltr.experiments.diagnosis import Diagnosis, breaks_down
 from ltr.experiments.experiment import Experiment
 from ltr.experiments.study import Study
-from ltr.rankers.folds import tested_in
 from ltr.rankers.ranker import ranked_rows
 
 if TYPE_CHECKING:

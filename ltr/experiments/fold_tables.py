@@ -17,9 +17,9 @@ from ltr.components.world import Audience
 from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.data.dataset import Dataset
+from ltr.data.protocols.folds import Fold
 from ltr.features.table import FeatureTable
 from ltr.model.pipeline import Pipeline
-from ltr.rankers.folds import Fold, split
 
 INNER_FITS = 5
 MAX_PAIRS = 30_000_000
@@ -57,7 +57,7 @@ class FoldTables:
         """Each fold's training requests, with values that owe nothing to its test requests."""
         data, seed = self._data, self._pipeline.world.settings.seed
         return [
-            self._table_of(split(data.requests, fold.train, data.time_ordered, INNER_FITS, seed))
+            self._table_of(data.protocol.inner_folds(data.requests, fold.train, INNER_FITS, seed))
             for fold in self._folds(repeat)
         ]
 
@@ -96,7 +96,7 @@ class FoldTables:
     @cached_property
     def _fixed(self) -> FeatureTable:
         # A request that is only trained on teaches nothing if its list has no answer.
-        if self._data.protocol:
+        if self._data.protocol.fixed_split:
             tested = self._folds(0)[0].test
             return self._unlearned(self._lists_for(tested | self._answered(~tested)))
         return self._unlearned(self.lists)

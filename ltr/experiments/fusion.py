@@ -68,8 +68,8 @@ class Fusion(Result):
             scored.sheet(f"Fusion of {len(study.table.names)} runs, {self.normalisation}")
         )
         note = (
-            f"Learned fusions are out of fold, {study.protocol()}. The best input is chosen on "
-            "these same judgments, which flatters it."
+            f"Learned fusions are out of fold, {study.describe_folds()}. The best input is chosen "
+            "on these same judgments, which flatters it."
         )
         weights = [self.weights.sheet()] if self.weights else []
         return [replace(sheet, notes=[*sheet.notes, note]), self.contest.tests, *weights]

@@ -307,9 +307,7 @@ def _folder(study: Study, root: Path) -> str:
 
     Other questions about one dataset get another name, so that their results stand side by side.
     """
-    protocol, split = study.settings.protocol, study.settings.split
-    task = "" if protocol in ("auto", "next-move") else f"-{protocol}"
-    task += "-with-time" * split.tell_time + "-validation" * split.validation
+    task = study.protocol.suffix
     own = study.name + task
     names = chain([own, longer_name(study) + task], (f"{own}-{number}" for number in count(2)))
     name = next(n for n in names if is_free_for(root / "runs" / n, study))

@@ -51,7 +51,7 @@ class LearningCurve(Result):
         ]
         if self.study.pipeline.learns:
             notes.append("Features and generators that learn still see the whole training fold.")
-        title = f"Learning curve: {self.study.label}, {self.study.protocol()}"
+        title = f"Learning curve: {self.study.label}, {self.study.describe_folds()}"
         return [ResultSheet(title, rows, notes, {"95%": ".3f", "Δ": "+.4f", "p": ".3g"})]
 
     def finding(self) -> str:

@@ -10,8 +10,8 @@ import pandas as pd
 from ltr.components.outside_runs import read_outside
 from ltr.core.errors import InputError, did_you_mean
 from ltr.data.dataset import Dataset
+from ltr.data.protocols.folds import tested_in
 from ltr.experiments.study import Study
-from ltr.rankers.folds import tested_in
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.runs import run_name
 

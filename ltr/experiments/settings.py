@@ -14,7 +14,8 @@ from ltr.components.settings import OutsideRuns
 from ltr.core.ordering import DEPTH
 from ltr.core.settings import Flag, Names, Settings
 from ltr.data.declarations import Declare, combined
-from ltr.data.protocols import Protocol, SplitSettings
+from ltr.data.protocols.folds import USUAL_FOLDS
+from ltr.data.protocols.settings import ProtocolName, SplitSettings
 from ltr.features.settings import FeatureSettings
 from ltr.preferences.dmoz.settings import PAPER
 from ltr.rankers.settings import RankerSettings
@@ -49,11 +50,11 @@ class ExperimentSettings(Settings):
     """As P@5 or nDCG@10; tests and searches use the first. None named means the data's usual."""
     relevance_level: Annotated[float | None, Flag(short="-l")] = Field(None, gt=0)
     """The lowest grade that counts as relevant, as trec_eval's -l. Unset, 1. nDCG uses all."""
-    folds: Annotated[int, Flag()] = Field(5, ge=2, le=100)
+    folds: Annotated[int, Flag()] = Field(USUAL_FOLDS, ge=2, le=100)
     """Cross-validation folds: by person, or by time for check-ins. At 5, a dataset's own."""
     depth: Annotated[int, Flag(only=("rank",))] = Field(DEPTH, ge=1)
     """The most venues that a run lists for a request."""
-    protocol: Annotated[Protocol, Flag()] = "auto"
+    protocol: Annotated[ProtocolName, Flag()] = "auto"
     """How check-ins become requests: next-move, last-checkin, trajectories or new-venues."""
     max_requests: Annotated[int, Flag()] = Field(4000, ge=1)
     """The size of the sample of requests, where they are the next moves of check-ins."""

@@ -6,12 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ltr.candidates.lists import CandidateLists
 from ltr.components.plugins import plugin_file
 from ltr.components.world import World
-from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, check_not_input, format_of, is_among, is_path
 from ltr.core.settings import Setting
@@ -21,8 +18,9 @@ from ltr.data.dataset import Dataset
 from ltr.data.declarations import combined
 from ltr.data.ids import is_in
 from ltr.data.loading import files_of, load_dataset, make_dataset
-from ltr.data.protocols import judged_requests
-from ltr.data.timeline import seconds
+from ltr.data.protocols.folds import Fold, tested_in
+from ltr.data.protocols.protocol import Protocol
+from ltr.data.protocols.registry import apply_protocol, choose_protocol
 from ltr.experiments.crossval import CrossValidation
 from ltr.experiments.experiment_file import read_experiment
 from ltr.experiments.fold_tables import FoldTables
@@ -36,7 +34,6 @@ from ltr.model.model import Model
 from ltr.model.pipeline import Learned, Pipeline
 from ltr.preferences.dmoz.corpus import find_corpus
 from ltr.rankers.estimator import EstimatorRanker
-from ltr.rankers.folds import Fold, given_folds, split, tested_in
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import check_monotone
 from ltr.rankers.ranker import Ranker
@@ -73,23 +70,21 @@ class Study:
     def asked(self) -> Dataset:
         """With its own requests, judged or not. Only if it has none are they derived."""
         given = self.given
-        if len(given.requests) and not given.protocol and self.settings.protocol == "auto":
+        if self.protocol.ranks_own_requests(given):
             return given
         if given.ratings is None and given.checkins is None and given.visits is None:
             raise InputError(f"{self.name} has no requests; add a table of them")
-        data = self.dataset
-        return (
-            replace(data, requests=data.requests[self._tested].reset_index(drop=True))
-            if data.protocol
-            else data
-        )
+        return self.protocol.to_rank(self.dataset)
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        """The protocol that the settings name, or else the one that suits the dataset."""
+        chosen = self.settings
+        return choose_protocol(self.given, chosen.protocol, chosen.split, chosen.max_requests)
 
     @cached_property
     def dataset(self) -> Dataset:
-        given = self.settings
-        return judged_requests(
-            self.given, given.protocol, given.split, given.seed, given.max_requests
-        )
+        return apply_protocol(self.given, self.protocol, self.settings.seed)
 
     def pipeline_for(self, data: Dataset, model: Model | None = None) -> Pipeline:
         """Candidates and features on this data: all that it allows, or as a model needs them."""
@@ -208,14 +203,13 @@ class Study:
     @property
     def training(self) -> LabelledFeatures:
         """What a saved model learns from."""
-        return self.validation().training(0) if self.dataset.protocol else self.judged
+        return self.validation().training(0) if self.protocol.fixed_split else self.judged
 
     def _training_of(self, system: str) -> LabelledFeatures:
         """`training`, without the features of requests that this system would pass over."""
         if self.trainer().system(system).needs_contrast and not self.settings.rankers.search:
             self._check_features()
-            requests = np.ones(len(self.dataset.requests), bool)
-            requests &= ~self._tested if self.dataset.protocol else True
+            requests = self.protocol.learns_from(self.dataset)
             if table := self._tables.answered(requests):
                 return self._labelled(table).take(requests)
         return self.training
@@ -223,10 +217,8 @@ class Study:
     @cached_property
     def learned(self) -> Learned:
         """What the generators and feature groups of a saved model have learned."""
-        if not self.dataset.protocol:
-            return self.pipeline.learn(self.dataset)
-        first = seconds(self.dataset.requests["time"])[self._tested].min(initial=np.inf)
-        return self.pipeline.learn(self.dataset, ~self._tested, first)
+        data, protocol = self.dataset, self.protocol
+        return self.pipeline.learn(data, protocol.learns_from(data), protocol.learns_until(data))
 
     def validation(self, repeat: int = 0) -> CrossValidation:
         """The folds, each with what a ranker may learn from and what it is to score."""
@@ -256,53 +248,19 @@ class Study:
         """The chosen ones, led by one of accuracy, which is what searches and tests go by."""
         chosen = self.settings.measures
         beyond = [name for name in chosen if family_of(name)]
-        accuracy = [name for name in chosen if name not in beyond] or self._usual_measures
-        return (*accuracy, *beyond)
-
-    @property
-    def _usual_measures(self) -> tuple[str, ...]:
-        """Those of the track, the paper or LETOR."""
-        if self.dataset.protocol:
-            visits = self.dataset.protocol == "new-venues"
-            return ("nDCG@10", "P@5", "R@10") if visits else ("Acc@1", "Acc@5", "Acc@10", "RR")
-        if self.dataset.time_ordered or "knowledge" in self.dataset.requests:
-            return ("nDCG@10", "P@10", "RR")
-        if self._is_letor:
-            return ("nDCG@10", "P@5", "RR")
-        graded = self.given.track == "2016" or self.dataset.requests["query"].notna().any()
-        return ("nDCG@5", "P@5", "RR") if graded else ("P@5", "nDCG@5", "RR")
+        accuracy = [name for name in chosen if name not in beyond]
+        return (*(accuracy or self.protocol.usual_measures(self.dataset)), *beyond)
 
     def trainer(self, repeat: int = 0) -> Trainer:
         """Each repeat takes the next seed."""
         return Trainer(self.settings.rankers, self.settings.seed + repeat)
 
     def folds(self, repeat: int = 0) -> list[Fold]:
-        data, everything = self.dataset, np.ones(len(self.dataset.requests), bool)
-        if data.protocol:
-            return [Fold(~self._tested, self._tested)]
-        if self._has_own_folds:
-            return given_folds(data.requests, spare=self._is_letor)
-        return split(
-            data.requests,
-            everything,
-            data.time_ordered,
-            self.settings.folds,
-            self.settings.seed + repeat,
-        )
+        return self.protocol.folds(self.dataset, self.settings.folds, self.settings.seed + repeat)
 
-    def protocol(self) -> str:
+    def describe_folds(self) -> str:
         """How the requests are split, in words."""
-        if protocol := self.dataset.protocol:
-            part = "validation" if self.settings.split.validation else "test"
-            return f"the {part} part of {protocol}"
-        count = len(self.folds())
-        if self._has_own_folds:
-            return f"the {count} {'official' if self._is_letor else 'given'} folds"
-        if self.dataset.time_ordered:
-            return f"{count} folds forward in time"
-        requests = self.dataset.requests
-        anonymous = self._is_letor and (requests["user_id"] == requests["query_id"]).all()
-        return f"{count} folds by {'query' if anonymous else 'person'}"
+        return self.dataset.protocol.describe_folds(self.dataset, self.settings.folds)
 
     def recall(self) -> ResultSheet:
         """How many of the tested requests' relevant venues each generator finds, and all do."""
@@ -332,22 +290,6 @@ class Study:
     def protect(self, path: StrPath, model: Model | None = None) -> None:
         """Refuse, before any work, to write over a folder, an input or the model in use."""
         check_not_input(path, [*self.inputs, model and model.file])
-
-    @property
-    def _tested(self) -> Bools:
-        """Under a protocol, its test requests."""
-        return np.asarray(self.dataset.requests["split"] == "test")
-
-    @property
-    def _is_letor(self) -> bool:
-        return self.dataset.features is not None and self.dataset.ratings is None
-
-    @property
-    def _has_own_folds(self) -> bool:
-        """The requests name their folds, and no other number of folds is asked for."""
-        column = self.dataset.requests.get("fold")
-        named = column is not None and column.notna().all() and column.nunique() > 1
-        return bool(named) and self.settings.folds == ExperimentSettings().folds
 
 
 DatasetLike = StrPath | Dataset | Study

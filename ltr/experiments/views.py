@@ -25,7 +25,7 @@ class View:
 
 def views(study: Study, tested: LabelledFeatures) -> list[View]:
     """Those that the data allows, and that have a request."""
-    if not tested.time_ordered:
+    if not tested.protocol.predicts_next_venue:
         return []
     data, table = study.dataset, tested.table
     # What is new to a person does not depend on how much of their history the features may see.
@@ -41,7 +41,7 @@ def views(study: Study, tested: LabelledFeatures) -> list[View]:
 
     about = "the answer is new to the person, and visited venues are removed"
     found = [View("Discovery", about, tested.qrels[unvisited(asked, answers)], unvisited)]
-    if data.protocol:  # every next move is a real one
+    if not data.protocol.bars_present_venue:
         about = "the answer is not where the person is already, and that venue is removed"
         found.insert(
             0, View("Real moves", about, tested.qrels[elsewhere(asked, answers)], elsewhere)

@@ -83,7 +83,7 @@ class Weights(Result):
         formats = dict.fromkeys(("weight", "linear drop", "trees drop"), "+.4f")
         formats |= {"p": ".2g", "own p": ".2g", "direction": "+.2f"}
         formats |= dict.fromkeys(("linear share", "gain", "SHAP"), ".1%")
-        title = f"Linear and LambdaMART weights: {self.study.label}, {self.study.protocol()}"
+        title = f"Linear and LambdaMART weights: {self.study.label}, {self.study.describe_folds()}"
         return ResultSheet(title, rows, notes, formats)
 
     def sheets(self) -> list[ResultSheet]:

@@ -66,8 +66,9 @@ class InterestsFeatures(FeatureGroup):
         known = any(table is not None for table in (data.likes, data.ratings, data.checkins))
         if not known:
             return "likes, rated examples or check-ins"
-        # Bare ids all get the prior. That keeps `full` to hand, which the protocols do not need.
-        asked = "interestingness" in world.settings.features.recompute or not data.protocol
+        # Bare ids all get the prior. That keeps `full` to hand, which a fixed split does not need.
+        asked = "interestingness" in world.settings.features.recompute
+        asked |= not data.protocol.fixed_split
         described = asked or any(map(world.knows, ("name", "categories", "description")))
         return None if described else "venue names, categories or descriptions"
 

@@ -38,8 +38,7 @@ class AllHistories:
         data, keys = world.dataset, ["time", "user_id", "venue_id"]
         timed = [table[keys] for table in (data.checkins, world.own_checkins) if table is not None]
         rows = pd.concat(timed).drop_duplicates() if timed else pd.DataFrame(columns=keys)
-        # The published protocols let a file's order settle equal times. Elsewhere it tells nothing.
-        rows = rows if data.protocol else rows.sort_values(keys)
+        rows = rows if data.protocol.keeps_row_order else rows.sort_values(keys)
         counted = rows[:0].assign(count=1.0) if data.visits is None else data.visits
         ids = pd.concat([counted[keys[1:]], rows[keys[1:]]])
         person, self.people = pd.factorize(ids["user_id"])

@@ -63,7 +63,8 @@ class VenueTexts:
         data = self._world.dataset
         texts = np.full(len(data.venues), "", object)
         if (reviews := data.reviews) is not None:
-            if data.time_ordered and reviews["time"].notna().any():  # none from a request's future
+            # None may come from a request's future.
+            if data.protocol.time_ordered and reviews["time"].notna().any():
                 reviews = reviews[~(reviews["time"] >= data.requests["time"].min())]
             joined = reviews.dropna(subset="text").groupby("venue_id")["text"].agg(" ".join)
             texts[self._world.venue_ids.get_indexer(joined.index)] = joined.to_numpy(object)

@@ -13,8 +13,9 @@ from ltr.core.once import Once
 from ltr.core.ordering import DEPTH
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
+from ltr.data.protocols.folds import Fold
+from ltr.data.protocols.protocol import Protocol
 from ltr.features.table import FeatureTable
-from ltr.rankers.folds import Fold, split
 from ltr.rankers.ranker import ranked_rows
 from ltr.trec.evaluation.scoring import Evaluator
 
@@ -29,7 +30,7 @@ class LabelledFeatures:
     requests: pd.DataFrame
     qrels: pd.DataFrame
     active: Bools
-    time_ordered: bool
+    protocol: Protocol
     measure: str
     """The one that searches maximise and studies report."""
     relevance_level: float | None = None
@@ -45,7 +46,7 @@ class LabelledFeatures:
             dataset.requests,
             qrels,
             active,
-            dataset.time_ordered,
+            dataset.protocol,
             measure,
         )
 
@@ -116,7 +117,7 @@ class LabelledFeatures:
         return measured
 
     def folds(self, count: int, seed: int) -> list[Fold]:
-        return split(self.requests, self.active, self.time_ordered, count, seed)
+        return self.protocol.inner_folds(self.requests, self.active, count, seed)
 
 
 def _grades(table: FeatureTable, qrels: pd.DataFrame) -> Floats:

@@ -12,6 +12,7 @@ from ltr.candidates.settings import CandidateSettings
 from ltr.core.errors import InputError
 from ltr.core.geo import distance_km
 from ltr.data.loading import make_dataset
+from ltr.data.protocols.next_move import NextMove
 
 
 def venue(venue_id, km=0.0, categories=None, **more):
@@ -144,7 +145,7 @@ def test_dates_without_a_time_shut_nothing(town):
 
 def test_check_in_requests_get_the_nearest_venues_but_their_own(town):
     venues = [venue(f"v{i:03}", i, review_count=i) for i in range(300)]
-    dataset = replace(town(venues, [{"km": 0, "venue_id": "v000"}]), time_ordered=True)
+    dataset = replace(town(venues, [{"km": 0, "venue_id": "v000"}]), protocol=NextMove())
     assert ids(dataset) == [f"v{i:03}" for i in range(1, 201)]
 
 

@@ -5,9 +5,9 @@ from ltr.core.errors import InputError
 from ltr.core.tables.schema import TABLES
 from ltr.data.demo import generate_city
 from ltr.data.folders import LAYOUTS, write_dataset
-from ltr.data.judgments import with_judgments
 from ltr.data.layouts.listing import Contents
 from ltr.data.loading import load_dataset, make_dataset
+from ltr.data.protocols.registry import apply_protocol
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def assert_same(first, second):
             assert getattr(second, table) is None
         else:
             assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True)
-    for fact in ("timezone", "track", "generated", "time_ordered", "notes"):
+    for fact in ("timezone", "track", "generated", "protocol", "notes"):
         assert getattr(first, fact) == getattr(second, fact)
 
 
@@ -31,7 +31,7 @@ def test_a_written_dataset_is_read_back(city, tmp_path, kind):
 
 
 def test_derived_judgments_are_read_back(city, tmp_path):
-    judged = with_judgments(make_dataset("x", venues=city.venues, checkins=city.checkins))
+    judged = apply_protocol(make_dataset("x", venues=city.venues, checkins=city.checkins))
     assert_same(judged, load_dataset(write_dataset(judged, tmp_path)))
 
 

@@ -6,13 +6,18 @@ from pandas.testing import assert_frame_equal
 
 from ltr.core.errors import InputError
 from ltr.data.demo import generate_city
-from ltr.data.judgments import time_of_day, with_judgments
+from ltr.data.judgments import time_of_day
 from ltr.data.loading import load_dataset, make_dataset
+from ltr.data.protocols.registry import apply_protocol, choose_protocol
 
 
 @pytest.fixture(scope="module")
 def city():
     return generate_city(people=8, venues=40, examples=21, weeks=2, judged=False)
+
+
+def with_judgments(dataset, seed=0, **settings):
+    return apply_protocol(dataset, choose_protocol(dataset, **settings), seed)
 
 
 def pairs(table, columns):
@@ -21,7 +26,7 @@ def pairs(table, columns):
 
 def test_given_judgments_are_kept():
     dataset = generate_city(people=2, venues=5, weeks=0)
-    assert with_judgments(dataset) is dataset
+    assert with_judgments(dataset).qrels is dataset.qrels
 
 
 def test_half_of_each_profile_is_held_out(city):
@@ -87,7 +92,7 @@ def test_a_move_is_to_another_venue_after_five_minutes_to_three_hours():
     assert judged.requests["venue_id"].tolist() == ["d", "e"]
     assert judged.requests["time"].dt.strftime("%H:%M").tolist() == ["08:04", "09:00"]
     assert judged.qrels["doc_id"].tolist() == ["e", "f"]
-    assert judged.time_ordered
+    assert judged.protocol.time_ordered
     assert judged.candidates is None
 
 

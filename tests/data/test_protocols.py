@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pytest
 
 import ltr
 from ltr.components.world import Audience
+from ltr.data.protocols.registry import PROTOCOLS
+from ltr.data.protocols.settings import ProtocolName
 
 CHECK_INS = ["distance", "popularity", "history", "routine", "flows", "geography", "collaborative"]
 QUICK = {"rankers": {"lambdamart": {"trees": 5}, "network": {"epochs": 1, "networks": 1}}}
@@ -28,6 +31,10 @@ def questions(data, split="test"):
     asked = data.requests[data.requests["split"] == split].merge(data.qrels)
     hours = (asked["time"] - pd.Timestamp("2024-01-01")) // pd.Timedelta(hours=1)
     return [*zip(asked["user_id"], asked["venue_id"], hours, asked["doc_id"], strict=True)]
+
+
+def test_every_protocol_can_be_named():
+    assert {*get_args(ProtocolName)} == {"auto", *PROTOCOLS}
 
 
 def test_last_checkin_by_hand():

@@ -64,9 +64,9 @@ def test_a_fold_column_of_ones_own(town):
         return ltr.open_study(data, features={"groups": "distance"}, **settings)
 
     own = study(1 + person % 3)
-    assert own.protocol() == "the 3 given folds"
+    assert own.describe_folds() == "the 3 given folds"
     assert all((fold.train != fold.test).all() and fold.test.any() for fold in own.folds())
-    assert study(1 + person % 3, folds=2).protocol() == "2 folds by person"
+    assert study(1 + person % 3, folds=2).describe_folds() == "2 folds by person"
     with pytest.raises(ltr.InputError, match="has requests in two folds"):
         study(town.requests.groupby("user_id").cumcount()).folds()
 

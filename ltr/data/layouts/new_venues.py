@@ -10,7 +10,9 @@ from ltr.core.files import iter_lines
 from ltr.core.tables.conform import conform
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import FRIENDS, VENUES, VISITS, Schema
+from ltr.data.judgments import visit_requests
 from ltr.data.layouts.listing import Contents, Listing
+from ltr.data.protocols.new_venues import NewVenues
 
 _NOTE = (
     "The features come from the train file, the rankers learn from tune, and the scores are on "
@@ -41,19 +43,7 @@ def read_new_venues(listing: Listing) -> Contents | None:
             kinds = _read(path, ("venue_id", "kind"), Schema("categories", ()))
             cells = ("kind" + kinds["kind"] + "|").groupby(kinds["venue_id"]).sum().str[:-1]
             venues["categories"] = venues["venue_id"].map(cells)
-    return Contents(tables, [_NOTE], {"protocol": "new-venues"})
-
-
-def visit_requests(tune: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Requests and qrels: a test request for each person, under their id, and a training one."""
-    pairs = pd.concat(
-        [
-            tune.assign(query_id="tune-" + tune["user_id"], split="train"),
-            test.assign(query_id=test["user_id"], split="test"),
-        ]
-    ).sort_values(["query_id", "venue_id"], ignore_index=True)
-    qrels = pairs[["query_id"]].assign(doc_id=pairs["venue_id"], relevance=1.0)
-    return pairs[["query_id", "user_id", "split"]].drop_duplicates(), qrels
+    return Contents(tables, [_NOTE], {"protocol": NewVenues()})
 
 
 def _read(path: Path | None, names: tuple[str, ...], schema: Schema) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from ltr.core.tables.files import read_table
 from ltr.core.tables.schema import Column, Schema
 from ltr.data.dataset import Dataset
 from ltr.data.layouts.listing import Contents, Listing
+from ltr.data.protocols.last_checkin import LastCheckin
 from ltr.data.times import in_zone, wall_times
 
 _GNPR_SID = Schema(
@@ -38,7 +39,7 @@ def read_gnpr_sid(listing: Listing) -> Contents | None:
     listing.all(r"test_id\.json")  # the same questions again, as prompts
     trained = test["user_id"].map(train["user_id"].value_counts()).fillna(0)
     checkins = pd.concat([train, test[test.groupby("user_id").cumcount() >= trained]])
-    fields = {"protocol": "last-checkin", "training_share": len(train) / len(checkins)}
+    fields = {"protocol": LastCheckin(), "training_share": len(train) / len(checkins)}
     return Contents({"checkins": checkins}, fields=fields)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ltr.core.tables.results import ResultSheet
+from ltr.data.protocols.folds import tested_in
 from ltr.experiments.ablation import Ablation
 from ltr.experiments.diagnosis import Diagnosis
 from ltr.experiments.experiment import Experiment
@@ -29,7 +30,6 @@ from ltr.experiments.report.manifest import Record
 from ltr.experiments.study import Study
 from ltr.experiments.summary import Summary
 from ltr.experiments.weights import Weights
-from ltr.rankers.folds import tested_in
 
 T = TypeVar("T")
 
@@ -183,7 +183,7 @@ def _facts(study: Study) -> dict[str, str]:
         del counts["People"]
     if len(folds) == 1:
         counts["Requests to learn from"] = folds[0].train.sum()
-    how = {"Split": study.protocol(), "Seed": str(study.settings.seed)}
+    how = {"Split": study.describe_folds(), "Seed": str(study.settings.seed)}
     return {name: f"{count:,}" for name, count in counts.items()} | how
 
 

@@ -11,10 +11,13 @@ from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids
 from ltr.data.timeline import MOVE_SECONDS, seconds
 
+USUAL_FOLDS = 5
+"""With this many asked for, a dataset's own folds are taken, however many they are."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Masks over the requests."""
+    """Which requests are learned from and which are scored, as masks over the requests."""
 
     train: Bools
     test: Bools
@@ -23,16 +26,6 @@ class Fold:
 def tested_in(folds: Sequence[Fold]) -> Bools:
     """The requests that some fold tests."""
     return np.asarray(np.logical_or.reduce([fold.test for fold in folds]))
-
-
-def split(
-    requests: pd.DataFrame, active: Bools, in_time: bool, count: int, seed: int
-) -> list[Fold]:
-    """Folds of the `active` requests: by time if they are moments of a history, else by person."""
-    folds = (
-        _forward(requests, active, count) if in_time else _by_person(requests, active, count, seed)
-    )
-    return [Fold(fold.train & active, fold.test & active) for fold in folds]
 
 
 def given_folds(requests: pd.DataFrame, spare: bool) -> list[Fold]:
@@ -49,7 +42,8 @@ def given_folds(requests: pd.DataFrame, spare: bool) -> list[Fold]:
     return [Fold(~np.isin(part, (k, (k - back) % count)), part == k) for k in range(count)]
 
 
-def _by_person(requests: pd.DataFrame, active: Bools, count: int, seed: int) -> list[Fold]:
+def folds_by_person(requests: pd.DataFrame, active: Bools, count: int, seed: int) -> list[Fold]:
+    """Folds of the `active` requests, in which all of a person's requests stay together."""
     person, ids = pd.factorize(requests["user_id"])
     judged = np.bincount(person, active) > 0
     if judged.sum() < 2:
@@ -57,19 +51,22 @@ def _by_person(requests: pd.DataFrame, active: Bools, count: int, seed: int) -> 
     count = min(count, int(judged.sum()))
     part = np.empty(len(ids), int)
     part[np.lexsort((hash_ids(ids, seed), ~judged))] = np.arange(len(ids)) % count
-    return [Fold(part[person] != k, part[person] == k) for k in range(count)]
+    return [Fold(active & (part[person] != k), active & (part[person] == k)) for k in range(count)]
 
 
-def _forward(requests: pd.DataFrame, active: Bools, count: int) -> list[Fold]:
+def folds_in_time(requests: pd.DataFrame, active: Bools, count: int) -> list[Fold]:
     """Train on the past and test on the next stretch. The first is never tested."""
     moments = seconds(requests["time"])
     quantiles = np.arange(1, count + 1) / (count + 1)
     starts = np.unique(np.quantile(moments[active], quantiles, method="higher"))
     # A request's answer comes up to three hours after it, and must lie in the past too.
     folds = [
-        Fold(moments < start - MOVE_SECONDS, (moments >= start) & (moments < stop))
+        Fold(
+            active & (moments < start - MOVE_SECONDS),
+            active & (moments >= start) & (moments < stop),
+        )
         for start, stop in zip(starts, [*starts[1:], np.inf], strict=True)
     ]
-    if usable := [fold for fold in folds if (fold.train & active).any()]:
+    if usable := [fold for fold in folds if fold.train.any()]:
         return usable
     raise InputError("the check-ins span too little time to train on the past of a request")

@@ -1,0 +1,142 @@
+"""What every protocol decides: the split, what a system may see and offer, and the measures.
+
+To add one, subclass `Protocol` (for cross-validation) or `FixedSplit` (for one training and one
+test part), write `cut`, set the class attributes that differ, and list it in `registry.py`
+and, by name, in `settings.py`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Bools
+from ltr.data.protocols.folds import Fold, folds_by_person, folds_in_time
+from ltr.data.protocols.settings import SplitSettings
+from ltr.data.timeline import seconds
+
+if TYPE_CHECKING:
+    from ltr.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Protocol(ABC):
+    """One way to get training and test requests, with their judgments, from a dataset.
+
+    A dataset carries the protocol that it is for, as `dataset.protocol`. Components read the
+    attributes below, and never test the name.
+    """
+
+    split: SplitSettings = field(default_factory=SplitSettings)
+    max_requests: int = 4000
+    """The size of the sample, where requests are sampled."""
+    named: bool = False
+    """The user asked for this protocol by name, so it replaces the dataset's own requests."""
+
+    name: ClassVar[str]
+    task: ClassVar[str]
+    """One sentence that says what a system is asked."""
+    measures: ClassVar[tuple[str, ...]] = ("P@5", "nDCG@5", "RR")
+    """What papers on this task report. The first is the one that tests and searches use."""
+    options: ClassVar[tuple[str, ...]] = ()
+    """The `split` settings that only some protocols have, and this one does."""
+
+    fixed_split: ClassVar[bool] = False
+    """There is one training part and one test part, and no cross-validation."""
+    time_ordered: ClassVar[bool] = False
+    """The requests are moments in a history, so whatever is learned must come from before them."""
+    predicts_visits: ClassVar[bool] = False
+    """The answers are where people went, and not what they thought of a suggestion."""
+    predicts_next_venue: ClassVar[bool] = False
+    """Each request is a person at a venue, and its answer is their next check-in."""
+    bars_present_venue: ClassVar[bool] = True
+    """The venue where the person is may not be offered."""
+    bars_visited_venues: ClassVar[bool] = False
+    """No venue that the person has been to may be offered."""
+    lists_only_known_venues: ClassVar[bool] = False
+    """No venue is in the table just because an answer names it, so even bare ids may be offered."""
+    keeps_row_order: ClassVar[bool] = False
+    """The order of a file's rows says which of a person's check-ins at one time came first."""
+
+    @classmethod
+    def suits(cls, data: "Dataset") -> bool:
+        """Whether `--protocol auto` may take this protocol for the dataset."""
+        return False
+
+    @abstractmethod
+    def cut(self, data: "Dataset", seed: int) -> "Dataset":
+        """The dataset with this protocol's requests and judgments, and only what may be seen."""
+
+    def is_cut(self, data: "Dataset") -> bool:
+        """Whether a dataset of this protocol has lost rows that another split would need."""
+        return False
+
+    def usual_measures(self, data: "Dataset") -> tuple[str, ...]:
+        """The measures to report when the user names none."""
+        return self.measures
+
+    @property
+    def suffix(self) -> str:
+        """What follows the dataset's name in the name of the results' folder."""
+        return f"-{self.name}" * self.named + "-validation" * self.split.validation
+
+    def folds(self, data: "Dataset", count: int, seed: int) -> list[Fold]:
+        """The training and test requests of each round of an experiment on the cut dataset."""
+        return self.inner_folds(data.requests, np.ones(len(data.requests), bool), count, seed)
+
+    def inner_folds(
+        self, requests: pd.DataFrame, among: Bools, count: int, seed: int
+    ) -> list[Fold]:
+        """Folds of some of the requests, as for tuning within a training part."""
+        if self.time_ordered:
+            return folds_in_time(requests, among, count)
+        return folds_by_person(requests, among, count, seed)
+
+    def describe_folds(self, data: "Dataset", count: int) -> str:
+        """`folds` in words, for a title: "5 folds by person"."""
+        how = "forward in time" if self.time_ordered else "by person"
+        return f"{len(self.folds(data, count, 0))} folds {how}"
+
+    def learns_from(self, data: "Dataset") -> Bools:
+        """The requests of the cut dataset whose judgments a saved model learns from."""
+        return np.ones(len(data.requests), bool)
+
+    def learns_until(self, data: "Dataset") -> float:
+        """The moment, in seconds, from which a saved model's components may see nothing."""
+        return np.inf
+
+    def ranks_own_requests(self, given: "Dataset") -> bool:
+        """Whether `ltr rank` answers the requests of the dataset as loaded, and not `to_rank`."""
+        return len(given.requests) > 0 and not (self.named or self.fixed_split)
+
+    def to_rank(self, data: "Dataset") -> "Dataset":
+        """The cut dataset, with only the requests that `ltr rank` answers."""
+        return data
+
+
+class FixedSplit(Protocol):
+    """A protocol with one split: `cut` gives the requests a `split` column, `train` or `test`."""
+
+    fixed_split = True
+    options: ClassVar[tuple[str, ...]] = ("validation",)
+
+    def tested(self, data: "Dataset") -> Bools:
+        """The test requests of the cut dataset."""
+        return np.asarray(data.requests["split"] == "test")
+
+    def folds(self, data: "Dataset", count: int, seed: int) -> list[Fold]:
+        return [Fold(self.learns_from(data), self.tested(data))]
+
+    def describe_folds(self, data: "Dataset", count: int) -> str:
+        return f"the {'validation' if self.split.validation else 'test'} part of {self.name}"
+
+    def learns_from(self, data: "Dataset") -> Bools:
+        return ~self.tested(data)
+
+    def learns_until(self, data: "Dataset") -> float:
+        return float(seconds(data.requests["time"])[self.tested(data)].min(initial=np.inf))
+
+    def to_rank(self, data: "Dataset") -> "Dataset":
+        return replace(data, requests=data.requests[self.tested(data)].reset_index(drop=True))

@@ -1,0 +1,31 @@
+"""The settings of a protocol's split."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from ltr.core.settings import Flag, Settings
+
+ProtocolName = Literal[
+    "auto", "given", "held-out-ratings", "next-move", "last-checkin", "trajectories", "new-venues"
+]
+"""The keys of `registry.PROTOCOLS`, spelt here so that `ltr --help` need not import pandas."""
+
+
+class SplitSettings(Settings):
+    """How a protocol cuts the check-ins or visits."""
+
+    validation: Annotated[bool, Flag()] = False
+    """Score questions cut from the training part by the same rule, and leave the test unseen."""
+    tell_time: Annotated[bool, Flag()] = False
+    """With trajectories, tell the systems when the check-in that they must guess was made."""
+    test_file: Annotated[
+        str | None, BeforeValidator(lambda path: path and str(path)), Flag(metavar="FILE")
+    ] = None
+    """With trajectories, a published test file, such as GETNext's NYC_test.csv."""
+    min_person_checkins: Annotated[int, Flag()] = Field(1, ge=1)
+    """Leave out people with fewer check-ins, counted once the rare venues have gone."""
+    min_venue_checkins: Annotated[int, Flag()] = Field(1, ge=1)
+    """Leave out venues with fewer check-ins. The New York splits take 10 for both."""
+    training_requests: int = Field(30_000, ge=1)
+    """The most requests that a protocol makes from the training part, for the rankers."""
