@@ -5,11 +5,11 @@ import hashlib
 import hmac
 import io
 import json
+import logging
 import os
-import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -18,15 +18,31 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
+from ltr.core.errors import InputError
+from ltr.core.files import own_folder
+
+log = logging.getLogger(__name__)
+
 Arrays = Mapping[str, NDArray[Any]]
 
 MAX_WORK_BYTES = 2 << 30
+_STORE_FILES = ("cache.db", "cache.db-wal", "cache.db-shm", f"??/??/{'[0-9a-f]' * 28}.val")
+"""What diskcache writes: its index, and a file for each large entry."""
 _WORKING: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
 
 def cache_dir() -> Path:
-    """`$LTR_CACHE`, or the user's cache folder."""
-    return Path(os.environ.get("LTR_CACHE") or platformdirs.user_cache_dir("ltr"))
+    """`$LTR_CACHE`, or the user's cache folder. It may hold other people's files too."""
+    given = os.environ.get("LTR_CACHE") or platformdirs.user_cache_dir("ltr")
+    return Path(os.path.expandvars(given)).expanduser()
+
+
+def own_cache_dir() -> Path:
+    """The one folder within `cache_dir` in which ltr may trim and remove files.
+
+    Raises an `InputError` if it cannot be made, or if a folder of that name is someone else's.
+    """
+    return own_folder(cache_dir() / "ltr-cache")
 
 
 def fingerprint(*parts: Any) -> str:
@@ -68,7 +84,7 @@ def recall(keys: Iterable[str]) -> dict[str, bytes]:
     """Those of these entries that are stored and whole, whichever version of ltr stored them."""
     found = {}
     with _forgiving():
-        store = _store(_work_dir())
+        store = _store(cache_dir())
         for key in keys:
             entry = store.get(key, b"")
             if entry[:32] == _checksum(key, data := entry[32:]):
@@ -78,7 +94,7 @@ def recall(keys: Iterable[str]) -> dict[str, bytes]:
 
 def remember(entries: Mapping[str, bytes]) -> None:
     """Store entries for `recall`."""
-    with _forgiving(), (store := _store(_work_dir())).transact():
+    with _forgiving(), (store := _store(cache_dir())).transact():
         for key, data in entries.items():
             store.set(key, _checksum(key, data) + data)
 
@@ -87,12 +103,9 @@ def _checksum(key: str, data: bytes) -> bytes:
     return hmac.digest(key.encode(), data, "sha256")
 
 
-def _work_dir() -> Path:
-    return cache_dir() / "work"
-
-
 @functools.cache
-def _store(folder: Path) -> Any:
+def _store(root: Path) -> Any:
+    """The open store. `root` is `cache_dir()`, so that another `$LTR_CACHE` opens another one."""
     import diskcache
 
     class BytesOnly(diskcache.Disk):  # type: ignore[misc]
@@ -101,7 +114,7 @@ def _store(folder: Path) -> Any:
         def fetch(self, mode: int, *place: Any) -> Any:
             return b"" if mode == diskcache.core.MODE_PICKLE else super().fetch(mode, *place)
 
-    return diskcache.Cache(folder, disk=BytesOnly, size_limit=MAX_WORK_BYTES)
+    return diskcache.Cache(own_cache_dir(), disk=BytesOnly, size_limit=MAX_WORK_BYTES)
 
 
 @contextmanager
@@ -109,6 +122,16 @@ def _forgiving() -> Iterator[None]:
     """A full, read-only or damaged cache costs time, and no more: it is started afresh."""
     try:
         yield
+    except InputError as error:
+        _warn_once(f"Nothing is cached, as {error}")
     except Exception:  # a damaged index can make SQLite and diskcache raise nearly anything
         _store.cache_clear()
-        shutil.rmtree(_work_dir(), ignore_errors=True)
+        with suppress(InputError, OSError):
+            folder = own_cache_dir()
+            for file in [file for pattern in _STORE_FILES for file in folder.glob(pattern)]:
+                file.unlink(missing_ok=True)
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)

@@ -26,6 +26,7 @@ MAX_EXPANSION = 50
 """Runs, tables and JSON unpack to 3 to 30 times their size. Gzip can reach 1,000."""
 _EXCESS_BYTES = 32 << 20  # so that a small file may unpack as well as it likes
 _BLOCK_BYTES = 4 << 20
+_OWN_MARK = ".made-by-ltr"
 
 
 def is_path(source: object) -> TypeGuard[StrPath]:
@@ -204,11 +205,28 @@ def new_folder(folder: StrPath) -> Iterator[Path]:
     with TemporaryDirectory(".part", f".{target.name}.", target.parent) as scratch:
         (draft := Path(scratch, target.name)).mkdir()
         yield draft
+        check_new_folder(Path(folder))  # someone may have put a file there meanwhile
         if target.exists():  # it may be a shell's working folder, so it stays
             for path in draft.iterdir():
                 path.replace(target / path.name)
         else:
             draft.replace(target)
+
+
+def own_folder(folder: Path) -> Path:
+    """Make a folder for files that ltr may later remove, and mark it as ltr's.
+
+    One that exists is used only if it has that mark or is empty: a name alone proves nothing.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # In this order, since another process may be making and filling the same folder.
+        if any(folder.iterdir()) and not (folder / _OWN_MARK).exists():
+            raise InputError("was not made by ltr, which needs that name; move it", folder)
+        (folder / _OWN_MARK).touch()
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", folder) from None
+    return folder
 
 
 def keep_copy(path: Path, folder: Path) -> Path:

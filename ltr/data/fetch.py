@@ -7,7 +7,6 @@ from pathlib import Path
 import pooch
 import requests
 
-from ltr.core.cache import cache_dir
 from ltr.core.errors import InputError, LtrError, choose
 from ltr.core.files import StrPath, sha256
 from ltr.core.parallel import progress
@@ -41,9 +40,8 @@ def _with_companions(name: str) -> list[Entry]:
 
 
 def _fetch_file(download: Download, path: Path) -> None:
-    # Pooch replaces a file that differs. Outside the cache, that may be the user's own work.
-    theirs = path.exists() and not path.is_relative_to(cache_dir() / "data")
-    if theirs and sha256(path) != download.sha256:
+    # Pooch replaces a file that differs. Even in the cache, that may be the user's own work.
+    if path.exists() and sha256(path) != download.sha256:
         raise InputError("differs from the pinned file; move it away and fetch again", path)
     pooch.get_logger().setLevel(logging.WARNING)
     try:

@@ -87,13 +87,12 @@ def test_a_busy_server_is_asked_again(server):
     assert (folder / "likes.csv").read_bytes() == BODY
 
 
-def test_the_cache_is_mended_but_a_users_file_is_kept(server, cli, tmp_path):
-    for root in (None, tmp_path / "mine"):
-        (fetch.fetch_data("extra", root)[0] / "likes.csv").write_text("edited")
-    cli("data", "fetch", "extra")
-    assert data_file("extra", "likes.csv").read_bytes() == BODY
-    assert "move it away" in cli("data", "fetch", "extra", "--data", "mine", status=2).err
-    assert data_file("extra", "likes.csv", "mine").read_text() == "edited"
+@pytest.mark.parametrize("root", [None, "mine"])
+def test_an_edited_file_is_kept_even_in_the_cache(server, cli, root):
+    (edited := fetch.fetch_data("extra", root)[0] / "likes.csv").write_text("edited")
+    options = ["--data", root] if root else []
+    assert "move it away" in cli("data", "fetch", "extra", *options, status=2).err
+    assert edited.read_text() == "edited"
 
 
 def test_without_an_address_it_says_where_to_get_and_put_the_file(server, cli):

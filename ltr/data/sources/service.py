@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 import pandas as pd
 
 from ltr import __version__
-from ltr.core.cache import cache_dir, fingerprint
+from ltr.core.cache import fingerprint, own_cache_dir
 from ltr.core.errors import InputError, LtrError
 from ltr.core.parallel import progress
 from ltr.data.sources.base import MALFORMED, Area, Found, Search, Source, venue_frame
@@ -196,11 +196,11 @@ def _open_cache() -> "BaseCache":
     from requests_cache.backends.base import BaseCache
     from requests_cache.backends.sqlite import SQLiteCache
 
-    path = cache_dir() / "replies.sqlite"
     try:
+        path = own_cache_dir() / "replies.sqlite"
         cache = SQLiteCache(path, serializer="json", decode_content=True)
         cache.delete(expired=True)
-    except (OSError, sqlite3.Error) as error:
+    except (InputError, OSError, sqlite3.Error) as error:
         if type(error) is sqlite3.DatabaseError:  # damaged, as opposed to busy or read-only
             with suppress(OSError):
                 path.unlink()

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from ltr.core.errors import InputError
-from ltr.core.files import check_not_input, is_among, keep_copy, sha256
+from ltr.core.files import check_not_input, is_among, keep_copy, own_folder, sha256
 from ltr.experiments.report.manifest import Record, earlier_outputs, write_manifest
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Destination:
         """Write the files and their manifest, and remove what is left of the earlier run."""
         self.check(files)
         self.home.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.home / ".lock"):
+        with FileLock(self.home / ".ltr-lock"):
             drafts = {path: self._draft(path) for path in (*files, self.manifest)}
             try:
                 for path, write in files.items():
@@ -67,6 +67,8 @@ class Destination:
                 )
                 earlier = earlier_outputs(self.manifest, self.command)
                 self._keep_foreign(outputs, earlier)
+                if self.manifest.exists() and not earlier:  # unreadable, so perhaps not ltr's
+                    keep_copy(self.manifest, self.home / "replaced")
                 self._remove({k: digest for k, digest in earlier.items() if k not in outputs})
                 for path, draft in drafts.items():
                     draft.replace(path)
@@ -77,7 +79,7 @@ class Destination:
 
     def _draft(self, path: Path) -> Path:
         """Beside its target, as a move is atomic only within one file system."""
-        return path.parent / f".staged-{self.home.name}" / path.name
+        return own_folder(path.parent / f".staged-by-ltr-{self.home.name}") / path.name
 
     def _keep_foreign(self, outputs: Mapping[str, str], earlier: Mapping[str, str]) -> None:
         """Copy aside each file that would be replaced, unless it is as this command left it."""

@@ -35,7 +35,7 @@ def cached(tmp_path):
 
 
 def in_cache(tmp_path, *statement):
-    with closing(sqlite3.connect(tmp_path / "cache/replies.sqlite")) as database, database:
+    with closing(sqlite3.connect(tmp_path / "cache/ltr-cache/replies.sqlite")) as database, database:
         return database.execute(*statement).fetchall()
 
 
@@ -133,7 +133,7 @@ def test_yelps_replies_are_reused_for_a_day_and_then_deleted(server, tmp_path):
     assert expires == pytest.approx(time.time() + 24 * 3600, abs=600)
     in_cache(tmp_path, "UPDATE responses SET expires = expires - 25 * 3600")
     open_sources("overpass")
-    assert b"No 1" not in (tmp_path / "cache/replies.sqlite").read_bytes()
+    assert b"No 1" not in (tmp_path / "cache/ltr-cache/replies.sqlite").read_bytes()
 
 
 @pytest.mark.parametrize("damage", ['{"status_code"', '{"_decoded_content": 1}', None])
@@ -143,8 +143,17 @@ def test_a_damaged_cache_is_fetched_again(server, tmp_path, damage):
     if damage:
         in_cache(tmp_path, "UPDATE responses SET value = ?", [damage])
     else:
-        (tmp_path / "cache/replies.sqlite").write_bytes(b"no database" * 100)
+        (tmp_path / "cache/ltr-cache/replies.sqlite").write_bytes(b"no database" * 100)
     assert (len(find_venues("yelp", HERE)), len(server.calls)) == (1, 2)
+
+
+@pytest.mark.parametrize("name", ["replies.sqlite", "ltr-cache/replies.sqlite"])
+def test_a_users_file_is_never_taken_for_a_damaged_cache(server, tmp_path, name):
+    (mine := tmp_path / "cache" / name).parent.mkdir(parents=True, exist_ok=True)
+    mine.write_text("no database" * 100)
+    server.places = [place(1)]
+    assert len(find_venues("yelp", HERE)) == 1
+    assert mine.read_text() == "no database" * 100
 
 
 def test_retries_wait_as_long_as_asked(server):
@@ -289,7 +298,7 @@ def test_the_key_reaches_no_message_and_no_file(server, monkeypatch, tmp_path):
     server.places = [place(1)]
     find_venues("yelp", HERE, 2)
     assert len(cached(tmp_path)) == 1
-    assert KEY.encode() not in (tmp_path / "cache/replies.sqlite").read_bytes()
+    assert KEY.encode() not in (tmp_path / "cache/ltr-cache/replies.sqlite").read_bytes()
     monkeypatch.setenv("YELP_API_KEY", "a-wrong-secret")
     with pytest.raises(SourceError, match=r"401.*TOKEN_INVALID.*check \$YELP_API_KEY") as error:
         find_venues("yelp", HERE, 3)

@@ -24,7 +24,7 @@ def files(root, texts):
 
 
 def contents(root):
-    found = (p for p in root.rglob("*") if p.is_file() and p.name not in (".lock", "manifest.json"))
+    found = (p for p in root.rglob("*") if p.is_file() and p.name not in (".ltr-lock", "manifest.json"))
     return {p.relative_to(root).as_posix(): p.read_text() for p in found}
 
 
@@ -93,10 +93,19 @@ def test_another_manifest_is_not_replaced(tmp_path, manifest, message):
         place(tmp_path).check()
 
 
-def test_a_damaged_manifest_removes_nothing(tmp_path, earlier):
-    (tmp_path / "runs/x/manifest.json").write_bytes(b'{"form\xff')
+def test_an_unreadable_manifest_removes_nothing_and_is_kept(tmp_path, earlier):
+    (tmp_path / "runs/x/manifest.json").write_text("a")
     place(tmp_path).save({}, RECORD)
-    assert contents(tmp_path) == earlier
+    assert contents(tmp_path) == earlier | {f"runs/x/replaced/{A_SHA256[:8]}-manifest.json": "a"}
+
+
+def test_a_folder_for_drafts_is_removed_only_if_ltr_made_it(tmp_path):
+    mine = {"runs/x/.lock": "mine", "runs/x/.staged-by-ltr-x/notes.txt": "mine"}
+    for name, text in mine.items():
+        write_text(tmp_path / name, text)
+    with pytest.raises(InputError, match="was not made by ltr"):
+        place(tmp_path).save({}, RECORD)
+    assert contents(tmp_path) == mine
 
 
 def test_a_full_disk_leaves_the_earlier_files_and_names_the_real_one(
