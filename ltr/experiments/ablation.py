@@ -17,10 +17,10 @@ from ltr.core.parallel import parallel_map
 from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.crossval import CrossValidation
+from ltr.experiments.outside import coverage
 from ltr.experiments.result import Result, listing
 from ltr.experiments.settings import ExperimentSettings
 from ltr.experiments.study import DatasetLike, Study, open_study
-from ltr.rankers.formulas import RandomRanker
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.search import inner_quality
@@ -187,6 +187,7 @@ def run_ablation(study: Study, options: AblationOptions) -> Ablation:
     able = {name: s for name, s in study.trainer().systems().items() if s.learn and not s.needs}
     for name in options.learners:
         choose(able, name, "learner")
+    coverage(study)
     by, modes = options.by, options.modes
     singles = {name: [name] for name in study.table.names}
     units = choose({"group": study.groups, "feature": singles}, by, "unit")
@@ -225,12 +226,12 @@ class UnitLearner:
         """Units that tell nothing give a random order, which is what they are worth."""
         members = {name for unit in kept for name in self.units[unit]}
         if not members:
-            return RandomRanker(self.trainer.seed)
+            return self.trainer.fixed("random", ())
         try:
             features = [name for name in data.table.names if name in members]
             return self.trainer.fit(self.system, data.select(features))
         except ConstantModelError:
-            return RandomRanker(self.trainer.seed)
+            return self.trainer.fixed("random", ())
 
     def forward(self, validation: CrossValidation, steps: int) -> list[list[str]]:
         """For each fold, the first units in the order in which its training data picks them."""

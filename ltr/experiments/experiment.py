@@ -21,7 +21,7 @@ from ltr.data.layouts.trec_batch import LATER_CRAWL
 from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
 from ltr.experiments.contest import Contest, best_of
 from ltr.experiments.crossval import CrossValidation, Outcome
-from ltr.experiments.outside import OfficialRuns, outside_runs
+from ltr.experiments.outside import OfficialRuns, coverage, outside_runs
 from ltr.experiments.result import Result, with_mrr
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.views import View, views
@@ -212,7 +212,7 @@ class Experiment(Result):
 
     def notes(self) -> list[str]:
         """What a reader of the results must know."""
-        notes = [*self.study.notes(), *self.evaluation.notes]
+        notes = [*self.study.notes(), *coverage(self.study), *self.evaluation.notes]
         if self.recall is not None:
             pairs = len(self.tested.table)
             notes.insert(0, f"{pairs:,} candidates, with a recall of {self.recall:.1%}.")
@@ -343,6 +343,7 @@ def run_experiment(source: DatasetLike, systems: Any = (), **settings: Setting) 
         trainer.system(name)
     for column in study.settings.breakdowns:
         choose(dict.fromkeys(described_requests(study)), column, "request column")
+    coverage(study)
     outside, baseline = outside_runs(study)
     if baseline and baseline not in outside:
         if lacking := trainer.lacking(baseline, study.extractor.names):

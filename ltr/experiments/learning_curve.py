@@ -14,10 +14,10 @@ from ltr.core.ordering import hash_ids
 from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.experiment import Experiment
+from ltr.experiments.outside import coverage
 from ltr.experiments.result import Result
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.weights import LEARNERS
-from ltr.rankers.formulas import RandomRanker
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.systems import Trainer
@@ -89,6 +89,7 @@ def learning_curve(
     able = {name: system for name, system in trainer.systems().items() if system.learn}
     for name in learners:
         choose(able, name, "learner")
+    coverage(study)
     validation = study.validation()
     folds, tested = range(len(validation.folds)), validation.tested
     counts = np.array([(fold.train & validation.data.active).sum() for fold in validation.folds])
@@ -122,6 +123,6 @@ def _fit(trainer: Trainer, system: str, share: float, fold: int, data: LabelledF
     part = data.take(np.isin(np.arange(len(data.active)), drawn))
     teaches = pd.Series(part.relevance).groupby(part.table.query).nunique().max() > 1
     try:
-        return trainer.fit(system, part) if teaches else RandomRanker(trainer.seed)
+        return trainer.fit(system, part) if teaches else trainer.fixed("random", ())
     except ConstantModelError:
-        return RandomRanker(trainer.seed)
+        return trainer.fixed("random", ())

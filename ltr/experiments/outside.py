@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ltr.components.outside_runs import read_outside
@@ -81,3 +82,38 @@ def outside_runs(study: Study) -> tuple[dict[str, pd.DataFrame], str | None]:
         if frames[names[name]].empty:
             raise InputError(f"the run {name} has none of the tested requests, as {tested.iloc[0]}")
     return frames, names[baseline] if baseline and is_file else baseline
+
+
+def has_outside_runs(study: Study) -> bool:
+    """Whether any run was made elsewhere: as a rival, the baseline, features or candidates."""
+    settings = study.settings
+    names_a_file = settings.baseline and settings.baseline not in study.trainer().systems()
+    runs = settings.runs, settings.features.runs, settings.candidates.runs
+    return bool(any(runs) or names_a_file or study.given.official_runs)
+
+
+def coverage(study: Study) -> list[str]:
+    """A note for each feature or candidate run that lacks some training or tested requests.
+
+    A feature run that lacks all of either is refused, since no model could make use of it.
+    """
+    settings, folds, notes = study.settings, study.folds(), []
+    trained = np.logical_or.reduce([fold.train for fold in folds])
+    for use, runs in (("feature", settings.features.runs), ("candidate", settings.candidates.runs)):
+        for name, source in runs.items():
+            listed = np.zeros(len(trained), bool)
+            listed[read_outside(name, source, study.dataset)["request"]] = True
+            for part, rows in (("training", trained), ("tested", tested_in(folds))):
+                if listed[rows].all():
+                    continue
+                absent = study.dataset.requests["query_id"][rows & ~listed]
+                lack = (
+                    f"{use} run {name} lacks {len(absent):,} of the {rows.sum():,} {part} "
+                    f"requests, such as '{absent.iloc[0]}'"
+                )
+                if use == "feature" and not listed[rows].any():
+                    raise InputError(
+                        f"the {lack}; a feature needs both parts, so rank them all with its system"
+                    )
+                notes.append(f"The {lack}.")
+    return notes

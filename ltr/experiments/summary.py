@@ -19,6 +19,7 @@ from ltr.core.tables.results import Marked, ResultSheet
 from ltr.data.layouts.trec_batch import LATER_CRAWL
 from ltr.experiments.contest import Contest
 from ltr.experiments.experiment import run_experiment
+from ltr.experiments.outside import coverage, has_outside_runs
 from ltr.experiments.result import Result
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.trec.evaluation.results import Evaluation, mean_name
@@ -221,15 +222,26 @@ def summarise(studies: Mapping[str, Study], seeds: int | Sequence[int]) -> Summa
 
 def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
     """Only the evaluations are kept, so that memory does not grow with the seeds."""
-    contests, notes = {}, list[str]()
+    contests, notes, settings = {}, list[str](), given.settings
+    is_pinned = settings.split.seed is None and has_outside_runs(given)
+    if is_pinned:
+        settings = settings.merged({"split": {"seed": settings.seed}})
     for seed in seeds:
         log.info("%s, seed %d", given.name, seed)
-        study = replace(given, settings=given.settings.but(seed=seed))
+        study = replace(given, settings=settings.but(seed=seed))
         named, features = study.settings.systems, study.extractor.names
         able = [name for name in named if not study.trainer().lacking(name, features)]
         if named and not able:
             raise InputError(f"{given.name} lacks the features for {', '.join(named)}")
         experiment = run_experiment(study, able)
-        contests[seed], notes = experiment.contest, notes or list(study.dataset.notes)
+        contests[seed], notes = (
+            experiment.contest,
+            notes or [*study.dataset.notes, *coverage(study)],
+        )
+    if is_pinned:
+        notes.append(
+            "A run that was made elsewhere answers one set of questions, so every seed has those "
+            f"of --seed {settings.seed}. The seeds change only the folds, the learners and ties."
+        )
     scored = {seed: contest.scored for seed, contest in contests.items()}
     return Repeats(given, scored, contests[seeds[0]], notes)

@@ -45,8 +45,10 @@ def choose_protocol(
 def apply_protocol(data: Dataset, protocol: Protocol | None = None, seed: int = 0) -> Dataset:
     """The dataset with a protocol's requests and judgments, and only what a system may see."""
     protocol = protocol or choose_protocol(data)
+    seed = seed if protocol.split.seed is None else protocol.split.seed
     if data.protocol.is_cut(data):
-        as_it_is = protocol.name == data.protocol.name and protocol.split == SplitSettings()
+        is_usual = protocol.split == SplitSettings(seed=protocol.split.seed)
+        as_it_is = protocol.name == data.protocol.name and is_usual
         if as_it_is and data.own_checkins is not None:
             return data
         raise InputError(

@@ -29,3 +29,5 @@ class SplitSettings(Settings):
     """Leave out venues with fewer check-ins. The New York splits take 10 for both."""
     training_requests: int = Field(30_000, ge=1)
     """The most requests that a protocol makes from the training part, for the rankers."""
+    seed: int | None = Field(None, ge=0, lt=2**31)
+    """Seeds which requests and judgments are drawn. Unset, the experiment's seed."""
