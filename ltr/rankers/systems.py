@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ltr.components.plugins import label_of
 from ltr.core.errors import InputError, choose
+from ltr.core.ordering import hash_ids
 from ltr.core.parallel import parallel_map
 from ltr.features.categories import CategoriesFeatures
 from ltr.features.context import ContextFeatures
@@ -204,7 +207,9 @@ class Trainer:
         system = self._usable(name, features)
         if system.weights:
             return FormulaRanker({f: w for f, w in system.weights.items() if f in features})
-        return RandomRanker(self.seed, system.within_km)
+        # Each draws its own lots. Else `random`, and every system's ties, would follow the lots
+        # that put `nearby`'s venues in a user study's pool, or that held out a person's visits.
+        return RandomRanker(int(hash_ids([name], self.seed)[0] >> np.uint64(33)), system.within_km)
 
     def fit(self, name: str, data: LabelledFeatures) -> Ranker:
         """A system's ranker. All that it learns, the choice of settings too, comes from `data`."""

@@ -1,5 +1,6 @@
 """Files as each released version wrote them, from generated data. They must never be edited."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -51,3 +52,12 @@ def test_dataset_1_keeps_its_zone_and_notes():
     dataset = ltr.load_dataset(HERE / "dataset-1")
     assert (dataset.timezone, dataset.notes) == ("Europe/Helsinki", ("Generated.",))
     assert dataset.checkins["time"][0].hour == 18
+
+
+def test_a_random_model_keeps_its_lots(tmp_path):
+    """The order is the one that the release of format 2 gives."""
+    content = json.loads((HERE / "model-1.json").read_text())
+    content |= {"system": "random", "ranker": {"kind": "random", "seed": 0, "within_km": None}}
+    (tmp_path / "random.json").write_text(json.dumps(content))
+    run = ltr.rank(tmp_path / "random.json", HERE / "features.csv")
+    assert "".join(run["doc_id"]) == "ywxzwzyxzwyx"
