@@ -48,16 +48,18 @@ class HeldOut:
         """Permutation importance: the fall in the measure when a feature is shuffled."""
         data = self._experiment.tested.take(self._sample(SHUFFLE_ROWS))
         table, seed = data.table, self._seed
-        orders = [np.lexsort((table.hashes(seed + 1 + k), table.query)) for k in range(shuffles)]
-
+        shufflers = [_shuffler(table, seed + 1 + k) for k in range(shuffles)]
         intact, measured = self._by_fold(table, "score"), data.measurer(seed)
         rescore, before = self._rescorer(table, intact), measured(intact)
 
         def drop(scores: Floats) -> float:
             return 0.0 if (scores == intact).all() else float(np.mean(before - measured(scores)))
 
-        columns = progress(range(len(table.names)), "Shuffling")
-        return np.array([np.mean([drop(s) for s in rescore(orders, at)]) for at in columns])
+        def mean_drop(at: int) -> float:
+            orders = [shuffle(table.values[:, at]) for shuffle in shufflers]
+            return float(np.mean([drop(scores) for scores in rescore(orders, at)]))
+
+        return np.array([mean_drop(at) for at in progress(range(len(table.names)), "Shuffling")])
 
     def _rescorer(
         self, table: FeatureTable, intact: Floats
@@ -109,3 +111,25 @@ class HeldOut:
         bins = values if values.nunique() <= _BINS else np.ceil(values.rank(pct=True) * _BINS)
         effect = (part - part.mean()).groupby(bins).mean()
         return effect.set_axis(values.groupby(bins).mean())
+
+
+def _shuffler(table: FeatureTable, seed: int) -> Callable[[Floats], Ints]:
+    """A function from a feature's values to the row from which each row takes its shuffled value.
+
+    A feature is shuffled among a request's candidates. Where they all have one value, as they do
+    for the weather, that would change nothing, so such requests exchange their values instead.
+    """
+    sizes = table.sizes()
+    starts = np.cumsum(sizes) - sizes
+    within = np.lexsort((table.hashes(seed), table.query))
+    lots = hash_ids(table.query_ids[table.query[starts]], seed)
+
+    def shuffle(column: Floats) -> Ints:
+        first = np.repeat(column[starts], sizes)
+        same = (column == first) | (np.isnan(column) & np.isnan(first))
+        is_level = np.logical_and.reduceat(same, starts) & (sizes > 1)
+        donors = starts.copy()
+        donors[is_level] = starts[is_level][np.argsort(lots[is_level])]
+        return np.where(np.repeat(is_level, sizes), np.repeat(donors, sizes), within)
+
+    return shuffle

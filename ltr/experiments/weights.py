@@ -78,7 +78,8 @@ class Weights(Result):
             "trees'. One model uses it more if its share is three times the other's.",
             "LambdaMART: shares of split gain and of held-out SHAP values; direction is the "
             "correlation of a feature with its SHAP values.",
-            f"Drop: the fall in held-out {self.measure} when the feature is shuffled in requests.",
+            f"Drop: the fall in held-out {self.measure} when the feature is shuffled among a "
+            "request's candidates or, where they all have one value, among requests.",
         ]
         formats = dict.fromkeys(("weight", "linear drop", "trees drop"), "+.4f")
         formats |= {"p": ".2g", "own p": ".2g", "direction": "+.2f"}

@@ -136,3 +136,18 @@ def test_a_noisy_copy_shares_the_weight_but_adds_nothing(ranking, quick):
     data = ranking(40, echo=lambda f: f["good"] + np.sin(np.arange(len(f))))
     echo = ltr.compare_weights(data, **quick).frame.loc["echo"]
     assert echo["corrected_p"] < 0.001 < 0.05 < echo["own_p"]
+
+
+def test_a_feature_of_the_request_has_a_drop():
+    """In the sun a terrace is good and in the rain it is bad. The day's number tells nothing."""
+    rng, query = np.random.default_rng(0), np.repeat(np.arange(150), 10)
+    pairs = pd.DataFrame({"query_id": query, "doc_id": np.arange(1500) % 10}).astype(str)
+    sun, terrace = rng.integers(2, size=150)[query], rng.integers(2, size=1500)
+    features = pairs.assign(sun=sun, terrace=terrace, day=rng.normal(size=150)[query])
+    qrels = pairs.assign(relevance=(sun == terrace).astype(int))
+    data = ltr.make_dataset("generated", features=features, qrels=qrels)
+    drops = ltr.compare_weights(data, measures="P@1").frame
+    # Half of the requests get the other weather, and their first venue is then the wrong one.
+    assert drops.loc["sun", "lambdamart_drop"] == pytest.approx(0.5, abs=0.1)
+    assert drops.loc["day", "lambdamart_drop"] == pytest.approx(0, abs=0.02)
+    assert drops.loc["sun", "linear_drop"] == 0

@@ -35,7 +35,10 @@ def cached(tmp_path):
 
 
 def in_cache(tmp_path, *statement):
-    with closing(sqlite3.connect(tmp_path / "cache/ltr-cache/replies.sqlite")) as database, database:
+    with (
+        closing(sqlite3.connect(tmp_path / "cache/ltr-cache/replies.sqlite")) as database,
+        database,
+    ):
         return database.execute(*statement).fetchall()
 
 

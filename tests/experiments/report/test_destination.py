@@ -24,7 +24,9 @@ def files(root, texts):
 
 
 def contents(root):
-    found = (p for p in root.rglob("*") if p.is_file() and p.name not in (".ltr-lock", "manifest.json"))
+    found = (
+        p for p in root.rglob("*") if p.is_file() and p.name not in (".ltr-lock", "manifest.json")
+    )
     return {p.relative_to(root).as_posix(): p.read_text() for p in found}
 
 
