@@ -18,6 +18,7 @@ import pyarrow as pa
 from ltr.core.drawing import FORMATS
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, check_not_input, is_path
+from ltr.core.outputs import check_outputs
 from ltr.core.settings import Setting
 from ltr.core.tables.files import write_chunks, write_table
 from ltr.data.asked import read_asked
@@ -28,7 +29,7 @@ from ltr.experiments.explanation import Explanation, explain, tested_row
 from ltr.experiments.fusion import Fusion, fuse
 from ltr.experiments.learning_curve import LearningCurve, learning_curve
 from ltr.experiments.report import contents
-from ltr.experiments.report.destination import Destination, Writer, check_writable
+from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.report.document import Report
 from ltr.experiments.report.manifest import Record, hashed, is_free_for, record_of
 from ltr.experiments.study import DatasetLike, Study, open_study
@@ -229,7 +230,7 @@ def save_fusion(
             raise InputError("is a file, which holds one run; give one --method, or a folder", out)
         check_not_input(out, place.inputs)
         if not out.exists():
-            check_writable(out.parent)
+            check_outputs([out])
     else:
         place.check(out / f"{method.lower()}.run" for method in methods)
     people = read_asked(requests, data_dir).requests if is_path(requests) else requests
@@ -285,7 +286,7 @@ def _unusual(figures: str) -> str | None:
 def _root(out: StrPath, figures: str, changes: Mapping[str, Any], finished: bool) -> Path:
     """The output folder, once all that can be refused at a glance has been."""
     choose(FORMATS, figures, "figure format")
-    check_writable(root := Path(out).expanduser())
+    check_outputs([(root := Path(out).expanduser()) / "manifest.json"])
     if finished and (given := [name for name, value in changes.items() if value is not None]):
         raise InputError(f"these results are finished; give {min(given)} when making them")
     return root

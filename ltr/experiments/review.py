@@ -1,7 +1,6 @@
 """All that `ltr evaluate` finds out about a set of runs: means, tests, groups and queries."""
 
 import json
-import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -11,16 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from ltr.core.errors import InputError, did_you_mean
-from ltr.core.files import StrPath, check_not_input, is_among, is_path, sha256, write_text
+from ltr.core.files import StrPath, is_among, is_path, sha256, write_text
 from ltr.core.jsonfiles import read_json
+from ltr.core.outputs import replacing
 from ltr.core.tables.results import ResultSheet, sheet_format
 from ltr.trec.evaluation import scoring
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.qrels import load_qrels
 from ltr.trec.runs import TableLike, name_runs, run_name
 from ltr.trec.track_qrels import is_track_judgments
-
-log = logging.getLogger(__name__)
 
 Runs = TableLike | Iterable[TableLike] | Mapping[str, TableLike]
 
@@ -30,7 +28,7 @@ _SIDE_TABLE = r"-(significance|paper|median|queries|by-\w+)"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Review(Evaluation):
-    """An evaluation with the further `tables` that were asked for. A subset of it has none."""
+    """An evaluation with the further `tables` that were asked for, such as the tests."""
 
     inputs: tuple[Any, ...] = ()
     tables: dict[str, ResultSheet] = field(init=False, default_factory=dict)
@@ -53,28 +51,19 @@ class Review(Evaluation):
     def save(self, path: StrPath) -> list[Path]:
         """Save the means as `path`, and each other table beside it, as `<name>-significance.tex`.
 
-        Those of an earlier saving are replaced or removed. A hidden file lists their hashes, so
-        that a table that someone wrote or edited is never lost.
+        The tables of an earlier saving are replaced or removed. A hidden file lists their hashes,
+        so that one that someone wrote or edited is never lost.
         """
         main = Path(path)
         sheet_format(main)
         sides = {main.with_stem(f"{main.stem}-{name}"): s for name, s in self.tables.items()}
-        record = main.with_name(f".{main.name}.tables.json")
-        ours, others = _earlier_tables(main, record)
-        for file in (main, *sides):
-            check_not_input(file, self.inputs)
-            if file in others:
-                raise InputError("would be replaced, but is not as ltr saved it; move it", file)
-        for file, sheet in {main: self.sheet(), **sides}.items():
-            sheet.save(file)
-        for file in ours - sides.keys():
-            if not is_among(file, self.inputs):
-                file.unlink()
-        for file in sorted(others):
-            log.warning("%s is not from this evaluation, and is left as it is.", file)
-        record.unlink(missing_ok=True)
-        if sides:
-            write_text(record, json.dumps([sha256(file) for file in sides]))
+        index = main.with_name(f".{main.name}.tables.json")
+        paths = [main, *sides, *[index] * bool(sides)]
+        with replacing(paths, self.inputs, _earlier_tables(main, index)) as drafts:
+            for file, sheet in {main: self.sheet(), **sides}.items():
+                sheet.save(drafts[file])
+            if sides:
+                write_text(drafts[index], json.dumps([sha256(drafts[file]) for file in sides]))
         return [main, *sides]
 
     def __str__(self) -> str:
@@ -84,15 +73,15 @@ class Review(Evaluation):
         return "".join(sheet._repr_html_() for sheet in self.sheets())
 
 
-def _earlier_tables(main: Path, record: Path) -> tuple[set[Path], set[Path]]:
-    """The files named like tables beside `main`: those still as they were saved, and the rest."""
+def _earlier_tables(main: Path, index: Path) -> dict[Path, str]:
+    """The hash of `main`, which the user named, and of each table beside it; "" if it is edited."""
     form = re.escape(main.stem) + _SIDE_TABLE + re.escape(main.suffix)
-    files = {f for f in main.parent.glob("*") if re.fullmatch(form, f.name) and f.is_file()}
-    ours = set()
+    sides = [f for f in main.parent.glob("*") if re.fullmatch(form, f.name) and f.is_file()]
+    earlier = dict.fromkeys(sides, "") | ({main: sha256(main)} if main.is_file() else {})
     with suppress(InputError, TypeError):
-        hashes = set(read_json(record))
-        ours = {file for file in files if sha256(file) in hashes}
-    return ours, files - ours
+        saved = {*read_json(index), sha256(index)}
+        earlier |= {file: digest for file in (*sides, index) if (digest := sha256(file)) in saved}
+    return earlier
 
 
 def evaluate(

@@ -92,6 +92,9 @@ def test_a_second_saving_leaves_no_stale_table_and_loses_no_edited_one(cli, file
     cli(*plain, "--baseline", "poor", "-q")
     assert sorted(p.stem for p in Path().glob("t-*")) == ["t-paper", "t-queries", "t-significance"]
     Path("t-paper.tex").write_text("edited")
-    assert "t-paper.tex: would be replaced" in cli(*plain, "--baseline", "good", status=2).err
-    assert "t-paper.tex is not from this evaluation" in cli(*plain).err
+    assert "t-paper.tex is not from these results" in cli(*plain).err
     assert [path.read_text() for path in Path().glob("t-*")] == ["edited"]
+    assert not [*Path().glob(".t*")]
+    assert "a copy is kept" in cli(*plain, "--baseline", "good").err
+    assert "a copy is kept" not in cli(*plain, "--baseline", "poor").err
+    assert [path.read_text() for path in Path().glob("replaced/*")] == ["edited"]

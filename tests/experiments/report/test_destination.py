@@ -102,12 +102,13 @@ def test_an_unreadable_manifest_removes_nothing_and_is_kept(tmp_path, earlier):
 
 
 def test_a_folder_for_drafts_is_removed_only_if_ltr_made_it(tmp_path):
-    mine = {"runs/x/.lock": "mine", "runs/x/.staged-by-ltr-x/notes.txt": "mine"}
-    for name, text in mine.items():
-        write_text(tmp_path / name, text)
+    drafts = []
+    with pytest.raises(FileNotFoundError):
+        place(tmp_path).save({tmp_path / "runs/x/a.run": drafts.append}, RECORD)
+    write_text(drafts[0], "mine")
     with pytest.raises(InputError, match="was not made by ltr"):
         place(tmp_path).save({}, RECORD)
-    assert contents(tmp_path) == mine
+    assert drafts[0].read_text() == "mine"
 
 
 def test_a_full_disk_leaves_the_earlier_files_and_names_the_real_one(
