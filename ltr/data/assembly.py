@@ -75,9 +75,10 @@ def make_dataset(
             checked["features"], checked.get("qrels"), declared["features"], origins["features"]
         )
         notes += aside
-    if "venues" not in sources and "checkins" in checked:
-        checked["venues"], origins["venues"] = venues_in(checked["checkins"], origins["checkins"])
-    notes += _unused_columns(sources, origins)
+    history = next((name for name in ("checkins", "visits") if name in checked), None)
+    if "venues" not in sources and history:
+        checked["venues"], origins["venues"] = venues_in(checked[history], origins[history])
+    notes += _unused_columns(sources, origins, history)
     check_spellings({t: rows for t, rows in checked.items() if not declared[t].exact_ids}, origins)
     notes += _reconcile(checked, origins)
     frames = {table: as_frame(table, checked.pop(table)) for table in list(checked)}
@@ -122,12 +123,14 @@ def _requests_of(tables: Tables, given: bool) -> pa.Table:
     return requests
 
 
-def _unused_columns(sources: Mapping[str, Any], origins: Mapping[str, Origin]) -> list[str]:
+def _unused_columns(
+    sources: Mapping[str, Any], origins: Mapping[str, Origin], history: str | None
+) -> list[str]:
     borrowed = () if "venues" in sources else origins["venues"].headers.values()
     lists = []
     for table, source in sources.items():
         unused = [
-            name for name in origins[table].unused if table != "checkins" or name not in borrowed
+            name for name in origins[table].unused if table != history or name not in borrowed
         ]
         if table == "features":  # its other columns are the features
             unused = [name for name in unused if name.startswith(("the sheet ", "column "))]
@@ -211,6 +214,12 @@ def _match_requests(tables: Tables, origins: Mapping[str, Origin]) -> list[str]:
         if name not in tables:
             continue
         table = tables[name]
+        if name == "qrels" and not len(known):
+            raise InputError(
+                "judgments need a requests table, with a query_id and a user_id for each of their "
+                "queries; if these are people's ratings of venues, name the file ratings.csv",
+                origins[name].path,
+            )
         unknown, share = _unknown(table["query_id"], known)
         if len(unknown) and (name != "qrels" or share == 1):
             raise _mismatch(table, "query_id", unknown, origins[name], "requests", known)

@@ -1,7 +1,9 @@
 """Each table of a dataset by itself: read, checked, completed and put in order."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from ltr.core.tables import schema
 from ltr.core.tables.conform import conform
 from ltr.core.tables.files import as_located
 from ltr.core.tables.origin import Origin
-from ltr.core.tables.schema import TABLES, Column, Declaration, Schema, plain_name
+from ltr.core.tables.schema import TABLES, Column, Declaration, Schema
 from ltr.data.dataset import Dataset
 from ltr.data.ratings import accepting_scale
 from ltr.trec.qrels import read_qrels
@@ -57,6 +59,34 @@ ORDER = {
     "appropriateness": ("category", "facet", "value", "score"),
 }
 
+# Yelp and Foursquare have these few names with commas of their own.
+_CATEGORY = re.compile(
+    "Beer, Wine & Spirits|Books, Mags, Music & Video|Used, Vintage & Consignment"
+    r"|Wills, Trusts,? & Probates|Cafe, Coffee, and Tea House|[^,;\s][^,;]*"
+)
+_IN_LIST = re.compile(r"""'([^']+)'|"([^"]+)\"""")
+
+
+def split_categories(cell: str) -> list[str]:
+    """The names in `Bars, Thai` or `Bars; Thai`, or in a list as Python or JSON prints it.
+
+    >>> split_categories("Food, Beer, Wine & Spirits"), split_categories("['Bars', 'Thai']")
+    (['Food', 'Beer, Wine & Spirits'], ['Bars', 'Thai'])
+    """
+    if re.fullmatch(r"""\[(['"].*['"])?\]""", cell, re.DOTALL):
+        return [single or double for single, double in _IN_LIST.findall(cell)]
+    return [name.strip() for name in _CATEGORY.findall(cell)]
+
+
+def _with_bars(categories: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Categories joined by `|`. A column that has our own marks is taken as it is."""
+    cells = pc.unique(categories).drop_null()
+    ours, others = (pc.any(pc.match_substring_regex(cells, p)).as_py() for p in ("[|>]", r"[,;\[]"))
+    if ours or not others:
+        return categories
+    joined = ("|".join(split_categories(cell)) or None for cell in cells.to_pylist())
+    return pa.chunked_array([pa.array(joined, pa.string())]).take(pc.index_in(categories, cells))
+
 
 def check_trip(trip: Mapping[str, str | None], dataset: Dataset) -> None:
     """Refuse a detail of a trip that neither we nor the dataset know."""
@@ -87,32 +117,55 @@ def read_part(
             table = read_part(contract, table)[0]
     given = dict(zip(table.column_names, table.columns, strict=True))
     known = {c.name: given.get(c.name, pa.nulls(len(table), _type(c))) for c in contract.columns}
+    if "categories" in known and "categories" in given:
+        given["categories"] = _with_bars(given["categories"])
     return pa.table(known | given), origin
 
 
-def venues_in(checkins: pa.Table, origin: Origin) -> tuple[pa.Table, Origin]:
-    """Venues from a file that describes them on each check-in, as Foursquare's data sets do.
+def venues_in(visits: pa.Table, origin: Origin) -> tuple[pa.Table, Origin]:
+    """Venues from check-ins or visits that describe them on each row, as Foursquare's sets do.
 
-    The origin's `headers` are the check-ins' columns that this uses.
+    The origin's `headers` are the columns of `visits` that this uses.
     """
-    found = schema.VENUES.match(checkins.column_names)
-    # Any other column, such as a name or a rating, may be about the person.
-    details = [at for at, column in found.items() if column.name in ("categories", "lat", "lon")]
-    names = [name for name in checkins.column_names if plain_name(name) == "venuename"]
-    if not (details or names):
+    details = {
+        column.name: visits.column_names[at]
+        for at, column in schema.VENUES.match(visits.column_names).items()
+        if column.name in ("categories", "lat", "lon")
+        or (column.name in ("name", "city") and _describes_venues(visits, at))
+    }
+    if not details:
         return read_part(schema.VENUES, None)
-    first = first_visits(checkins)
-    venues = checkins.select(["venue_id", *names, *(checkins.field(at).name for at in details)])
-    venues = venues if names else venues.append_column("name", pa.nulls(len(venues)))
-    venues, origin = conform(venues.take(first), schema.VENUES, origin.keeping(first))
-    return read_part(schema.VENUES, venues)[0], origin
+    filled = (visits[name].is_valid() for name in details.values())
+    first = first_visits(visits, reduce(pc.and_, filled))
+    venues = visits.select(["venue_id", *details.values()]).take(first)
+    venues = venues if "name" in details else venues.append_column("name", pa.nulls(len(venues)))
+    checked = Declaration(exact_ids=True)  # the ids have been checked as those of the visits
+    venues, origin = conform(
+        venues, replace(schema.VENUES, declared=checked), origin.keeping(first)
+    )
+    return read_part(schema.VENUES, venues, checked)[0], origin
+
+
+def _describes_venues(visits: pa.Table, at: int) -> bool:
+    """A plain `name` or `city` may be the person's. It is the venue's if it goes with the venue."""
+    header = visits.column_names[at]
+    if re.match("(?i)venue|business|place|poi|item", header):
+        return True
+
+    def is_fixed_by(key: str) -> bool:
+        pairs = visits.select([key, header]).drop_null().group_by([key, header]).aggregate([])
+        return len(pairs) == len(pc.unique(pairs[key]))
+
+    return is_fixed_by("venue_id") and not is_fixed_by("user_id")
 
 
 def first_visits(checkins: pa.Table, preferred: pa.ChunkedArray | None = None) -> pa.Array:
     """The row of each venue's earliest check-in, among the `preferred` rows if it has any."""
     venues = checkins["venue_id"].combine_chunks().dictionary_encode()
     venue = venues.indices.fill_null(len(venues.dictionary)).to_numpy()
-    time = checkins["time"].cast(pa.int64()).fill_null(1 << 60).to_numpy()
+    time = np.zeros(len(checkins), np.int64)
+    if "time" in checkins.column_names and pa.types.is_timestamp(checkins["time"].type):
+        time = checkins["time"].cast(pa.int64()).fill_null(1 << 60).to_numpy()
     if preferred is not None:
         time = time + ~preferred.to_numpy() * (1 << 61)
     earliest = np.full(len(venues.dictionary) + 1, time.max(initial=0))

@@ -23,12 +23,14 @@ from ltr.data.assembly import UNUSED_COLUMNS, make_dataset
 from ltr.data.contracts import read_part
 from ltr.data.dataset import Dataset
 from ltr.data.declarations import Declare, combined, declarations, read_declarations
-from ltr.data.layouts.checkin_files import read_recbole, read_snap, read_tsmc
+from ltr.data.layouts.checkin_files import read_city_checkins, read_snap, read_tsmc
 from ltr.data.layouts.letor import read_letor_folder
+from ltr.data.layouts.libcity import read_libcity
 from ltr.data.layouts.listing import Contents, Listing
 from ltr.data.layouts.new_venues import read_new_venues
 from ltr.data.layouts.next_venue import read_gnpr_sid
 from ltr.data.layouts.pointrec import read_pointrec
+from ltr.data.layouts.recbole import read_recbole
 from ltr.data.layouts.trec_batch import read_batch
 from ltr.data.layouts.trec_profiles import read_profiles
 from ltr.data.protocols.next_move import NextMove
@@ -45,6 +47,8 @@ LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
     "TSMC2014 check-ins": read_tsmc,
     "SNAP check-ins": read_snap,
     "RecBole's atomic files": read_recbole,
+    "LibCity's atomic files": read_libcity,
+    "Massive-STEPS' check-ins": read_city_checkins,
     "POINTREC's files": read_pointrec,
     "GNPR-SID's files": read_gnpr_sid,
     "train, tune and test files of visits": read_new_venues,

@@ -56,15 +56,17 @@ def rescaled(table: pa.Table, declared: Declaration, origin: Origin) -> tuple[pa
 
 
 def _evident_scale(table: pa.Table, declared: Declaration, origin: Origin) -> tuple[float, float]:
-    """The track's 0 to 4, or up to five in a column named `stars`. Any other must be declared."""
+    """The track's 0 to 4, stars in a column so named, or that of `4/5`. Others must be declared."""
     values = np.array([table[name].cast(pa.float64()).to_numpy() for name in _COLUMNS])
     given = values[~np.isnan(values) & (values != _UNRATED)]
     if not len(given):
         return 0, 4
     low, high = given.min(), given.max()
+    if origin.best_rating:
+        return _worst(low), origin.best_rating
     in_stars = plain_name(origin.headers["rating"]) == "stars" and low > 0
-    if in_stars and low >= 0.5 and 4 < high <= 5:
-        return 1 if low >= 1 else 0.5, 5
+    if in_stars and (scale := stars_scale(given)):
+        return scale
     if not in_stars and looks_like_0_to_4(given):
         return 0, 4
     top = 1 if high <= 1 else next((top for top in (5, 10, 100) if high <= top), high)
@@ -77,6 +79,17 @@ def _evident_scale(table: pa.Table, declared: Declaration, origin: Origin) -> tu
         f"the ratings run from {low:g} to {high:g}{steps}, which does not look like the usual "
         f"scale of 0 to 4; give their worst and best{declared.remedy(*likely)}",
     )
+
+
+def stars_scale(ratings: Floats) -> tuple[float, float] | None:
+    """The scale of ratings that look like one to five stars, perhaps with halves."""
+    low, high = ratings.min(), ratings.max()
+    return (_worst(low), 5) if low >= 0.5 and 4 < high <= 5 else None
+
+
+def _worst(lowest: float) -> float:
+    """The bottom of a scale on which this is the lowest rating given."""
+    return 1 if lowest >= 1 else 0.5 if lowest >= 0.5 else 0
 
 
 def looks_like_0_to_4(ratings: Floats) -> bool:

@@ -7,6 +7,7 @@ from itertools import permutations
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ltr.core.tables.ids import loose_spelling
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import TABLES, Declaration
 
@@ -55,8 +56,7 @@ def _misspelt(
     everyone = pc.unique(pa.chunked_array(ids.values(), pa.string()))
     if listing and len(everyone) == len(ids[listing]):
         return None
-    keys = pc.replace_substring_regex(pc.utf8_lower(everyone), r"^(\d+)\.0+$", r"\1")
-    keys = pc.replace_substring_regex(keys, r"(^|\D)0+(\d)", r"\1\2")
+    keys = loose_spelling(everyone)
     counts = pc.value_counts(keys)
     shared = pc.is_in(keys, counts.field("values").filter(pc.greater(counts.field("counts"), 1)))
     keys, everyone = keys.filter(shared), everyone.filter(shared)

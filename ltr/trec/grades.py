@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from ltr.core.arrays import Floats, Ints
-from ltr.core.errors import InputError
 
 MAX_GRADE = 10_000
 """trec_eval's time and memory grow with the highest grade."""
+_MAX_LEVELS = 1000
 
 
 def gains_of(relevance: Floats | Ints, gains: Mapping[float, float] | None = None) -> Floats:
@@ -30,18 +30,27 @@ def gain_levels(
     ([0, 0, 1, 2], [0.0, 0.5, 31.0])
     """
     values = gains_of(relevance, gains)
+    if len(np.unique(values)) > _MAX_LEVELS:  # LightGBM's work on each query grows with them
+        mantissa, exponent = np.frexp(values)
+        values = np.ldexp(mantissa.round(2), exponent)
     label_gain = np.union1d([0.0], values)
     return np.searchsorted(label_gain, values), label_gain.tolist()
 
 
-def whole_gains(gains: Floats) -> Ints:
-    """Gains as the whole numbers that trec_eval takes. nDCG is the same on any multiple."""
-    fractions = [Fraction(g).limit_denominator(MAX_GRADE) for g in set(gains.tolist())]
-    factor = math.lcm(*(fraction.denominator for fraction in fractions))
-    if factor * max(fractions) > MAX_GRADE or not np.allclose(
-        gains * factor, np.rint(gains * factor), rtol=1e-6, atol=0
-    ):
-        raise InputError(
-            f"nDCG takes gains on a scale of at most {MAX_GRADE:,} equal steps; round the grades"
-        )
-    return np.rint(gains * factor).astype(np.int64)
+def whole_gains(gains: Floats, queries: Ints) -> Ints:
+    """Gains as the whole numbers that trec_eval takes. A query's nDCG is the same on any multiple.
+
+    They are exact if they fit a scale of `MAX_GRADE` equal steps. Others, such as click rates,
+    are rounded to that many steps up to the highest gain of their query.
+    """
+    distinct = np.unique(gains)
+    if len(distinct) <= MAX_GRADE + 1:
+        fractions = [Fraction(gain).limit_denominator(MAX_GRADE) for gain in distinct.tolist()]
+        factor = math.lcm(*(fraction.denominator for fraction in fractions))
+        if factor * max(fractions) <= MAX_GRADE:
+            whole = np.rint(gains * factor)
+            if np.allclose(gains * factor, whole, rtol=1e-6, atol=0):
+                return whole.astype(np.int64)
+    highest = np.full(queries.max() + 1, np.finfo(float).tiny)
+    np.maximum.at(highest, queries, gains)
+    return np.maximum(np.rint(gains / highest[queries] * MAX_GRADE), gains > 0).astype(np.int64)

@@ -19,6 +19,7 @@ from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.tables.cells import CellError, parse_cells
+from ltr.core.tables.ids import ERROR_VALUE
 from ltr.trec.columns import CODED, TEXT, encoded, joined, matches, take, texts, to_arrow, to_numpy
 from ltr.trec.problems import Problems, quoted
 from ltr.trec.scored import ScoredDocs
@@ -29,6 +30,7 @@ Blocks = Iterable[tuple[int, str]]
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\xa0"), " ")
 _SPACES = bytes.maketrans(bytes(range(32)), b" " * 10 + b"\n" + b" " * 21)
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
+_LOST_QUERY = re.compile(rf"(?!##){ERROR_VALUE} ")  # `#NAME?` starts no comment
 _PIECE = 1 << 19
 
 
@@ -162,7 +164,7 @@ def _by_line(
 ) -> Fields:
     lines, rows = [], []
     for number, line in enumerate(block.decode().split("\n"), first):
-        if not line or line.startswith("#"):
+        if not line or (line.startswith("#") and not _LOST_QUERY.match(line)):
             continue
         if form.fits(words := line.split(" ")):
             lines.append(number)

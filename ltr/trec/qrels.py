@@ -16,7 +16,7 @@ from ltr.trec.runs import TableLike, read_columns, sniff, with_values
 from ltr.trec.scored import ScoredDocs
 
 _GRADE = QRELS.columns[2]
-_NAMES = (*_GRADE.aliases, "judgment", "judgement", "rating", "score")
+_NAMES = (*_GRADE.aliases, "judgment", "judgement", "rating", "stars", "score")
 _TABLE = with_values(QRELS, replace(_GRADE, aliases=_NAMES))
 
 
@@ -43,6 +43,7 @@ def load_qrels(source: TableLike) -> ScoredDocs:
         qrels.line_of,
         lambda row: f"relevance {grades[row]:g} is beyond ±{MAX_GRADE:,}; use a smaller scale",
     )
+    qrels.check_ids(problems)
     rows, earlier = qrels.repeats()
     for conflict in np.flatnonzero(grades[rows] != grades[earlier]):
         row, first = rows[conflict], earlier[conflict]

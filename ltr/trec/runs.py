@@ -33,7 +33,9 @@ def with_values(schema: Schema, *values: Column) -> Schema:
     """A run's or qrels' schema with these value columns, and the names that other tools use."""
     query, doc = schema.columns[:2]
     query = replace(query, aliases=(*query.aliases, "q_id", "topic_id"))
+    query = replace(query, loose=(*query.loose, "userid", "user"))  # as recommenders have them
     doc = replace(doc, aliases=(*doc.aliases, "doc", "corpus_id", "item_id", "pid"))
+    doc = replace(doc, loose=(*doc.loose, "item", "businessid", "poiid", "placeid"))
     return Schema(schema.name, (query, doc, *values))
 
 
@@ -59,10 +61,13 @@ def _form(start: str, path: StrPath, schema: Schema) -> Form:
             continue
         if {"profile", "context", "rank"} <= set(re.findall(r"\w+", line)):
             return "csv submission"
-        if re.search("q.?id|query|topic|request", line) and any(
+        if re.search("q.?id|query|topic|request|user", line) and any(
             not schema.lacking(cells) for cells in (re.split("[,;|\t]", line), line.split())
         ):
             return "table"
+    names = re.split("[,;|\t]", first_line(start))
+    if len(names) > 1 and schema.match(names) and not any(re.match(r"\W*\d", n) for n in names):
+        return "table"  # a header that lacks a column, which the table reader will name
     is_short = re.fullmatch(r"([^\s,;]+[\s,;]+){2}[-+.,\de\"]+", first_line(start).strip(), re.I)
     return "short lines" if is_short and schema.name == "run" else "lines"
 
@@ -117,7 +122,11 @@ def _needed(data: TableLike, schema: Schema, name: StrPath) -> Any:
     return data.select(positions) if is_arrow else data.iloc[:, positions]
 
 
-RUN_TABLE = with_values(RUN, Column("score", "number", aliases=("sim",)), Column("rank", "number"))
+RUN_TABLE = with_values(
+    RUN,
+    Column("score", "number", aliases=("sim",), loose=("prediction",)),
+    Column("rank", "number"),
+)
 _LINES_AT_ONCE = 1 << 16
 
 
@@ -140,6 +149,7 @@ def load_run(
     run = _read_file(source, problems) if is_path(source) else read_columns(source, RUN_TABLE)
     if not len(run) and not problems.count:
         problems.add(None, f"is empty; a run's lines are: {' '.join(RUN_LINE.fields)}")
+    run.check_ids(problems)
     run.check_unique(problems)
     return run
 

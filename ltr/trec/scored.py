@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.ordering import order, ranks
-from ltr.trec.columns import TEXT, encoded, fingerprints, take, to_arrow, to_numpy, whole
+from ltr.core.tables.ids import find_damaged
+from ltr.trec.columns import TEXT, bytes_of, encoded, fingerprints, take, to_arrow, to_numpy, whole
 from ltr.trec.problems import Problems, quoted
 
 _TIES_AT_ONCE = 1 << 16
@@ -82,6 +83,15 @@ class ScoredDocs:
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         earlier = rows[first[inverse]]
         return rows[earlier != rows], earlier[earlier != rows]
+
+    def check_ids(self, problems: Problems) -> None:
+        """Refuse ids that a spreadsheet has rounded or replaced."""
+        if found := find_damaged(self.query_ids):
+            row = int(np.argmax(self.queries == found[0]))
+            problems.add(self.line_of(row), f"the query {found[1]}")
+        # Few ids have a `#` or a `+`, and one look at their bytes spares millions of matches.
+        if bytes_of(self.docs).min(initial=255) <= ord("+") and (found := find_damaged(self.docs)):
+            problems.add(self.line_of(found[0]), f"the document {found[1]}")
 
     def check_unique(self, problems: Problems) -> None:
         """A ranking may hold a document only once."""

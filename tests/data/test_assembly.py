@@ -123,6 +123,41 @@ def test_no_stars_from_no_reviews_is_unknown():
     assert make_dataset("x", venues=venues).venues["rating"].fillna(99).tolist() == [99, 0, 4]
 
 
+@pytest.mark.parametrize(("best", "mapped"), [(5, [3, 1]), (10, [4 / 3, 4 / 9])])
+def test_ratings_that_give_their_scale(best, mapped):
+    ratings = {"user_id": ["u", "u"], "venue_id": ["a", "b"], "rating": [f"4/{best}", f"2/{best}"]}
+    assert make_dataset("x", ratings=ratings).ratings["rating"].tolist() == pytest.approx(mapped)
+
+
+@pytest.mark.parametrize(
+    ("cell", "categories"),
+    [
+        ("Food, Coffee & Tea, Beer, Wine & Spirits", "Food|Coffee & Tea|Beer, Wine & Spirits"),
+        ("Bar;Pub", "Bar|Pub"),
+        ("""['Bar', "Men's Clothing"]""", "Bar|Men's Clothing"),
+        ("Food > Tea, Coffee", "Food > Tea, Coffee"),
+    ],
+)
+def test_other_ways_to_list_categories(cell, categories):
+    venues = make_dataset("x", venues=NEW_YORK | {"categories": [cell, "Park", None]}).venues
+    assert venues["categories"].fillna("").tolist() == [categories, "Park", ""]
+
+
+def test_a_persons_name_is_not_the_venues():
+    checkins = {
+        "user": [1, 2],
+        "venue": ["a", "b"],
+        "time": ["2024-05-31"] * 2,
+        "name": ["Al", "Bo"],
+    }
+    assert make_dataset("x", checkins=checkins).venues["name"].isna().all()
+
+
+def test_ratings_given_as_judgments():
+    with pytest.raises(InputError, match=r"need a requests table.* name the file ratings\.csv"):
+        make_dataset("x", venues=NEW_YORK, qrels=[{"user_id": 1, "item_id": "a", "rating": 5}])
+
+
 def test_zero_zero_is_no_place():
     venues = NEW_YORK | {"lat": [0, 0, 40.73], "lon": [0, -78.5, -73.99]}
     assert make_dataset("x", venues=venues).venues["lat"].fillna(99).tolist() == [99, 0, 40.73]

@@ -16,6 +16,9 @@ JUDGED = {"query_id": ["01", "01", "2"], "doc_id": ["a", "NA", "doc#4"], "releva
         "# judged twice over\r\n" + QRELS.replace(" ", "\t").replace("\n", "\r\n"),
         QRELS.replace(" ", ";").replace(".", ","),
         "query-id\tcorpus-id\tscore\n" + QRELS.replace(" 0 ", " ").replace(" ", "\t"),
+        "user_id,item_id,rating\n" + QRELS.replace(" 0 ", " ").replace(" ", ","),
+        "user_id:token\titem_id:token\tlabel:float\n"
+        + QRELS.replace(" 0 ", " ").replace(" ", "\t"),
         "Topic,Iteration,DocNo,Label\n" + QRELS.replace(" ", ",") + "01,1,a,2\n",
     ],
 )
@@ -29,6 +32,8 @@ def test_every_form_reads_alike_and_exact_repeats_merge(tmp_path, text):
     [
         ("01 0 a 1", r"'a' of query '01' is judged as 2 and as 1 \(first on line 1\)"),
         ("3 0 Route 66 1", "contain a space"),
+        ("3 0 1.23457E+15 1", "the document '1.23457E.15' is rounded"),
+        ("#NAME? 0 a 1", "the query '#NAME.' is an error"),
         ("3 0 a yes", "relevance 'yes'"),
         ("3 0 a 1e9", "beyond ±10,000"),
         ("3 Q0 a 1 0.5 t", "wrong way round"),
@@ -37,6 +42,12 @@ def test_every_form_reads_alike_and_exact_repeats_merge(tmp_path, text):
 def test_a_bad_line_is_named(tmp_path, line, cause):
     (tmp_path / "qrels").write_text(QRELS + line)
     with pytest.raises(InputError, match=f"line 4: .*{cause}"):
+        read_qrels(tmp_path / "qrels")
+
+
+def test_a_header_that_lacks_a_column_is_told_so(tmp_path):
+    (tmp_path / "qrels").write_text("member,item_id,rating\n1,a,5\n")
+    with pytest.raises(InputError, match="line 1: qrels need the column query_id; found: member"):
         read_qrels(tmp_path / "qrels")
 
 

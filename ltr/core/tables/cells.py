@@ -7,7 +7,7 @@ or by a declaration, and is otherwise refused.
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from unicodedata import normalize
@@ -29,25 +29,60 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _SPACED_THOUSANDS = r"^[-+]?\d{1,3}([\pZ'’]\d{3})+([.,]\d*)?$"
 _SPELLINGS = (("−", "-"), (r"(?i)^(true|yes)$", "1"), (r"(?i)^(false|no)$", "0"))
 
+_OUT_OF = r"(?i)^(?P<given>[\d.,]+) ?(?:/|out of|of) ?(?P<best>[1-9]\d{0,2})(?:[.,]0)?$"
+_DEGREES = re.compile(
+    r"(?i)(?P<before>[NSEW]?) *(?P<sign>[-+−]?)(?P<degrees>\d+(?:[.,]\d+)?) *"
+    r"(?:[°º] *(?:(?P<minutes>[0-5]?\d(?:[.,]\d+)?) *['′’] *"
+    r"(?:(?P<seconds>[0-5]?\d(?:[.,]\d+)?) *(?:[\"″”]|'') *)?)?)?(?P<after>[NSEW]?)"
+)
+
 _UNIX = r"^(\d{9,10}(\.\d+)?|\d{13})$"  # seconds or milliseconds
 _MONTH_AND_DAY = r"(0[1-9]|1[0-2])([0-2]\d|3[01])"
 # 2024053118 and 2405311830 are dates, or else Unix times from 2030 on.
 _UNIX_OR_DATE = (
     rf"^((19|20)\d\d{_MONTH_AND_DAY}[0-2]\d|(19|[2-9]\d){_MONTH_AND_DAY}[0-2]\d[0-5]\d)$"
 )
+_ZONES_BY_OFFSET = {
+    -10: "HST",
+    -9: "AKST",
+    -8: "PST AKDT",
+    -7: "MST PDT",
+    -6: "CST MDT",
+    -5: "EST CDT",
+    -4: "EDT",
+    -3: "BRT ADT",
+    0: "WET",
+    1: "CET MEZ BST WEST WAT",
+    2: "EET CEST MESZ SAST CAT",
+    3: "EEST MSK EAT",
+    7: "WIB ICT",
+    8: "HKT SGT PHT AWST",
+    9: "JST KST",
+    9.5: "ACST",
+    10: "AEST",
+    10.5: "ACDT",
+    11: "AEDT",
+    12: "NZST",
+    13: "NZDT",
+}
+_ZONE_HOURS = {name: hours for hours, names in _ZONES_BY_OFFSET.items() for name in names.split()}
+_SHARED_ZONE_NAMES = ("CST", "IST", "AST")
+"""Chicago or China; India, Ireland or Israel; the Atlantic or Arabia."""
+_ZONE_NAME = "|".join([*_ZONE_HOURS, *_SHARED_ZONE_NAMES])
 _TIME_SPELLINGS = (
     (r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)([^\d].*)?$", r"\1 \2:\3:\4\5"),
     (r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)([^\d].*)?$", r"\1 \2:\3\4"),
-    (r"(?i)^(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.+)$", r"\2 \1"),
+    (rf"(?i)^(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?(?: (?:UTC|GMT|{_ZONE_NAME}))?),? (.+)$", r"\2 \1"),
     (r"(?i)([^\d:.] \d\d?|\d \d\d?) ?([ap]\.?m\b)", r"\1:00 \2"),
 )
 _OFFSET = r"[-+](?:0?\d|1[0-4])(?::?(?:00|30|45))?"
 _UTC = rf"(?:UTC|GMT)(?: ?{_OFFSET})?"
+_ZONE_LABEL = rf" \([\pL ]+\)|\[[\w/]+\]| (?:UTC|GMT|{_ZONE_NAME})"  # says what the offset has said
 _CLOCK = (
     r"(?i)^(?P<day>.*?)(?:(?:,? +(?:at +)?|T)"
-    r"(?P<hour>[01]?\d|2[0-3])[:.h](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r"(?P<hour>[01]?\d|2[0-4])[:.h](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?"
     r" *(?P<half>[ap]\.?m\.?)?"
-    rf" *(?P<zone>Z|{_UTC}|\({_UTC}\)|(?:UTC|GMT)? ?{_OFFSET}(?: \([\pL ]+\))?)?"
+    rf" *(?P<zone>Z|\(?(?:{_UTC}|{_ZONE_NAME})\)?|(?:UTC|GMT)? ?{_OFFSET}(?:{_ZONE_LABEL})?)?"
     r"(?P<year> \d{4})?)?$"
 )
 _THREE_NUMBERS = re.compile(r"(?:([^\W\d]+)\.?,? )?(\d{1,4})([./-]) ?(\d\d?)\3 ?(\d{1,4})\.?")
@@ -74,10 +109,13 @@ def parse_cells(
     decimal: str | None = None,
     largest: float = math.inf,
     beside_commas: bool = False,
+    compass: str = "",
+    is_rating: bool = False,
 ) -> pa.Array:
     """Convert a column's distinct cells. A blank is missing; `NA` is text in an id or a name.
 
-    `beside_commas` says that another column of the table has decimal commas.
+    `beside_commas` says that another column of the table has decimal commas. `compass` is
+    `NS` for latitudes and `EW` for longitudes. A rating such as `8/10` is scaled to `largest`.
     """
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         cells = _as_seen(cells, compose=kind == "text")
@@ -95,7 +133,51 @@ def parse_cells(
     if kind == "price":
         signs = pc.utf8_length(cells).cast(cells.type)
         cells = pc.if_else(_match(cells, r"^\p{Sc}+$"), signs, cells)
+    if compass and pc.any(_match(cells, "(?i)[°º]|^[NSEW]|[NSEW]$")).as_py():
+        degrees = (_degrees(text, compass, index) for index, text in enumerate(cells.to_pylist()))
+        cells = pa.array(degrees, pa.string())
+    if is_rating:
+        return _ratings(cells, decimal, largest, beside_commas)
     return _numbers(cells, kind == "count", decimal, largest, beside_commas)
+
+
+def _degrees(text: str | None, compass: str, index: int) -> str | None:
+    """`74.5 W` or `74°30'W` as `-74.5`. Any other text is left for the reader of numbers."""
+    if not text or not (found := _DEGREES.fullmatch(text)):
+        return text
+    side, is_negative = (found["before"] + found["after"]).upper(), found["sign"] in ("-", "−")
+    if side not in ("", *compass):
+        cause = f"should be {' or '.join(compass)}; are latitude and longitude swapped?"
+        raise CellError(index, cause)
+    if is_negative and side == compass[0]:
+        raise CellError(index, f"is both negative and {side}; keep the sign or the letter")
+    parts = (found[name] or "0" for name in ("degrees", "minutes", "seconds"))
+    degrees = sum(float(part.replace(",", ".")) / 60**n for n, part in enumerate(parts))
+    return repr(-degrees if is_negative or side == compass[1] else degrees)
+
+
+def best_rating(cells: pa.Array) -> int | None:
+    """The top of the scale, if a cell such as `4/5` or `8 out of 10` gives it."""
+    fractions = pc.extract_regex(_without_stars(cells), _OUT_OF).drop_null()
+    return int(fractions[0]["best"].as_py()) if len(fractions) else None
+
+
+def _without_stars(cells: pa.Array) -> pa.Array:
+    return _respelt(pc.utf8_trim_whitespace(cells), [(r"(?i)(\d) ?(stars?|★)$", r"\1")])
+
+
+def _ratings(cells: pa.Array, decimal: str | None, largest: float, beside_commas: bool) -> pa.Array:
+    cells, best = _without_stars(cells), best_rating(cells)
+    if best is None:
+        return _numbers(cells, False, decimal, largest, beside_commas)
+    given, bests = pc.extract_regex(cells, _OUT_OF).flatten()
+    _refuse(pc.not_equal(bests, str(best)), f"is not out of {best}, as others are; use one scale")
+    if largest not in (best, math.inf):
+        bare = pc.and_not(cells.is_valid(), given.is_valid())
+        _refuse(bare, f"does not say, as others do, that it is out of {best}; use one form")
+    ratings = _numbers(pc.coalesce(given, cells), False, decimal, best, beside_commas)
+    _refuse(pc.greater(ratings, best), f"is more than {best}")
+    return ratings if largest == math.inf else pc.divide(pc.multiply(ratings, largest), best)
 
 
 def _as_seen(cells: pa.Array, compose: bool) -> pa.Array:
@@ -236,7 +318,7 @@ def _whole_hours(cells: pa.Array) -> tuple[pa.DictionaryArray, pa.Array]:
     text, seconds = np.frombuffer(data, np.uint8).copy(), np.zeros(len(cells), np.int64)
     colon = pc.find_substring(cells, ":").fill_null(0).to_numpy()
     colon = colon + np.frombuffer(offsets, np.int32, len(cells))
-    clock = r"^([^:]*[ T])?\d\d?:[0-5]\d"
+    clock = r"^([^:]*[ T])?([01]?\d|2[0-3]):[0-5]\d"
     for pattern, skip, unit in ((clock, 1, 60), (clock + r":[0-5]\d", 4, 1)):
         rows = np.flatnonzero(_match(cells, pattern).fill_null(False))
         digits = colon[rows, None] + [skip, skip + 1]
@@ -272,7 +354,8 @@ def _written_times(cells: pa.Array, order: str | None) -> pa.Array:
         for part in (hour, minute, second)
     )
     am, pm = (pc.starts_with(pc.utf8_lower(half), letter).to_numpy(False) for letter in "ap")
-    _refuse(pa.array(am & (hour > 12) | pm & (hour == 0)), _NO_TIME)
+    past_midnight = (hour == 24) & (pm | (minute + second > 0))  # 24:00 itself ends the day
+    _refuse(pa.array(am & (hour > 12) | pm & (hour == 0) | past_midnight), _NO_TIME)
     hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
     days = pc.if_else(cells.is_valid(), pc.binary_join_element_wise(day, year, ""), None)
     days = days.dictionary_encode()
@@ -285,6 +368,11 @@ def _written_times(cells: pa.Array, order: str | None) -> pa.Array:
     if has_zone := pc.any(zoned).as_py():
         bare = pc.and_not(cells.is_valid(), zoned)
         _refuse(bare, "has no UTC offset, though other times do; use one form")
+    zone = pc.utf8_trim(pc.utf8_upper(zone), "()")
+    shared = [n for n in _SHARED_ZONE_NAMES if n != "CST" or pc.index(zone, "CDT").as_py() < 0]
+    if (index := _first(pc.is_in(zone, pa.array(shared)))) is not None:
+        cause = f"could be in several zones named {zone[index]}; write its offset, or local time"
+        raise CellError(index, cause, f"time_format=%Y-%m-%d %H:%M {zone[index]}")
     zones = zone.dictionary_encode()
     minute = minute - np.array(list(map(_offset, zones.dictionary.to_pylist())))[zones.indices]
     midnights = pa.array(dates, pa.date32()).cast(pa.timestamp("us")).take(days.indices)
@@ -293,9 +381,9 @@ def _written_times(cells: pa.Array, order: str | None) -> pa.Array:
 
 
 def _offset(zone: str) -> int:
-    """The minutes by which a zone, such as `UTC +03:00`, is ahead of UTC."""
+    """The minutes by which a zone, such as `UTC +03:00` or `EEST`, is ahead of UTC."""
     if not (found := re.search(r"([-+])(\d\d??):?(\d\d)?(?!\d)", zone)):
-        return 0
+        return round(60 * _ZONE_HOURS.get(zone, 0))
     return int(found[1] + "1") * (int(found[2]) * 60 + int(found[3] or 0))
 
 
@@ -303,7 +391,8 @@ def _dates(texts: list[str], order: str | None) -> list[date]:
     numeric = {
         i: found for i, text in enumerate(texts) if (found := _THREE_NUMBERS.fullmatch(text))
     }
-    order = order or _date_order({i: found for i, found in numeric.items() if len(found[2]) < 3})
+    year_last = {i: found for i, found in numeric.items() if len(found[2]) < 3}
+    order = order or _date_order(year_last)
     dates = []
     for index, text in enumerate(texts):
         try:
@@ -314,7 +403,22 @@ def _dates(texts: list[str], order: str | None) -> list[date]:
         if named and named[1] != _WEEKDAYS[day.weekday()]:
             raise CellError(index, f"names the wrong weekday: {day} is a {day:%A}")
         dates.append(day)
+    if order != "year-first":
+        _check_not_half_converted(dates, year_last.keys())
     return dates
+
+
+def _check_not_half_converted(dates: list[date], year_last: Collection[int]) -> None:
+    """A spreadsheet set to the other order turns 05/06/2024 into the wrong date, and leaves
+    13/06/2024 as text. So the two forms part exactly at the 12th of the month."""
+    converted = [day for index, day in enumerate(dates) if index not in year_last]
+    parts_at_12 = all((day.day > 12) == (index in year_last) for index, day in enumerate(dates))
+    if year_last and parts_at_12 and any(day.day != day.month for day in converted):
+        raise CellError(
+            min(year_last),
+            "was left as text, while only days up to the 12th became dates: a spreadsheet has "
+            "swapped their day and month; import the original again, with this column as text",
+        )
 
 
 def _date_order(dates: dict[int, re.Match[str]]) -> str:

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core.errors import InputError, did_you_mean
-from ltr.core.tables.cells import CellError, has_decimal_commas, parse_cells
+from ltr.core.tables.cells import CellError, best_rating, has_decimal_commas, parse_cells
+from ltr.core.tables.ids import find_damaged
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.reshaping import wide_columns, with_one_time
 from ltr.core.tables.schema import Column, Schema, plain_name
@@ -52,7 +53,9 @@ def _conformed(raw: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.Table,
         if header or _has_values(raw.column(at))
     ]
     headers = {column.name: raw.column_names[at] for at, column in known.items()}
-    origin = replace(origin, headers=headers, unused=(*origin.unused, *unused))
+    rated = (cells for at, c in known.items() if c.is_rating for cells in _texts(raw.column(at)))
+    best = next(filter(None, map(best_rating, rated)), None)
+    origin = replace(origin, headers=headers, unused=(*origin.unused, *unused), best_rating=best)
     return _merge_repeats(table, schema, origin) if schema.key else (table, origin)
 
 
@@ -180,12 +183,25 @@ class _Reader:
                 return (
                     values if pa.types.is_floating(kind) else values.cast(pa.float64(), safe=False)
                 )
+            if column.kind == "id" and pa.types.is_floating(kind):
+                self._check_exact(values, column)
             if column.kind in ("id", "time") and pa.types.is_floating(kind):
                 with suppress(pa.ArrowInvalid):  # pandas makes 7.0 of 7 when a value is missing
                     values = values.cast(pa.int64())
         if pa.types.is_timestamp(kind) and column.kind == "time":
             return values.cast(pa.timestamp("us", kind.tz), safe=False)
         return self._parse(values, column)
+
+    def _check_exact(self, ids: pa.ChunkedArray, column: Column) -> None:
+        """Past its digits, a float holds only every second whole number, and then fewer."""
+        limit = 2.0 ** (np.finfo(ids.type.to_pandas_dtype()).nmant + 1)
+        row = pc.index(pc.greater_equal(pc.abs(ids), limit), True).as_py()
+        if row >= 0:
+            raise self.origin.error(
+                row,
+                f"{column.name} {ids[row].as_py():g} is too long for a float, which has rounded "
+                "it, so different ids may have become one; load the ids again, as text",
+            )
 
     def _parse(self, values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
         if not pa.types.is_dictionary(values.type):
@@ -201,6 +217,8 @@ class _Reader:
                 decimal=declared.decimal,
                 largest=max(-column.low, column.high),
                 beside_commas=self.has_commas,
+                compass=column.compass,
+                is_rating=column.is_rating and column in self.schema.columns,
             )
         except CellError as error:
             row = pc.index(encoded.indices, error.index).as_py()
@@ -232,6 +250,10 @@ def _check(values: pa.ChunkedArray, column: Column, schema: Schema, origin: Orig
 
     if column.required and not column.blanks:
         refuse(pc.is_null(values), "is empty; fill it in or remove the row")
+    may_be_damaged = column.kind == "id" and not schema.declared.exact_ids
+    if may_be_damaged and (damaged := find_damaged(values)):
+        row, cause = damaged
+        raise origin.error(row, f"{column.name} {cause}")
     if column.kind == "time":
         times = values.cast(pa.timestamp("us"))
         early, late = (pa.scalar(datetime(year, 1, 1)) for year in (1900, 2201))
@@ -244,7 +266,7 @@ def _check(values: pa.ChunkedArray, column: Column, schema: Schema, origin: Orig
     if extremes["min"] < column.low or extremes["max"] > column.high:
         outside = pc.or_(pc.less(values, column.low), pc.greater(values, column.high))
         hint = f"; {column.hint}" if column.hint else ""
-        if column.name.endswith("rating"):
+        if column.is_rating:
             hint += schema.declared.remedy(f"scale=1-{10 if extremes['max'] <= 10 else 100}")
         refuse(outside, f"is outside {column.low:g} to {column.high:g}{hint}")
     if column.kind == "count":

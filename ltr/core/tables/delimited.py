@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,10 @@ HEADER_LINES = 50
 
 _SEPARATORS = ",\t;| "
 _CELLS = pa.dictionary(pa.int32(), pa.string())  # so that each distinct cell is parsed once
+_QUOTED_CELL = r'"(?:[^"\t\r\n]|"")*"(?=[\t\r\n]|$)'
+_STRAY_QUOTE = re.compile(rf'"(?<![^\t\r\n]")(?!{_QUOTED_CELL[1:]})'.encode())
+"""One that opens a cell between tabs, and does not close it."""
+_TELLING_SEPARATORS = 3  # fewer, in the later lines of a quoted cell, could be part of its text
 
 
 class Header(NamedTuple):
@@ -72,10 +77,24 @@ class DelimitedFile:
         if len(self._headers) == 1:
             self._separator = "\x1f"  # with one column, a comma is just text
         self._start = sum(map(len, top[: self.header_line]))
+        self._is_quoted = self._separator != "\t" or not self._has_plain_quotes()
 
     @cached_property
     def _data(self) -> bytes:
         return read_utf8(self.path, MAX_TABLE_BYTES, self._encoding)
+
+    def _has_plain_quotes(self) -> bool:
+        """Whether quotation marks are just text, as most writers of tab-separated files mean.
+
+        They are if one does not close its cell, while each line is a whole row as it stands.
+        """
+        if b'"' not in self._data or not _STRAY_QUOTE.search(self._data, self._start):
+            return False
+        lines = self._data[self._start :].decode().replace("\r", "\n").split("\n")
+        rows = [line for line in lines if not self._is_filler(line)]
+        tabs = len(self._headers) - 1
+        quotes_all = all(re.match(_QUOTED_CELL, row) for row in rows[:1])
+        return not quotes_all and all(row.count("\t") == tabs for row in rows)
 
     def read(self) -> pa.Table:
         """Every cell as text, under the file's own column names."""
@@ -90,6 +109,7 @@ class DelimitedFile:
                 pyarrow.csv.ReadOptions(column_names=names, block_size=4 << 20, use_threads=False),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator,
+                    quote_char=self._is_quoted and '"',
                     newlines_in_values=True,
                     invalid_row_handler=lambda row: (
                         "skip" if self._is_filler(row.text) else "error"
@@ -119,6 +139,7 @@ class DelimitedFile:
         return not text.strip(self._separator + ' \t"') or text.startswith(("#", "```"))
 
     def _check_rows(self) -> None:
+        quotes_all = self._data.startswith(b'"', self._start)  # so a program wrote it, with care
         for line, cells in self.rows():
             if len(cells) != len(self._headers):
                 raise InputError(
@@ -127,11 +148,27 @@ class DelimitedFile:
                     self.path,
                     line,
                 )
+            if not quotes_all and self._holds_rows(self._separator.join(cells)):
+                raise InputError(
+                    "a quotation mark opens a cell here that takes in the rows after it; "
+                    'remove the mark, or write the cell as """Joe" for "Joe',
+                    self.path,
+                    line,
+                )
+
+    def _holds_rows(self, row: str) -> bool:
+        """Whether each line of a row looks like a whole row. In prose, a space follows a comma."""
+        if "\n" not in row:
+            return False
+        between = re.compile(re.escape(self._separator) + "(?! )")
+        counts = [len(between.findall(line)) for line in row.split("\n")]
+        return set(counts) == {len(self._headers) - 1} and sum(counts[1:]) >= _TELLING_SEPARATORS
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's first line and its cells: the slow reading, for error messages."""
         text = io.TextIOWrapper(io.BytesIO(self._data[self._start :]), "utf-8", newline="")
-        reader = csv.reader(text, delimiter=self._separator, strict=True)
+        quote = '"' if self._is_quoted else None
+        reader = csv.reader(text, delimiter=self._separator, quotechar=quote, strict=True)
         line = self.header_line + 1
         try:
             for cells in reader:

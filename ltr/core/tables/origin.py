@@ -22,6 +22,8 @@ class Origin:
     """The source's name for each column of the schema that it has."""
     unused: tuple[str, ...] = ()
     """The source's other columns and sheets, except those that are declared to be ignored."""
+    best_rating: int | None = None
+    """The top of the ratings' scale, if they were written like `4/5`."""
 
     def line(self, row: int) -> int | None:
         """The line of a row, counted from 0, if the source has lines."""

@@ -15,9 +15,12 @@ _HAS_DATE = re.compile(
 )
 _HAS_CLOCK = re.compile(r"(?i)\d:\d\d|\d \d\d?[.h]\d\d|\d{9}|\dT\d|\d ?[ap]m")
 _ENDS_IN_CLOCK = re.compile(r"(?i)(.*\d[ T])?\d\d?:\d\d(:[\d.]+)?( ?[ap]m|Z|[-+][\d:]+)?")
-_MIDNIGHT = r"[ T]00:00(:00(\.0+)?)?$"
-_CALENDAR = r"year|quarter|month|week|day|hour|weekday|dayofweek|season|(is)?(holiday|weekend)"
-_NO_VENUE = rf"|{_CALENDAR}|(grand)?total|sum|index|unnamed\d+"
+_MIDNIGHT = r"(?i)[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?am)$"
+_STAMP_NAMES = ("timestamp", "datetime", "utctimestamp", *DATE_NAMES)
+_CALENDAR = r"year|quarter|month|mdate|week|weekday|dayof(week|month)|season|(is)?(holiday|weekend)"
+_NO_VENUE = "|".join(
+    ["", *_STAMP_NAMES, *CLOCK_NAMES, _CALENDAR, r"(grand)?total|sum|index|unnamed\d+"]
+)
 
 
 def with_one_time(raw: pa.Table, schema: Schema, origin: Origin) -> pa.Table:
@@ -52,18 +55,25 @@ def _parts_of_time(
     """The columns that give the time, the date first, if the one `at` gives only half of it."""
     headers = raw.column_names
     names = [plain_name(header) for header in headers]
-    own = _sample(raw, at)
-    if names[at] in DATE_NAMES:
-        own = [re.sub(_MIDNIGHT, "", cell) for cell in own]
-    dates = [i for i in free if names[i] in DATE_NAMES and _sample(raw, i)]
-    if dates and names[at] not in DATE_NAMES and not any(map(_HAS_DATE.search, own)):
-        return [min(dates, key=lambda i: DATE_NAMES.index(names[i])), at]
-    if any(map(_HAS_CLOCK.search, own)):
-        return [at]
+    if names[at] not in DATE_NAMES and not _shows(_HAS_DATE, raw, at):
+        dates = [i for i in free if names[i] in DATE_NAMES and _sample(raw, i)]
+        stamps = [i for i in free if names[i] in _STAMP_NAMES and _shows(_HAS_DATE, raw, i)]
+        if stamps or dates:
+            best = min(stamps or dates, key=lambda i: _STAMP_NAMES.index(names[i]))
+            if not _shows(_HAS_CLOCK, raw, best):
+                return [best, at]
+            _check_redundant(raw, best, at, schema, origin)
+            return [best]
     clocks = [i for i in free if names[i] in CLOCK_NAMES and _sample(raw, i)]
-    unknown = [i for i in free if (s := _sample(raw, i)) and all(map(_ENDS_IN_CLOCK.fullmatch, s))]
+    if _shows(_HAS_CLOCK, raw, at):
+        if names[at] in DATE_NAMES and clocks:
+            _check_redundant(raw, at, clocks[0], schema, origin)
+        return [at]
     if len(clocks) == 1:
-        return clocks if any(map(_HAS_DATE.search, _sample(raw, clocks[0]))) else [at, *clocks]
+        return clocks if _shows(_HAS_DATE, raw, clocks[0]) else [at, *clocks]
+    if names[at] not in DATE_NAMES and any(map(_HAS_CLOCK.search, _sample(raw, at))):
+        return [at]  # every time is midnight, and says so
+    unknown = [i for i in free if (s := _sample(raw, i)) and all(map(_ENDS_IN_CLOCK.fullmatch, s))]
     if others := clocks or unknown:
         date, clock = headers[at], headers[others[0]]
         remedy = schema.declared.remedy(f"columns.time={date},{clock}", f"columns.time={date}")
@@ -73,11 +83,30 @@ def _parts_of_time(
     return [at]
 
 
+def _shows(pattern: re.Pattern[str], raw: pa.Table, at: int) -> bool:
+    """Whether a column has a date, or a clock. Midnight is how many programs write a bare date."""
+    return any(pattern.search(re.sub(_MIDNIGHT, "", cell)) for cell in _sample(raw, at))
+
+
+def _check_redundant(raw: pa.Table, stamp: int, clock: int, schema: Schema, origin: Origin) -> None:
+    """A clock beside a full time may only repeat it, so each time goes with one clock."""
+    pairs = pa.table([raw.column(i).cast(pa.string()) for i in (stamp, clock)], ["stamp", "clock"])
+    pairs = pairs.filter((pc.field("stamp") != "") & (pc.field("clock") != ""))
+    pairs = pairs.group_by(pairs.column_names).aggregate([])
+    if len(pc.unique(pairs["stamp"])) < len(pairs):
+        date, hour = raw.column_names[stamp], raw.column_names[clock]
+        remedy = schema.declared.remedy(f"columns.time={date}")
+        raise origin.header_error(
+            f"'{date}' has a time of day, and '{hour}' gives another; keep only one{remedy}"
+        )
+
+
 def _sample(raw: pa.Table, at: int) -> list[str]:
+    """Some filled cells. Every n-th row of hourly counts could fall on one hour, so lots decide."""
     column = raw.column(at)
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         return []
-    rows = np.arange(0, len(column), len(column) // _SAMPLED_ROWS + 1)
+    rows = np.random.default_rng(0).choice(len(column), min(len(column), _SAMPLED_ROWS), False)
     cells = column.take(rows).cast(pa.string()).drop_null().to_pylist()
     return list(filter(None, map(str.strip, cells)))
 

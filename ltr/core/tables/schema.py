@@ -11,7 +11,9 @@ Kind = Literal["id", "text", "number", "count", "price", "time"]
 
 def plain_name(header: str) -> str:
     """A column name without case, spaces or punctuation: `User ID` and `userId` are `userid`."""
-    return re.sub(r":(token|float)(_seq)?\s*$|[\W_]", "", header.casefold())  # RecBole adds a type
+    return re.sub(
+        r":(token|float)([_ ]seq)?\s*$|[\W_]", "", header.casefold()
+    )  # RecBole adds a type
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,12 @@ class Column:
     """Names that often mean something else, and so count only if no other is there."""
     wide: bool = False
     """The values may instead come in one column for each venue."""
+    compass: str = ""
+    """The letters that may stand for a coordinate's sign, the positive one first."""
+
+    @property
+    def is_rating(self) -> bool:
+        return self.name in ("rating", "website_rating")
 
     @property
     def sure_names(self) -> list[str]:
@@ -113,11 +121,15 @@ class Schema:
 
 
 ID_NAME = r"(^|[\W_])(?i:id)$|[a-z]I[dD]$"
-CLOCK_NAMES = ("time", "checkintime", "visittime", "localtime", "utctime", "starttime", "hour")
+CLOCK_NAMES = (
+    *("time", "checkintime", "visittime", "localtime", "utctime", "starttime"),
+    *("hour", "hr", "hourofday", "hourday"),
+)
 DATE_NAMES = ("date", "checkindate", "visitdate", "localdate", "utcdate", "startdate", "day")
 
 _SWAPPED = "are latitude and longitude swapped?"
 _VENUE_IDS = ("business_id", "place_id", "poi_id", "item_id", "attraction_id")
+VENUE_NAMES = ("venue_name", "business_name", "place_name", "poi_name", "item_name")
 _VENUE = Column("venue_id", "id", True, _VENUE_IDS, loose=("docid", "locationid", "venue"))
 _USER = Column(
     "user_id", "id", True, ("person_id", "profile_id"), loose=("user", "person", "profile")
@@ -135,25 +147,26 @@ _TIME = Column(
     loose=("localtime", "starttime", *DATE_NAMES[:-1]),
 )
 _PLACE = (
-    Column("city", aliases=("town", "locality")),
-    Column("lat", "number", aliases=("latitude",), low=-90, high=90, hint=_SWAPPED),
-    Column("lon", "number", aliases=("longitude", "lng", "long"), low=-180, high=180),
+    Column("city", aliases=("town", "locality", "venue_city")),
+    Column("lat", "number", aliases=("latitude",), low=-90, high=90, hint=_SWAPPED, compass="NS"),
+    Column("lon", "number", aliases=("longitude", "lng", "long"), low=-180, high=180, compass="EW"),
 )
 _STARS = Column("rating", "number", aliases=("stars",), low=0, high=5, hint="halve one out of 10")
+_REVIEW_COUNTS = ("reviews", "itemreviewcount")
 _PROFILE_SCALE = "profile ratings run from 0 to 4, with -1 for unrated"
 
 VENUES = Schema(
     "venues",
     (
         replace(_VENUE, loose=("docid", "id", "locationid", "venue")),
-        Column("name", "text", True, ("venue_name",), blanks=True, loose=("title", "venue")),
+        Column("name", "text", True, VENUE_NAMES, blanks=True, loose=("title", "venue")),
         Column("categories", aliases=("category", "venue_category", "venue_category_name")),
         Column("tags"),
         Column("description"),
         Column("url", aliases=("website", "homepage")),
         *_PLACE,
-        _STARS,
-        Column("review_count", "count", aliases=("num_reviews",), low=0, loose=("reviews",)),
+        replace(_STARS, loose=("itemstars",)),
+        Column("review_count", "count", False, ("num_reviews",), 0, loose=_REVIEW_COUNTS),
         Column("opening_hours"),
         Column("price", "price", aliases=("price_level", "price_tier"), low=1, high=4),
         Column("other_names"),
@@ -196,7 +209,7 @@ REVIEWS = Schema(
         replace(_TIME, required=False),
     ),
 )
-_VISITS = Column("count", "count", aliases=("visits", "visit_count", "click_times"), low=0)
+_VISITS = Column("count", "count", False, ("visits", "visit_count", "click_times", "num_repeat"), 0)
 VISITS = Schema("visits", (_USER, _VENUE, _VISITS))
 FRIENDS = Schema(
     "friends",
@@ -204,14 +217,13 @@ FRIENDS = Schema(
     key=("user_id", "friend_id"),
 )
 CHECKINS = Schema("checkins", (_USER, _VENUE, _TIME))
+_COUNTS = ("visitors", "attendance", "visits", "counts", "hourly_count", "hourly_counts")
 ATTENDANCE = Schema(
     "attendance",
     (
         replace(_VENUE, loose=("docid", "sensorid", "locationid", "venue", "sensor", "location")),
         _TIME,
-        Column(
-            "count", "count", True, ("visitors", "attendance", "visits"), 0, blanks=True, wide=True
-        ),
+        Column("count", "count", True, _COUNTS, 0, blanks=True, wide=True),
     ),
 )
 _PAIR = ("query_id", "doc_id")

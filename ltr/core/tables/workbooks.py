@@ -1,11 +1,12 @@
 """Excel's .xlsx workbooks: find the sheet that holds a table, and its header."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -34,8 +35,9 @@ def read_sheet(path: StrPath, schema: Schema) -> tuple[pa.Table, Origin]:
             header = headers[title]
             rows = enumerate(book[title].iter_rows(header.line + 1, values_only=True))
             filled = {header.line + 1 + n: _trimmed(row) for n, row in rows if _trimmed(row)}
+            _check_formulas(stream, book[title], header, schema)
     except InputError as error:
-        raise InputError(error.cause, path) from None
+        raise InputError(error.cause, path, error.line) from None
     except Exception as error:  # openpyxl raises whatever a damaged file leads it to
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"cannot be read as a workbook: {cause}", path) from None
@@ -43,6 +45,33 @@ def read_sheet(path: StrPath, schema: Schema) -> tuple[pa.Table, Origin]:
     table = pa.table([_array(cells[1:]) for cells in columns], [c[0] or "" for c in columns])
     others = () if schema.declared.sheet else (f"the sheet {t}" for t in headers if t != title)
     return table, Origin(path, list(filled).__getitem__, header.line, unused=tuple(others))
+
+
+def _check_formulas(stream: BinaryIO, values: Any, header: Header, schema: Schema) -> None:
+    """Refuse a formula that was never worked out. A library that writes one stores nothing for
+    its value, or else 0 and a request to calculate the workbook when it is opened."""
+    import openpyxl
+
+    archive = zipfile.ZipFile(stream)
+    sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+    if not any(re.search(rb"<(\w+:)?f[ >]", xml) for xml in sheets):
+        return
+    settings = b"".join(archive.read(n) for n in archive.namelist() if n.endswith("workbook.xml"))
+    unset = (None, 0) if re.search(rb'fullCalcOnLoad="(1|true)"', settings) else (None,)
+    formulas = openpyxl.load_workbook(stream, read_only=True, keep_links=False)[values.title]
+    formulas.reset_dimensions()
+    ignored = set(map(plain_name, schema.declared.ignore))
+    first = header.line + 1
+    for row in zip(formulas.iter_rows(first), values.iter_rows(first), strict=True):
+        for name, cell, stored in zip(header.names, *row, strict=False):
+            is_unset = stored.value in unset and stored.data_type != "str"  # "" is a value
+            if cell.data_type == "f" and is_unset and plain_name(name) not in ignored:
+                raise InputError(
+                    f"the cell {cell.coordinate} ({name}) has a formula with no stored value; open "
+                    "the workbook in a spreadsheet, and save it again"
+                    + schema.declared.remedy(f"ignore={name}"),
+                    line=cell.row,
+                )
 
 
 def _header(sheet: Any, schema: Schema) -> Header | None:
@@ -87,6 +116,6 @@ def _array(cells: Sequence[Any]) -> pa.Array:
 
 
 def _text(cell: Any) -> str | None:
-    if isinstance(cell, float) and cell.is_integer():
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:  # else it is rounded
         cell = int(cell)
     return None if cell is None else str(cell)

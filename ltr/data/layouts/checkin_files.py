@@ -1,7 +1,8 @@
-"""Check-ins as they are published: Foursquare's TSMC2014, SNAP's files, and RecBole's."""
+"""Check-ins as they are published: Foursquare's TSMC2014, SNAP's files, and Massive-STEPS."""
 
 import io
 import re
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import format_of, iter_bytes, iter_text
 from ltr.core.tables.delimited import MAX_TABLE_BYTES
 from ltr.core.tables.files import as_table
-from ltr.core.tables.schema import CHECKINS, Column, Declaration, plain_name
+from ltr.core.tables.schema import CHECKINS, Column, Declaration
 from ltr.data.contracts import first_visits
 from ltr.data.layouts.listing import Contents, Listing
 
@@ -22,8 +23,8 @@ _TSMC_LINE = r'(?:[^\t,;]*[\t,;]){7}"?\w{3} \w{3} \d\d [\d:]{8} [-+]\d{4} \d{4}"
 _TSMC = {
     "header": "user_id,venue_id,category_id,category,lat,lon,offset,time",
     "ignore": "category_id,offset",  # the venues' coordinates give the zone, and its clock changes
-    "encoding": "latin-1",
 }
+_CITY_CHECKINS = r".+[-_ ]check-?ins"
 _SNAP_LINE = r"\w+[\t,;]\d{4}-\d\d-\d\dT[\d:]{8}Z([\t,;][-\d.]+){2}[\t,;]\w+\s*$"
 _SNAP = {
     "user_id": pa.string(),
@@ -37,10 +38,33 @@ _SNAP = {
 def read_tsmc(listing: Listing) -> Contents | None:
     """Yang et al.'s Foursquare check-ins of New York or Tokyo, or a copy of them with a header."""
     if path := _file_of(listing, _TSMC_LINE):
-        return Contents({"checkins": path}, declare={"checkins": _TSMC})
+        return Contents({"checkins": path}, declare={"checkins": _TSMC | _encoding(path)})
     if not listing.tables and (path := listing.one(r"dataset_TSMC2014_\w+\.csv")):
         return Contents({"checkins": path})
     return None
+
+
+def _encoding(path: Path) -> dict[str, str]:
+    """The published files are Latin-1, but a copy that was saved again is usually UTF-8."""
+    try:
+        deque(iter_text(path), maxlen=0)
+    except InputError:
+        return {"encoding": "latin-1"}
+    return {}
+
+
+def read_city_checkins(listing: Listing) -> Contents | None:
+    """`CITY_checkins.csv`, as Massive-STEPS names its tables, or else that table's parts."""
+    if set(listing.tables) - {"venues", "friends"}:
+        return None
+    if path := listing.one(rf"{_CITY_CHECKINS}\.(csv|tsv|parquet)"):
+        return Contents({"checkins": path})
+    if not (paths := listing.all(rf"{_CITY_CHECKINS}_(train|validation|test)\.(csv|tsv|parquet)")):
+        return None
+    schema = replace(CHECKINS, declared=listing.declared["checkins"])
+    parts = pa.concat_tables((as_table(path, schema) for path in paths), promote_options="default")
+    note = f"The check-ins of {', '.join(path.name for path in paths)} are pooled."
+    return Contents({"checkins": parts}, [note] * (len(paths) > 1))
 
 
 def read_snap(listing: Listing) -> Contents | None:
@@ -95,7 +119,7 @@ def _snap_rows(path: Path) -> pa.Table:
 def is_checkin_file(path: Path) -> bool:
     """Whether a file is in one of these layouts, and so is a dataset by itself."""
     kind = format_of(path) if path.is_file() else ""
-    return kind == "inter" or (
+    return kind in ("inter", "dyna") or (
         kind in ("txt", "tsv") and _starts(path, f"{_TSMC_LINE}|{_SNAP_LINE}")
     )
 
@@ -119,23 +143,3 @@ def _starts(path: Path, line: str) -> bool:
 
 def _top(path: Path) -> str:
     return next(iter_text(path, encoding="latin-1"), "")[:4096]  # any bytes are Latin-1
-
-
-def _fields(path: Path) -> set[str]:
-    return set(map(plain_name, re.findall(r"(?i)([\w ]+):(?:token|float)", _top(path))))
-
-
-def read_recbole(listing: Listing) -> Contents | None:
-    """RecBole's atomic files. Interactions are check-ins, or else ratings, or else visits."""
-    if set(listing.tables) - {"venues"} or not (path := listing.one(r".*\.inter")):
-        return None
-    names = _fields(path)
-    table = "checkins" if "timestamp" in names else "ratings" if "rating" in names else "visits"
-    tables, declare = {table: path}, {}
-    if items := listing.one(r".*\.item"):
-        names = _fields(items)
-        name = next(
-            (n for n in ("name", "venuename", "itemname", "businessname") if n in names), ""
-        )
-        tables["venues"], declare["venues"] = items, {"columns": {"name": name}}
-    return Contents(tables, declare=declare)

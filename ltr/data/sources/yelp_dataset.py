@@ -16,6 +16,7 @@ from ltr.core.arrays import Ints
 from ltr.core.errors import InputError
 from ltr.core.files import iter_lines
 from ltr.core.jsonfiles import parse_json
+from ltr.data.contracts import split_categories
 from ltr.data.sources.base import (
     MALFORMED,
     FileSource,
@@ -33,11 +34,6 @@ T = TypeVar("T")
 _REVIEWS_KEPT = 10
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _BUSINESS_ID = re.compile(r'"business_id"\s*:\s*"([^"\\]*)"')
-# Categories are separated by commas, and four of them have commas of their own.
-_CATEGORY = re.compile(
-    "Beer, Wine & Spirits|Books, Mags, Music & Video|Used, Vintage & Consignment"
-    r"|Wills, Trusts,? & Probates|[^,\s][^,]*"
-)
 # The 2014 layout has only totals for each hour of the week, so they are laid out over one week.
 # Yelp's notes make day 0 Sunday and name no zone. Against the venues' own opening hours, day 0 is
 # Monday and the hours are Pacific time.
@@ -118,7 +114,7 @@ def _business(record: Any) -> dict[str, Any] | None:
     if str(record.get("is_open", record.get("open"))).lower() in ("0", "0.0", "false"):
         return None
     categories = record.get("categories") or []
-    categories = _CATEGORY.findall(categories) if isinstance(categories, str) else categories
+    categories = split_categories(categories) if isinstance(categories, str) else categories
     attributes = read_attributes(record.get("attributes"))
     address = record.get("address") or (record.get("full_address") or "").rpartition("\n")[0]
     numbers = {"lat": "latitude", "lon": "longitude", "rating": "stars"}

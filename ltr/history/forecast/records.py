@@ -165,7 +165,7 @@ def _furthest_behind(zones: Iterable[str | None], time: Any) -> tuple[int, str |
 
 def _agree(zones: Iterable[str | None], times: pd.Series) -> bool:
     """Whether these zones' clocks show one hour on each day of the records and of the next year."""
-    days = pd.date_range(times.min(), times.max() + pd.Timedelta(days=366))
+    days = pd.date_range(times.min(), times.max() + pd.Timedelta(days=366), freq="24h")
     return len({wall_hours(days, zone).tobytes() for zone in zones}) == 1
 
 

@@ -65,7 +65,7 @@ class Evaluator:
         names = np.array(list(map(str, range(len(keys)))), object)
         self._groups = [
             _Group(members, labels, queries, names)
-            for members, labels in _grouped(self.measures, self.grades)
+            for members, labels in _grouped(self.measures, self.grades, queries)
         ]
 
     def positions(self, run: ScoredDocs) -> Ints:
@@ -155,14 +155,16 @@ def _sample(ids: Any) -> str:
     return ", ".join(map(quoted, ids[:3].to_pylist()))
 
 
-def _grouped(measures: Sequence[Measure], grades: Floats) -> Iterable[tuple[list[Measure], Ints]]:
+def _grouped(
+    measures: Sequence[Measure], grades: Floats, queries: Ints
+) -> Iterable[tuple[list[Measure], Ints]]:
     """The measures that can share a call.
 
     In one call, ir-measures may give a measure another's gains or `judged_only`, by hash order.
     """
     groups: dict[Any, tuple[list[Measure], Ints]] = {}
     for measure in measures:
-        labels = measure.labels(grades)
+        labels = measure.labels(grades, queries)
         alone = measure.ignores_the_run or isinstance(measure.plain, TrecOnly)
         shares = not alone and ir_measures.pytrec_eval.supports(measure.plain)
         kind = bool(measure.plain.params.get("judged_only")) if shares else measure.name

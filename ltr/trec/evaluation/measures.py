@@ -89,7 +89,7 @@ class Measure:
         """Counts, such as NumRet, are summed over queries; other measures are averaged."""
         return str(self.plain.NAME).lower().startswith("num")
 
-    def labels(self, grades: Floats) -> Ints:
+    def labels(self, grades: Floats, queries: Ints) -> Ints:
         """The grades as this measure is to see them. To trec_eval, a negative one is unjudged."""
         labels: Ints
         if _TREC_ONLY.get(self.plain.NAME) == _GAINS:
@@ -97,7 +97,7 @@ class Measure:
                 raise InputError(f"{self.name} needs whole grades; round them, or use nDCG")
             labels = grades.astype(np.int64)
         elif self.plain.NAME == "nDCG" and self.plain["dcg"] == "log2":
-            labels = whole_gains(gains_of(grades, self.gains))
+            labels = whole_gains(gains_of(grades, self.gains), queries)
         elif self.plain.NAME in ("Judged", "NumQ", "NumRet") and self.threshold is None:
             labels = np.zeros(len(grades), np.int64)
         elif self.threshold in (None, 1) and not (grades % 1).any():

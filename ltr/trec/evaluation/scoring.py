@@ -14,8 +14,10 @@ from ltr.trec.evaluation.evaluator import Evaluator
 from ltr.trec.evaluation.measures import DEFAULT_MEASURES, parse_measures, split_names
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.problems import some
+from ltr.trec.qrels import load_qrels
 from ltr.trec.runs import TableLike, load_run, name_runs
 from ltr.trec.scored import ScoredDocs
+from ltr.trec.spellings import check_spelt_alike
 from ltr.trec.track_qrels import is_track_judgments
 
 if TYPE_CHECKING:
@@ -74,8 +76,9 @@ def evaluate(
     names = [measure.name for measure in asked]
     depth = min(max([0, *(m.cutoff or 0 for m in asked)]) or JUDGED_DEPTH, JUDGED_DEPTH)
     share = f"Judged@{depth}"
+    judgments = load_qrels(qrels)
     evaluator = Evaluator(
-        qrels,
+        judgments,
         [*accuracy, share],
         threshold=threshold,
         max_docs=rules.max_docs,
@@ -86,7 +89,9 @@ def evaluate(
     notes = [*_threshold_notes(evaluator, threshold), *rules.notes()]
     for system, source in named.items():
         run = load_run(source, name=system)
-        values = evaluator.score(run, source if is_path(source) else system)
+        where = source if is_path(source) else system
+        values = evaluator.score(run, where)
+        check_spelt_alike(run, judgments, where)
         positions = evaluator.positions(run)
         answered = np.isin(np.arange(len(queries)), positions)
         gaps = [*_gaps(run, positions, values[share])]
@@ -115,7 +120,11 @@ def _threshold_notes(evaluator: Evaluator, threshold: float | None) -> list[str]
     highest = evaluator.grades.max()
     if highest < (threshold or 1):
         return [f"Nothing is relevant: the highest grade is {highest:g}, below {threshold or 1:g}."]
-    return [] if threshold is None else [f"Relevant: grade {threshold:g} or more; nDCG uses all."]
+    if threshold is not None:
+        return [f"Relevant: grade {threshold:g} or more; nDCG uses all."]
+    if 1 <= (lowest := evaluator.grades.min()) < highest:
+        return [f"Every grade, from {lowest:g} to {highest:g}, is relevant; -l sets a higher bar."]
+    return []
 
 
 def _gaps(run: ScoredDocs, positions: Ints, judged: Floats) -> Iterable[str]:

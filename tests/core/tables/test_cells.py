@@ -65,12 +65,31 @@ def test_numbers(kind, cells, values):
         ("2024-05-31 18:30 UTC +03:00", datetime(2024, 5, 31, 15, 30, tzinfo=UTC)),
         ("2024-05-31 18:30 GMT-3", datetime(2024, 5, 31, 21, 30, tzinfo=UTC)),
         ("2024-05-31 18:30 (UTC+5:45)", datetime(2024, 5, 31, 12, 45, tzinfo=UTC)),
+        ("2024-05-31 18:30 EEST", datetime(2024, 5, 31, 15, 30, tzinfo=UTC)),
+        ("2024-05-31 18:30 +0300 EEST", datetime(2024, 5, 31, 15, 30, tzinfo=UTC)),
+        ("2024-05-31T18:30+03:00[Europe/Helsinki]", datetime(2024, 5, 31, 15, 30, tzinfo=UTC)),
+        ("18:30 CEST 31.5.2024", datetime(2024, 5, 31, 16, 30, tzinfo=UTC)),
+        ("Fri May 31 18:30:00 PDT 2024", datetime(2024, 6, 1, 1, 30, tzinfo=UTC)),
+        ("1/31/2024 6:30 pm (est)", datetime(2024, 1, 31, 23, 30, tzinfo=UTC)),
+        ("2024-05-31 18:30 ACST", datetime(2024, 5, 31, 9, tzinfo=UTC)),
+        ("2024-05-31 24:00", datetime(2024, 6, 1)),
+        ("2024-12-31T24:00:00Z", datetime(2025, 1, 1, tzinfo=UTC)),
+        ("Friday 31.5.2024 24.00", datetime(2024, 6, 1)),
         ("1000000000", datetime(2001, 9, 9, 1, 46, 40, tzinfo=UTC)),
         ("1000000000500", datetime(2001, 9, 9, 1, 46, 40, 500000, tzinfo=UTC)),
     ],
 )
 def test_times(cell, time):
     assert parse("time", cell, "") == [time, None]
+
+
+def test_summer_time_shows_which_cst_is_meant():
+    times = parse("time", "2024-01-31 12:00 CST", "2024-05-31 12:00 CDT")
+    assert [time.hour for time in times] == [18, 17]
+
+
+def test_two_forms_of_date_that_do_not_part_at_the_twelfth():
+    assert parse("time", "2024-06-05", "2024-06-14", "13/06/2024")[0] == datetime(2024, 6, 5)
 
 
 def test_one_date_settles_the_order_of_day_and_month():
@@ -110,7 +129,13 @@ def test_what_settles_a_cell(cell, declared, value):
         ("time", ["", "2024053118"], "a date, or seconds"),
         ("time", ["2024-05-31 17:00", "2024-05-31 18:00-19:00"], "not a date"),
         ("time", ["2024-05-31 17:00Z", "2024-05-31 18:00-19:00"], "not a date"),
-        ("time", ["2024-05-31 17:00", "2024-05-31 18:30 EST"], "not a date"),
+        ("time", ["2024-05-31 17:00", "2024-05-31 18:30 XYZ"], "not a date"),
+        ("time", ["2024-05-31 17:00 EST", "2024-05-31 18:30 IST"], "several zones named IST"),
+        ("time", ["2024-05-31 17:00 EST", "2024-05-31 18:30 CST"], "several zones named CST"),
+        ("time", ["2024-05-31 24:00", "2024-05-31 24:30"], "not a date"),
+        ("time", ["2024-05-31 24:00", "2024-05-31 24:00:01"], "not a date"),
+        ("time", ["2024-05-06 10:00", "13/06/2024 10:00"], "swapped their day and month"),
+        ("time", ["6-May-2024", "06/13/2024"], "swapped their day and month"),
         ("time", ["2024-05-31 17:00", "2024-05-31 18:30 (Tokyo)"], "not a date"),
         ("time", ["2024-05-31 17:00", "2024-05-31 18:30 am"], "not a date"),
         ("time", ["2024-05-31", "Monday 31 May 2024"], "wrong weekday"),

@@ -46,6 +46,8 @@ def read(tmp_path):
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", " , "),
+        CLEAN.replace("60.5,24.25", "60.5 N,24.25° E"),
+        CLEAN.replace("60.5,24.25", "N 60°30',24°15′00″e"),
         "Our venues,,,\n\n" + CLEAN + ",,,\n\n# the end\n",
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("venue_id,name,lat,lon", "Venue ID,Title,Latitude,lng"),
@@ -77,6 +79,15 @@ def test_json_and_gzip(read):
         (CLEAN + '3,"c,1,1\n4,"d,1,1\n', "line 4: a quotation mark is not closed"),
         (CLEAN + "NA,東京,,\n0001,Other,1,1\n", "line 5: venue_id '0001' appears twice"),
         (CLEAN.replace("東京", "x").encode("latin-1"), "line 2: this is not UTF-8"),
+        (CLEAN + "3,c,74.0 W,40.7 N\n", "line 4: lat '74.0 W' should be N or S; .* swapped"),
+        (CLEAN + "3,c,-40.7 N,1\n", "both negative and N"),
+        (CLEAN + '3,"c,1,1\n4,12",1,1\n', "line 4: a quotation mark .* takes in the rows after it"),
+        (CLEAN + "1.23457E+15,c,1,1\n1.23457E+15,d,1,1\n", r"line 4: .* is rounded \(2 rows"),
+        (CLEAN + "#¡REF!,c,1,1\n", "line 4: .* an error that a spreadsheet"),
+        (CLEAN + "".join(f"12345678901234{n}00,c,,\n" for n in range(5)), "line 4: .* is rounded"),
+        ("id,name,rating\n1,a,4/5\n2,b,8/10\n", "line 3: rating '8/10' is not out of 5"),
+        ("id,name,rating\n1,a,4\n2,b,8/10\n", "line 2: rating '4' does not say"),
+        ("id,name,rating\n1,a,6/5\n", "is more than 5"),
         ("venue_id,name,stars\n1,a,8.5\n", "line 2: rating 8.5 .* out of 10"),
     ],
 )
@@ -113,11 +124,62 @@ def test_one_column_is_never_split(read):
         ("date,start_time", "2024-05-31,2024-05-31 06:00"),
         ("Date,Time", "31/05/2024,6:00 AM"),
         ("date,hour", "2024-05-31,6:00-6:59"),
+        ("timestamp,hour", "2024-05-31T00:00:00.000,6"),
+        ("date,hour_of_day", "05/31/2024 12:00:00 AM,6"),
+        ("timestamp,hour", "2024-05-31 06:00,6"),
+        ("date,time", "2024-05-31 06:00,06:00"),
+        ("Date_Time,Day,Time", '"May 31, 2024 06:00:00 AM",Friday,6'),
     ],
 )
 def test_a_date_beside_a_clock_is_one_time(read, header, cells):
     (row,) = read(f"sensor,{header},count\na,{cells},3\n", ATTENDANCE)
     assert (row["venue_id"], row["time"], row["count"]) == ("a", datetime(2024, 5, 31, 6), 3)
+
+
+@pytest.mark.parametrize("names", ["date,hour", "timestamp,time", "datetime,hour"])
+def test_a_redundant_hour_in_a_long_table_with_a_column_for_each_venue(read, names):
+    times = pd.date_range("2021-01-01", periods=23_500, freq="h")  # every 24th row is midnight
+    rows = read(f"{names},A\n" + "".join(f"{t},{t.hour},1\n" for t in times), ATTENDANCE)
+    assert [(row["venue_id"], row["time"]) for row in rows] == [("A", time) for time in times]
+
+
+def test_south_and_west_are_negative(read):
+    (row,) = read("id;name;lat;lon\n1;a;33,5 S;70°39'W\n")
+    assert (row["lat"], row["lon"]) == (-33.5, -70.65)
+
+
+@pytest.mark.parametrize(
+    "cells", [("4/5", "4,5 / 5"), ("8/10", "9 out of 10"), ("4 stars", "4.5★"), ("4", "4.5/5.0")]
+)
+def test_a_rating_may_give_its_scale(read, cells):
+    rows = read("id;name;rating\n1;a;{}\n2;b;{}\n3;c;N/A\n".format(*cells))
+    assert [row["rating"] for row in rows] == [4, 4.5, None]
+
+
+def test_ids_that_only_look_rounded(read):
+    ids = ["1e5", "12E3", "#4", *(str(1717180201 + n) + "000000" for n in range(9))]
+    rows = read("id,name\n" + "".join(f"{id_},a\n" for id_ in ids))
+    assert [row["venue_id"] for row in rows] == ids
+
+
+@pytest.mark.parametrize("ids", [pd.Series([1, 2.0**53]), pd.Series([1, 2**24], dtype="float32")])
+def test_ids_too_long_for_their_floats(ids):
+    with pytest.raises(InputError, match=r"row 2: venue_id .* has rounded it"):
+        as_table(pd.DataFrame({"id": ids, "name": "a"}), VENUES)
+
+
+@given(st.lists(st.text('a" ', max_size=4).map(lambda text: f"{text}x"), min_size=1))
+def test_tabs_without_quoting(tmp_path_factory, names):
+    path = tmp_path_factory.getbasetemp() / "plain.tsv"
+    path.write_text("id\tname\n" + "".join(f"{n}\t{name}\n" for n, name in enumerate(names)))
+    assert read_table(path, VENUES)["name"].to_pylist() == [name.strip() for name in names]
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_quoted_lines_of_prose_are_one_cell(read, separator):
+    text = 'Good, "cheap", quick, warm\nfood, wine, beer, tea'
+    frame = pd.DataFrame({"id": ["a"], "city": "x", "url": "y", "name": text})
+    assert read(frame.to_csv(sep=separator, index=False))[0]["name"] == text
 
 
 def test_a_header_that_says_utc_is_believed(read):
@@ -214,6 +276,7 @@ def test_a_loose_name_never_beats_the_real_one(read):
     [
         ("user,venue,date,arrived\nu,a,2024-05-31,18:30\n", "'arrived' may hold it"),
         ("user,venue,date,hour\nu,a,2024-05-31,6:00-8:59\n", "is not a date and time"),
+        ("user,venue,date,hour\nu,a,2024-05-31 12:00,6\nu,a,2024-05-31 12:00,7\n", "gives another"),
         ("user,poi_id,place_id,time\nu,a,b,2024-05-31\n", "'place_id' and 'poi_id' could be"),
     ],
 )

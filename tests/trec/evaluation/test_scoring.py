@@ -43,7 +43,7 @@ def test_no_shared_query_is_an_error_with_samples():
 
 
 def test_suspicious_zeros_are_explained():
-    assert "do ids like 'A'" in evaluate(QRELS, {"s": {"1": {"A": 1}}}).notes[-1]
+    assert "do ids like 'Z'" in evaluate(QRELS, {"s": {"1": {"Z": 1}}}).notes[-1]
     assert "Nothing is relevant" in evaluate(QRELS, {"s": RUN}, threshold=3).notes[0]
 
 
