@@ -35,9 +35,14 @@ def distance_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLi
 
 
 def parse_place(text: str) -> tuple[float, float]:
-    """Read `LAT,LON`."""
+    """Read `LAT,LON`, as `40.7,-74` or `40.7 N, 74 W`."""
+    from ltr.core.tables.cells import CellError, signed_degrees
+
     try:
-        lat, lon = map(float, text.split(","))
+        parts = zip(text.split(","), ("NS", "EW"), strict=True)
+        lat, lon = (float(signed_degrees(part.strip(), compass)) for part, compass in parts)
+    except CellError as error:
+        raise InputError(f"a part of '{text}' {error}") from None
     except ValueError:
         raise InputError(f"'{text}' is not a place; write LAT,LON as in 60.17,24.94") from None
     if not (abs(lat) <= 90 and abs(lon) <= 180):

@@ -20,3 +20,9 @@ def test_a_swapped_place_is_named():
 def test_terms_are_folded_stopped_and_stemmed():
     assert terms("The Museums of Joe's CAFÉ") == ["museum", "joe", "cafe"]
     assert words("東京タワー Москва") == [*"東京タワー", "москва"]
+
+
+def test_a_place_may_have_compass_letters():
+    assert parse_place("40.5° N, 74 W") == (40.5, -74)
+    with pytest.raises(InputError, match="swapped"):
+        parse_place("74 W, 40.5 N")

@@ -134,16 +134,16 @@ def parse_cells(
         signs = pc.utf8_length(cells).cast(cells.type)
         cells = pc.if_else(_match(cells, r"^\p{Sc}+$"), signs, cells)
     if compass and pc.any(_match(cells, "(?i)[°º]|^[NSEW]|[NSEW]$")).as_py():
-        degrees = (_degrees(text, compass, index) for index, text in enumerate(cells.to_pylist()))
-        cells = pa.array(degrees, pa.string())
+        texts = enumerate(cells.to_pylist())
+        cells = pa.array((t and signed_degrees(t, compass, at) for at, t in texts), pa.string())
     if is_rating:
         return _ratings(cells, decimal, largest, beside_commas)
     return _numbers(cells, kind == "count", decimal, largest, beside_commas)
 
 
-def _degrees(text: str | None, compass: str, index: int) -> str | None:
+def signed_degrees(text: str, compass: str, index: int = 0) -> str:
     """`74.5 W` or `74°30'W` as `-74.5`. Any other text is left for the reader of numbers."""
-    if not text or not (found := _DEGREES.fullmatch(text)):
+    if not (found := _DEGREES.fullmatch(text)):
         return text
     side, is_negative = (found["before"] + found["after"]).upper(), found["sign"] in ("-", "−")
     if side not in ("", *compass):
@@ -349,6 +349,8 @@ def _written_times(cells: pa.Array, order: str | None) -> pa.Array:
     parts = pc.extract_regex(cells, _CLOCK)
     _refuse(pc.and_(cells.is_valid(), parts.is_null()), _NO_TIME, _ANY_FORMAT)
     day, hour, minute, second, half, zone, year = (part.fill_null("") for part in parts.flatten())
+    unknown_zone = pc.and_(pc.equal(hour, ""), _match(day, r"\d:\d\d.* [A-Z][A-Za-z_/]+$"))
+    _refuse(unknown_zone, "ends in a zone that is not known; write its offset, as 18:30+03:00")
     hour, minute, second = (
         pc.utf8_lpad(pc.replace_substring(part, ",", "."), 1, "0").cast(pa.float64()).to_numpy()
         for part in (hour, minute, second)

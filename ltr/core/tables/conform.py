@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ltr.core.errors import InputError, did_you_mean
 from ltr.core.tables.cells import CellError, best_rating, has_decimal_commas, parse_cells
-from ltr.core.tables.ids import find_damaged
+from ltr.core.tables.ids import find_damaged, find_float_twin
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.reshaping import wide_columns, with_one_time
 from ltr.core.tables.schema import Column, Schema, plain_name
@@ -251,7 +251,7 @@ def _check(values: pa.ChunkedArray, column: Column, schema: Schema, origin: Orig
     if column.required and not column.blanks:
         refuse(pc.is_null(values), "is empty; fill it in or remove the row")
     may_be_damaged = column.kind == "id" and not schema.declared.exact_ids
-    if may_be_damaged and (damaged := find_damaged(values)):
+    if may_be_damaged and (damaged := find_damaged(values) or find_float_twin(values)):
         row, cause = damaged
         raise origin.error(row, f"{column.name} {cause}")
     if column.kind == "time":

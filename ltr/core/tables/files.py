@@ -97,7 +97,7 @@ def _cell(value: Any) -> bytes | None:
         value = "|".join(map(str, value))
     elif isinstance(value, dict):
         value = json.dumps(value, ensure_ascii=False)
-    elif isinstance(value, float) and value.is_integer():
+    elif isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     return str(value).encode(errors="replace")  # JSON can hold half of an emoji
 

@@ -7,7 +7,7 @@ ERROR_VALUE = r"#(N/A|[¿¡]?[A-ZА-ЯÀ-Ý/0]+[?!]|#{4,})"
 """`#NAME?`, `#REF!` and their translations, which stand where an id looked like a formula."""
 
 _ROUNDED = r"-?\d([.,]\d+)?[eE]\+\d\d"
-_DIGITS_KEPT = (6, 15)  # by Excel: in a CSV file that it saves, and in a workbook
+_DIGITS_SHOWN, _DIGITS_KEPT = 6, 15  # by Excel: in a CSV file that it saves, and in a workbook
 _ENOUGH_IDS = 5  # that so many long ids all end in 0 is a chance of one in 100,000
 _REMEDY = "export the ids again, as text"
 
@@ -30,12 +30,27 @@ def find_damaged(ids: pa.Array | pa.ChunkedArray) -> tuple[int, str] | None:
 
 def _padded_with_zeros(ids: pa.Array | pa.ChunkedArray) -> pa.Array | list[int]:
     """The rows of long numbers, if they have only zeros after the digits that Excel keeps."""
-    if (pc.max(pc.binary_length(ids)).as_py() or 0) <= max(_DIGITS_KEPT):
+    if (pc.max(pc.binary_length(ids)).as_py() or 0) <= _DIGITS_KEPT:
         return []
     rows = pc.indices_nonzero(pc.match_substring_regex(ids, r"^[1-9]\d{15,}$"))
     long = pc.unique(ids.take(rows))
     digits = pc.max(pc.binary_length(pc.ascii_rtrim(long, "0"))).as_py()
-    return rows if len(long) >= _ENOUGH_IDS and digits in _DIGITS_KEPT else []
+    is_cut = digits == _DIGITS_SHOWN or (digits == _DIGITS_KEPT and len(long) >= _ENOUGH_IDS)
+    return rows if is_cut else []
+
+
+def find_float_twin(ids: pa.ChunkedArray) -> tuple[int, str] | None:
+    """The row of the first id such as `5.0` in a column that has `5` too, and a message."""
+    floats = pc.unique(ids.filter(pc.ends_with(ids, ".0")))
+    twins = (
+        floats.filter(pc.is_in(pc.utf8_slice_codeunits(floats, 0, -2), ids))
+        if len(floats)
+        else floats
+    )
+    if not len(twins):
+        return None
+    cause = f"'{twins[0]}' is also written without its .0, as if it were two; spell it one way"
+    return pc.index(ids, twins[0]).as_py(), cause
 
 
 def loose_spelling(ids: pa.Array) -> pa.Array:

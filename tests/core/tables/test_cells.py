@@ -129,7 +129,7 @@ def test_what_settles_a_cell(cell, declared, value):
         ("time", ["", "2024053118"], "a date, or seconds"),
         ("time", ["2024-05-31 17:00", "2024-05-31 18:00-19:00"], "not a date"),
         ("time", ["2024-05-31 17:00Z", "2024-05-31 18:00-19:00"], "not a date"),
-        ("time", ["2024-05-31 17:00", "2024-05-31 18:30 XYZ"], "not a date"),
+        ("time", ["2024-05-31 17:00", "2024-05-31 18:30 XYZ"], "zone that is not known"),
         ("time", ["2024-05-31 17:00 EST", "2024-05-31 18:30 IST"], "several zones named IST"),
         ("time", ["2024-05-31 17:00 EST", "2024-05-31 18:30 CST"], "several zones named CST"),
         ("time", ["2024-05-31 24:00", "2024-05-31 24:30"], "not a date"),

@@ -83,6 +83,8 @@ def test_json_and_gzip(read):
         (CLEAN + "3,c,-40.7 N,1\n", "both negative and N"),
         (CLEAN + '3,"c,1,1\n4,12",1,1\n', "line 4: a quotation mark .* takes in the rows after it"),
         (CLEAN + "1.23457E+15,c,1,1\n1.23457E+15,d,1,1\n", r"line 4: .* is rounded \(2 rows"),
+        (CLEAN + "1234570000000000,c,1,1\n", "line 4: .* is rounded"),
+        (CLEAN + "5,c,1,1\n5.0,c,1,1\n", r"line 5: venue_id '5\.0' is also written without"),
         (CLEAN + "#¡REF!,c,1,1\n", "line 4: .* an error that a spreadsheet"),
         (CLEAN + "".join(f"12345678901234{n}00,c,,\n" for n in range(5)), "line 4: .* is rounded"),
         ("id,name,rating\n1,a,4/5\n2,b,8/10\n", "line 3: rating '8/10' is not out of 5"),
@@ -236,11 +238,12 @@ def test_chunks_make_one_table_and_a_failure_keeps_the_old_one(tmp_path):
         ("a.parquet", "no", "cannot be read as Parquet"),
         ("a.csv.gz", "no", "cannot be read"),
         ("a.jsonl", '{"id": 1}\n{"id": ', "line 2: not valid JSON"),
+        ("a.jsonl", '{"id": 1.5e18, "name": "a"}', "line 1: .* is rounded"),
         ("a.jsonl", '{"id": 1}\n3', "line 2: expected one JSON object"),
         ("a.json", "[{}, 3]", "row 2: expected a JSON object"),
         ("a.json", "[" * 100_000, "nested too deeply"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_damaged_files(read, name, content, message):
     with pytest.raises(InputError, match=message):
