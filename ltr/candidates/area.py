@@ -54,7 +54,7 @@ class VenueQuery:
         return {source.name: source.calls(self._searches) for source in self.sources}
 
     def venues(self) -> pd.DataFrame:
-        """As `find_venues`."""
+        """The table that `find_venues` returns."""
         found = search_sources(self.sources, self._searches, self._terms)
         venues, point = found.venues, self._searches[0].area.point
         collection = Collection(venues, self.seed)
@@ -80,7 +80,7 @@ class VenueQuery:
         return venues
 
     def dataset(self, timezone: str | None = None) -> Dataset:
-        """As `load_city`."""
+        """The dataset that `load_city` returns."""
         found = search_sources(self.sources, self._searches, self._terms)
         if found.venues.empty:
             raise InputError("the source has no venues there; check the place, or raise the radius")
@@ -151,10 +151,38 @@ def find_venues(
     open_at: datetime | None = None,
     settings: CandidateSettings | None = None,
 ) -> pd.DataFrame:
-    """A venues table with `source` and `distance_km`, nearest or else most popular first.
+    """Search one source or several for the venues around a place, or in a city.
 
-    `per_category` keeps each category's top venues; `open_at` is a local time; `settings` gives
-    the selection policy and the seed. `attrs["truncated"]` lists any searches that were cut short.
+    Parameters
+    ----------
+    source
+        A service (`overpass`, `yelp` or `foursquare`), or a file or folder of OpenStreetMap,
+        Overture, Foursquare OS, Yelp's dataset or saved venues. A list of them is merged.
+    near
+        The centre, as `"60.17,24.94"` or a pair of latitude and longitude.
+    radius_km
+        How far from it to look; 20 by default.
+    categories
+        Keep only these kinds of venue, such as `["museum", "cafe"]`.
+    city
+        A city's name, in place of `near`.
+    per_category
+        Keep only this many of each category's top venues.
+    open_at
+        Leave out the venues that are known to be shut at this local time.
+    settings
+        Its `selection` and `seed` choose among the venues, as the venue-centric paper does.
+
+    Returns
+    -------
+    DataFrame
+        A venues table with `source`. With `near` it has `distance_km`, and the nearest come first;
+        else the most popular do. `.attrs["truncated"]` lists any searches that were cut short.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> ltr.find_venues("helsinki.osm.pbf", "60.17,24.94", 1, ["museum"])  # doctest: +SKIP
     """
     settings = settings or CandidateSettings()
     query = VenueQuery(
@@ -172,7 +200,26 @@ def load_city(
     city: str | None = None,
     timezone: str | None = None,
 ) -> Dataset:
-    """A dataset without requests: the venues, and their attendance and reviews if known."""
+    """Make a dataset of a place's real venues, to suggest from or to serve.
+
+    Parameters
+    ----------
+    source, near, radius_km, categories, city
+        Where to look, and for what, as in `ltr.find_venues`.
+    timezone
+        The venues' time zone, such as `"Europe/Helsinki"`.
+
+    Returns
+    -------
+    Dataset
+        The venues, with their attendance and reviews if the source has any. It has no requests.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> helsinki = ltr.load_city("helsinki.osm.pbf")  # doctest: +SKIP
+    >>> ltr.write_dataset(helsinki, "helsinki")  # doctest: +SKIP
+    """
     return VenueQuery(open_sources(source), near, radius_km, categories, city).dataset(timezone)
 
 

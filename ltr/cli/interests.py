@@ -61,7 +61,7 @@ def interests(
 
     if (source is None) == (not like):
         raise InputError("give either a file of likes or a dataset, or else --like TITLE")
-    likes = load_if_dataset(source, data) if source else like
+    likes = load_if_dataset(source, data) if source else like or []
     if out:
         table_format(out)
         check_not_input(out, [*files_of(likes), stated, corpus])

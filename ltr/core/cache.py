@@ -8,10 +8,11 @@ import json
 import logging
 import os
 import threading
+from _thread import LockType
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -21,6 +22,9 @@ from numpy.typing import NDArray
 from ltr.core.errors import InputError
 from ltr.core.files import own_folder
 
+if TYPE_CHECKING:
+    from diskcache import Cache
+
 log = logging.getLogger(__name__)
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -28,7 +32,7 @@ Arrays = Mapping[str, NDArray[Any]]
 MAX_WORK_BYTES = 2 << 30
 _STORE_FILES = ("cache.db", "cache.db-wal", "cache.db-shm", f"??/??/{'[0-9a-f]' * 28}.val")
 """What diskcache writes: its index, and a file for each large entry."""
-_WORKING: WeakValueDictionary[str, Any] = WeakValueDictionary()
+_WORKING: WeakValueDictionary[str, LockType] = WeakValueDictionary()
 
 
 def cache_dir() -> Path:
@@ -45,7 +49,7 @@ def own_cache_dir() -> Path:
     return own_folder(cache_dir() / "ltr-cache")
 
 
-def fingerprint(*parts: Any) -> str:
+def fingerprint(*parts: object) -> str:
     """A hash of numeric arrays and of values that JSON can hold."""
     digest = hashlib.sha256()
     for part in parts:
@@ -104,14 +108,14 @@ def _checksum(key: str, data: bytes) -> bytes:
 
 
 @functools.cache
-def _store(root: Path) -> Any:
+def _store(root: Path) -> "Cache":
     """The open store. `root` is `cache_dir()`, so that another `$LTR_CACHE` opens another one."""
     import diskcache
 
     class BytesOnly(diskcache.Disk):  # type: ignore[misc]
         """diskcache would unpickle an entry that is marked so, and so run what it holds."""
 
-        def fetch(self, mode: int, *place: Any) -> Any:
+        def fetch(self, mode: int, *place: object) -> object:
             return b"" if mode == diskcache.core.MODE_PICKLE else super().fetch(mode, *place)
 
     return diskcache.Cache(own_cache_dir(), disk=BytesOnly, size_limit=MAX_WORK_BYTES)

@@ -18,6 +18,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from ltr.core.errors import choose
 from ltr.core.files import StrPath, atomic_write, format_of
@@ -31,7 +32,7 @@ FORMATS: dict[str, dict[str, None]] = {
     "pdf": {"CreationDate": None},
     "png": {},
 }
-"""Each with the metadata that would differ from run to run."""
+"""For each format, the metadata to leave out, as it would differ from run to run."""
 
 COLOURS = {
     # Okabe and Ito's, which stay apart under colour blindness. Shapes differ too, for print.
@@ -46,14 +47,14 @@ COLOURS = {
     "grid": "#e6eaee",
     "paper": "#ffffff",
 }
-"""By the names of the variables with which a report's themes replace them."""
+"""Each name is also a CSS variable, by which a report's theme can replace the colour."""
 BLUE, ORANGE, GREEN, PINK, GREY, INK, _SOFT, _EDGE, _GRID, PAPER = COLOURS.values()
 SERIES = ((BLUE, "o"), (ORANGE, "s"), (GREEN, "D"), (PINK, "^"))
 WIDTH, FONT_SIZE = 4.4, 9.5
 """In inches and points. Shrunk to ACM's column of 241 pt, the labels are 7.2 pt."""
 _ROW_INCHES, _LONGEST_LABEL = 0.225, 24
 
-_STYLE: dict[str, Any] = {
+_STYLE: dict[str, object] = {
     "font.size": FONT_SIZE,
     "text.parse_math": False,  # a name with two dollar signs is no formula
     "text.color": INK,
@@ -85,7 +86,7 @@ _STYLE: dict[str, Any] = {
 }
 
 
-def _style(name: str = "ltr") -> AbstractContextManager[Any]:
+def _style(name: str = "ltr") -> AbstractContextManager[None]:
     return matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": name}])
 
 
@@ -160,7 +161,9 @@ def panel(labels: Sequence[str], title: str, spacing: float = 1) -> tuple[Figure
     return figure, axes
 
 
-def dots(axes: Axes, rows: Any, values: Any, ends: Any, colour: str, **marks: Any) -> None:
+def dots(
+    axes: Axes, rows: ArrayLike, values: ArrayLike, ends: ArrayLike, colour: str, **marks: Any
+) -> None:
     """Values with their intervals. `ends` has a low and a high for each."""
     low, high = np.asarray(ends, float).reshape(-1, 2).T
     axes.hlines(rows, low, high, colour, lw=1.6)
@@ -181,7 +184,7 @@ def legend(figure: Figure) -> Figure:
     return figure
 
 
-def label(text: Any, longest: int = _LONGEST_LABEL) -> str:
-    """Anyone's text, on one short line."""
+def label(text: object, longest: int = _LONGEST_LABEL) -> str:
+    """A name from the data, made printable and cut to one short line."""
     line = "".join(c if c.isprintable() else " " for c in str(text))
     return line if len(line) <= longest else line[: longest - 1] + "…"

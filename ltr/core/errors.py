@@ -11,11 +11,32 @@ T = TypeVar("T")
 
 
 class LtrError(Exception):
-    """Something that the user can put right, as opposed to a fault in ltr."""
+    """Something that the user can put right, such as a missing extra or a service that is down.
+
+    Any other exception is a fault in ltr. The command line prints the message, with status 2.
+
+    Examples
+    --------
+    >>> issubclass(InputError, LtrError)  # so one `except ltr.LtrError` catches both
+    True
+    """
 
 
 class InputError(LtrError, ValueError):
-    """Bad input. The message gives the file, the line, the cause and the remedy."""
+    """A bad file, table, argument or setting. It is a `ValueError` too.
+
+    Parameters
+    ----------
+    message
+        What is wrong, and how to put it right. It is kept as `cause`.
+    path, line
+        The file and its line, where they are known. They are kept under these names.
+
+    Examples
+    --------
+    >>> print(InputError("lat 'x' is not a number", "venues.csv", 7))
+    venues.csv, line 7: lat 'x' is not a number
+    """
 
     def __init__(
         self, message: str, path: str | PathLike[str] | None = None, line: int | None = None

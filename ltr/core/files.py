@@ -13,7 +13,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO, TypeGuard
+from typing import BinaryIO, TypeGuard, cast
 
 import webencodings
 
@@ -94,12 +94,12 @@ def iter_text(path: StrPath, limit: int = MAX_TEXT_BYTES, encoding: str = "utf-8
 
 
 def read_text(path: StrPath, limit: int = MAX_TEXT_BYTES) -> str:
-    """All of `iter_text`."""
+    """A plain or gzipped file's whole text."""
     return "".join(iter_text(path, limit))
 
 
 def read_utf8(path: StrPath, limit: int = MAX_TEXT_BYTES, encoding: str = "utf-8") -> bytes:
-    """All of `iter_text` as UTF-8, which Arrow's parsers take."""
+    """A file's whole text as UTF-8 bytes, which is what Arrow's parsers take."""
     buffer = io.BytesIO()
     buffer.writelines(block.encode() for block in iter_text(path, limit, encoding))
     return buffer.getvalue()
@@ -163,12 +163,12 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def output(path: StrPath) -> Iterator[Any]:
+def output(path: StrPath) -> Iterator[BinaryIO]:
     """`atomic_write`, through gzip if the name says so. The same content gives the same bytes."""
     with atomic_write(path) as stream:
         if _is_gzipped(path):
             with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
-                yield packed
+                yield cast(BinaryIO, packed)
         else:
             yield stream
 

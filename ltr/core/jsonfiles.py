@@ -7,6 +7,9 @@ from typing import Any
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, iter_lines, read_text
 
+JsonObject = dict[str, Any]
+"""An object from a file or a service. Nothing is known of its values until they are checked."""
+
 
 def parse_json(text: str, path: StrPath | None = None, first_line: int = 1) -> Any:
     """Parse text that starts at `first_line` of the file at `path`."""
@@ -24,7 +27,7 @@ def read_json(path: StrPath) -> Any:
     return parse_json(read_text(path), path)
 
 
-def iter_json_lines(path: StrPath) -> Iterator[tuple[int, dict[str, Any]]]:
+def iter_json_lines(path: StrPath) -> Iterator[tuple[int, JsonObject]]:
     """The line number and object of each line, streamed."""
     for number, line in iter_lines(path):
         value = parse_json(line, path, number)

@@ -11,7 +11,7 @@ class Once:
     """Results by key. A copy, such as one that is sent to a worker, starts empty."""
 
     def __init__(self) -> None:
-        self._entries: dict[Hashable, tuple[Any, list[Any]]] = {}
+        self._entries: dict[Hashable, tuple[threading.RLock, list[Any]]] = {}
 
     def __call__(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`. A thread waits for a result that another has begun, and for no other."""

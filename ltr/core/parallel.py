@@ -6,14 +6,17 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ltr.core.errors import InputError, LtrError, import_extra
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +27,7 @@ R = TypeVar("R")
 @dataclass(frozen=True)
 class _Pool:
     jobs: int | None = None
-    client: Any = None
+    client: "Client | None" = None
 
 
 _POOL: ContextVar[_Pool] = ContextVar("pool", default=_Pool())  # noqa: B039
@@ -32,7 +35,22 @@ _POOL: ContextVar[_Pool] = ContextVar("pool", default=_Pool())  # noqa: B039
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Run the enclosed work on `jobs` local cores (all by default), or on a Dask cluster."""
+    """Choose where the work inside a `with` block runs. The results are the same anywhere.
+
+    Parameters
+    ----------
+    jobs
+        How many local cores to use; all by default.
+    scheduler
+        The address of a Dask scheduler, whose workers are used instead. It needs the `cluster`
+        extra.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> with ltr.workers(2):  # doctest: +SKIP
+    ...     experiment = ltr.run_experiment("demo")
+    """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}")
     client = None
@@ -116,12 +134,12 @@ one_blas_thread = _OneBlasThread()
 
 
 @dataclass(frozen=True)
-class _Serial:
+class _Serial(Generic[T, R]):
     """A function whose own parallel maps stay on the worker that calls it."""
 
-    function: Callable[[Any], Any]
+    function: Callable[[T], R]
 
-    def __call__(self, item: Any) -> Any:
+    def __call__(self, item: T) -> R:
         with workers(1):
             return self.function(item)
 
@@ -134,7 +152,7 @@ def _on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> It
         executor.shutdown(cancel_futures=True)
 
 
-def _on_cluster(function: Callable[[T], R], items: Iterable[T], client: Any) -> Iterator[R]:
+def _on_cluster(function: Callable[[T], R], items: Iterable[T], client: "Client") -> Iterator[R]:
     dask, distributed = (import_extra(name, "cluster") for name in ("dask", "distributed"))
     try:
         with warnings.catch_warnings():
@@ -156,8 +174,8 @@ def _on_cluster(function: Callable[[T], R], items: Iterable[T], client: Any) -> 
         raise LtrError("lost the Dask scheduler; start it again, and repeat the command") from None
 
 
-def _in_order(submit: Callable[[T], Any], items: Iterable[T], ahead: int) -> Iterator[Any]:
-    waiting: deque[Any] = deque()
+def _in_order(submit: Callable[[T], Future[R]], items: Iterable[T], ahead: int) -> Iterator[R]:
+    waiting: deque[Future[R]] = deque()
     for item in items:
         waiting.append(submit(item))
         if len(waiting) >= ahead:

@@ -1,12 +1,13 @@
 """The requests that a run answers, from a whole dataset or from just a table of them."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from ltr.core.files import StrPath, is_path
 from ltr.core.tables.files import as_table
+from ltr.core.tables.inputs import Frame, TableSource
 from ltr.data.dataset import Dataset
 from ltr.data.layouts.trec_batch import is_batch, read_requests
 from ltr.data.loading import files_of, load_if_dataset
@@ -14,10 +15,10 @@ from ltr.trec.evaluation.breakdown import ANY_REQUESTS
 
 
 class Asked(NamedTuple):
-    """The part of a Dataset that a file of requests can give too, and the Dataset if any."""
+    """Requests, with their own candidates if they have any, and the dataset that they are from."""
 
     requests: pd.DataFrame
-    candidates: Any
+    candidates: Frame | None
     track: str | None
     files: tuple[Path, ...]
     dataset: Dataset | None = None
@@ -29,7 +30,7 @@ class Asked(NamedTuple):
         return dict(zip(known["query_id"], known["user_id"], strict=True)) or None
 
 
-def read_asked(source: Any, data_dir: StrPath | None = None) -> Asked:
+def read_asked(source: Dataset | TableSource, data_dir: StrPath | None = None) -> Asked:
     """The requests in a Dataset, a known name, a folder, a file or a frame."""
     given = load_if_dataset(source, data_dir)
     if isinstance(given, Dataset):

@@ -1,5 +1,7 @@
 """Make a Dataset from frames or files: check each table, then that the tables agree."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -14,6 +16,7 @@ from ltr.core.errors import InputError, choose
 from ltr.core.files import is_path
 from ltr.core.geo import distance_km
 from ltr.core.tables import schema
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import TABLES, plain_name
 from ltr.data.contracts import ORDER, TRIPS, as_frame, read_part, venues_in
@@ -44,13 +47,34 @@ def make_dataset(
     own_clocks: bool = False,
     notes: Sequence[str] = (),
     declare: Declare = None,
-    **tables: Any,
+    **tables: TableSource | None,
 ) -> Dataset:
-    """Check tables, each a frame or a path, and put them together.
+    """Check tables, and put them together as a dataset.
 
-    `declare` says what a table alone leaves open, as `{"ratings": {"scale": "1-5"}}`.
-    A `timezone` is every venue's, unless `own_clocks` leaves each the one at its coordinates.
+    Parameters
+    ----------
+    name
+        What results and their files are called.
+    timezone
+        The venues' time zone. Unset, it follows their coordinates, if any time has an offset.
+    own_clocks
+        Leave each venue on the clock at its coordinates, even though a `timezone` is given.
+    notes
+        Sentences that every report on the dataset should carry.
+    declare
+        How to read a table that leaves room for doubt, as `{"ratings": {"scale": "1-5"}}`.
+    **tables
+        Any of `venues`, `requests`, `ratings`, `likes`, `dislikes`, `reviews`, `checkins`,
+        `visits`, `friends`, `attendance`, `candidates`, `features`, `appropriateness` and `qrels`.
+        Each is a frame, a file, a list of dicts or a dict of columns. docs/data.md has the columns.
 
+    Returns
+    -------
+    Dataset
+        With its tables sorted, and ids as text. Tables that disagree raise an `InputError`.
+
+    Examples
+    --------
     >>> make_dataset("tiny", likes=[{"user_id": 7, "title": "Jazz"}]).likes["user_id"].tolist()
     ['7']
     """
@@ -124,7 +148,7 @@ def _requests_of(tables: Tables, given: bool) -> pa.Table:
 
 
 def _unused_columns(
-    sources: Mapping[str, Any], origins: Mapping[str, Origin], history: str | None
+    sources: Mapping[str, object], origins: Mapping[str, Origin], history: str | None
 ) -> list[str]:
     borrowed = () if "venues" in sources else origins["venues"].headers.values()
     lists = []

@@ -97,7 +97,23 @@ def require_data(name: str, data_dir: StrPath | None = None) -> Path:
 
 
 def list_data(data_dir: StrPath | None = None) -> ResultSheet:
-    """The known data, and whether each is ready to use."""
+    """List the known datasets, and whether each is ready to use.
+
+    Parameters
+    ----------
+    data_dir
+        The folder to look in; else `$LTR_DATA`. The cache is looked in too.
+
+    Returns
+    -------
+    ResultSheet
+        Each one's `name`, `status`, size in `MB` and `contents`. Print it, or take its `.frame`.
+
+    Examples
+    --------
+    >>> list_data().frame.set_index("name").loc["demo", "status"]
+    'built in'
+    """
 
     def status(entry: Entry) -> str:
         if not (entry.downloads or entry.by_hand):

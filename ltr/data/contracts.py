@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from ltr.core.files import is_path
 from ltr.core.tables import schema
 from ltr.core.tables.conform import conform
 from ltr.core.tables.files import as_located
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import TABLES, Column, Declaration, Schema
 from ltr.data.dataset import Dataset
@@ -99,7 +99,7 @@ def check_trip(trip: Mapping[str, str | None], dataset: Dataset) -> None:
 
 
 def read_part(
-    contract: Schema, source: Any, declared: Declaration | None = None
+    contract: Schema, source: TableSource | None, declared: Declaration | None = None
 ) -> tuple[pa.Table, Origin]:
     """A checked table that has every column of its contract, in the contract's order."""
     declared = declared or Declaration()
@@ -194,7 +194,7 @@ def _order(table: pa.Table, keys: Sequence[str]) -> Ints:
 
 
 def as_frame(name: str, table: pa.Table) -> pd.DataFrame:
-    """The table in an order that owes nothing to the order in which it came."""
+    """A dataset's table as a frame, sorted by its key, or by its time and person."""
     rows = _order(table, TABLES[name].key or ORDER[name])
     in_order = (rows[1:] > rows[:-1]).all()
     frame = (table if in_order else table.take(rows)).to_pandas(split_blocks=False)

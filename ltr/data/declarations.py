@@ -14,7 +14,7 @@ from ltr.core.files import read_text
 from ltr.core.tables.cells import COUNTED_TIMES, DATE_ORDERS
 from ltr.core.tables.schema import TABLES, Declaration
 
-Declare = Mapping[str, Any] | Iterable[str] | None
+Declare = Mapping[str, Mapping[str, object]] | Iterable[str] | None
 """`{"ratings": {"scale": "1-5"}}`, or as on the command line, `["ratings.scale=1-5"]`."""
 
 _MAX_BYTES = 1 << 20
@@ -61,7 +61,7 @@ def read_declarations(path: Path) -> dict[str, dict[str, Any]]:
         raise InputError(error.cause, path) from None
 
 
-def _items(source: Declare) -> Iterable[tuple[str, str, Any]]:
+def _items(source: Declare) -> Iterable[tuple[str, str, object]]:
     if isinstance(source, Mapping):
         for table, keys in source.items():
             if not isinstance(keys, Mapping):
@@ -74,7 +74,7 @@ def _items(source: Declare) -> Iterable[tuple[str, str, Any]]:
         yield found[1], found[2], found[3]
 
 
-def _checked(table: str, key: str, value: Any) -> Any:
+def _checked(table: str, key: str, value: object) -> object:
     if key == "columns":
         return _columns(table, value)
     if key in ("header", "ignore", "keep"):
@@ -97,14 +97,14 @@ def _checked(table: str, key: str, value: Any) -> Any:
     return str(value)
 
 
-def _names(value: Any) -> list[str]:
+def _names(value: object) -> list[str]:
     names = value.split(",") if isinstance(value, str) else value
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         raise InputError(f"expected names of columns, not {value!r}")
     return [name.strip() for name in names if name.strip()]
 
 
-def _columns(table: str, value: Any) -> dict[str, list[str]]:
+def _columns(table: str, value: object) -> dict[str, list[str]]:
     if not isinstance(value, Mapping):
         raise InputError("say which column, as columns.user_id=member")
     known = {column.name: column for column in TABLES[table].columns}

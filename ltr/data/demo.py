@@ -3,6 +3,8 @@
 No table shows those tastes. Ratings, likes, check-ins and judgments are noisy traces of them.
 """
 
+from __future__ import annotations
+
 import functools
 import tomllib
 from collections.abc import Sequence
@@ -20,6 +22,7 @@ from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import read_text
 from ltr.core.geo import EARTH_RADIUS_KM
+from ltr.core.tables.inputs import TableSource
 from ltr.data.assembly import make_dataset
 from ltr.data.contracts import SEASON_COLUMNS, TRAVELLER_COLUMNS
 from ltr.data.dataset import Dataset
@@ -51,14 +54,37 @@ def generate_city(
     weeks: int = 4,
     judged: bool = True,
     timezone: str | None = None,
-    qrels: Any = None,
+    qrels: TableSource | None = None,
 ) -> Dataset:
-    """Generate `cities` with `venues` each, and `people` who make `trips` requests in each city.
+    """Generate a dataset like `demo`, at any size. Results on it support no claim about quality.
 
-    People rate the `examples`, which lie in another town, and check in for `weeks` before their
-    requests. With no weeks, venues also lack counts by season and traveller. If `judged`, every
-    venue of a request's city is graded from 0 to 2, unless `qrels` are given instead.
+    Parameters
+    ----------
+    seed
+        The same seed and sizes give the same dataset.
+    people, cities, venues
+        How many people and cities there are, and how many venues in each city.
+    examples
+        How many venues of another town people rate for their profiles.
+    trips
+        How many requests each person makes in each city.
+    weeks
+        For how long people check in before their requests. With 0, venues also lack their counts
+        by season and traveller.
+    judged
+        Grade every venue of each request's city from 0 to 2.
+    timezone
+        The zone of its times. Unset, they are local times without one.
+    qrels
+        Judgments to use in place of the generated ones.
 
+    Returns
+    -------
+    Dataset
+        With venues, requests, ratings, likes, check-ins and judgments, marked as `generated`.
+
+    Examples
+    --------
     >>> len(generate_city(people=3, cities=2, venues=50, trips=1, weeks=0, judged=False).requests)
     6
     """
@@ -182,7 +208,7 @@ class _Town:
         person = np.indices(kind.shape)[0].ravel()
         return pa.table({"user_id": self.user_ids.take(person), "title": titles.take(kind.ravel())})
 
-    def appropriateness(self) -> list[dict[str, Any]]:
+    def appropriateness(self) -> list[dict[str, object]]:
         """What an imagined crowd says of each category's fit to each context."""
         names = [path.rpartition(" > ")[2] for path in _vocabulary()["kinds"]["category"]]
         return [

@@ -17,9 +17,27 @@ log = logging.getLogger(__name__)
 
 
 def fetch_data(name: str, data_dir: StrPath | None = None) -> list[Path]:
-    """Fetch an entry and its companions into `data_dir`, `$LTR_DATA` or the cache.
+    """Download a known dataset, and any other data that experiments on it use.
 
-    Gives their folders. Files that are there already are checked and kept.
+    Its terms are logged, and each file's SHA-256 is checked. Files that are there already are kept.
+
+    Parameters
+    ----------
+    name
+        A name from `ltr.list_data()`.
+    data_dir
+        The folder to download into; else `$LTR_DATA`, or the cache.
+
+    Returns
+    -------
+    list of Path
+        The dataset's folder, and those of the other data.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> ltr.fetch_data("mq2008", "data")  # doctest: +SKIP
+    [PosixPath('data/mq2008')]
     """
     root, entries = data_roots(data_dir)[0], _with_companions(name)
     if not (entries[0].downloads or entries[0].by_hand):

@@ -1,11 +1,15 @@
 """Load a dataset by its name or from its folder."""
 
+from __future__ import annotations
+
 import logging
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath, is_path
+from ltr.core.tables.inputs import TableSource
 from ltr.data.assembly import make_dataset
 from ltr.data.catalogue import catalogue, find_data, require_data
 from ltr.data.dataset import Dataset
@@ -19,20 +23,45 @@ __all__ = ["files_of", "load_dataset", "load_if_dataset", "make_dataset"]
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 
 def load_dataset(
     name_or_folder: StrPath,
     data_dir: StrPath | None = None,
     *,
     timezone: str | None = None,
-    qrels: Any = None,
+    qrels: TableSource | None = None,
     seed: int = 0,
     declare: Declare = None,
 ) -> Dataset:
-    """A known dataset, a folder or a published file. `qrels` replaces its judgments;
+    """Load a known dataset, a folder of tables, or files in a published layout.
 
-    `declare` says what tables alone leave open, as `{"ratings": {"scale": "1-5"}}`. `seed` is for
-    `demo`. A known name means the known dataset; write `./demo` for a folder of that name.
+    Parameters
+    ----------
+    name_or_folder
+        A name from `ltr.list_data()`, a folder, or one file of published check-ins. Write `./demo`
+        for a folder that has a known name.
+    data_dir
+        The folder of the known datasets; else `$LTR_DATA`, or the cache.
+    timezone
+        The venues' time zone. Unset, it follows their coordinates, if any time has an offset.
+    qrels
+        Judgments to use in place of the dataset's own: a file, a frame or a dict of dicts.
+    seed
+        Seeds `demo`, which is generated.
+    declare
+        How to read a table that leaves room for doubt, as `{"ratings": {"scale": "1-5"}}`.
+
+    Returns
+    -------
+    Dataset
+        Its `notes` say what was assumed or left unread. A bad file raises an `InputError`.
+
+    Examples
+    --------
+    >>> len(load_dataset("demo").requests)
+    120
     """
     known = [name for name, entry in catalogue().items() if entry.is_dataset]
     name, folder, spare, only = name_or_folder, Path(name_or_folder).expanduser(), None, None
@@ -57,17 +86,17 @@ def load_dataset(
 
 
 def load_if_dataset(
-    source: Any,
+    source: T,
     data_dir: StrPath | None = None,
     *,
     timezone: str | None = None,
     declare: Declare = None,
-) -> Any:
+) -> Dataset | T:
     """Load a folder, a bare name or published check-ins.
 
     Anything else is given back, unless it is a file that `declare` says something about.
     """
-    if not is_path(source):
+    if not isinstance(source, str | PathLike):
         return source
     path = Path(source)
     if path.is_dir() or not (path.exists() or path.suffix) or is_checkin_file(path):
@@ -83,7 +112,7 @@ def load_if_dataset(
     return make_dataset(path.name, timezone=timezone, declare=declared, **files)
 
 
-def files_of(source: Any) -> tuple[Path, ...]:
+def files_of(source: object) -> tuple[Path, ...]:
     """The files behind what `load_if_dataset` gave."""
     if isinstance(source, Dataset):
         return (*source.files, *source.official_runs.values())

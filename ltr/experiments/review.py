@@ -1,26 +1,31 @@
 """All that `ltr evaluate` finds out about a set of runs: means, tests, groups and queries."""
 
+from __future__ import annotations
+
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath, is_among, is_path, sha256, write_text
 from ltr.core.jsonfiles import read_json
 from ltr.core.outputs import replacing
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.results import ResultSheet, sheet_format
 from ltr.trec.evaluation import scoring
+from ltr.trec.evaluation.measures import MeasureNames
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.qrels import load_qrels
-from ltr.trec.runs import TableLike, name_runs, run_name
+from ltr.trec.runs import Runs, TableLike, name_runs, run_name
 from ltr.trec.track_qrels import is_track_judgments
 
-Runs = TableLike | Iterable[TableLike] | Mapping[str, TableLike]
+if TYPE_CHECKING:
+    from ltr.data.dataset import Dataset
 
 _TESTED = ("Δ", "p", "corrected p", "wins", "ties", "losses", "detectable")
 _SIDE_TABLE = r"-(significance|paper|median|queries|by-\w+)"
@@ -30,16 +35,16 @@ _SIDE_TABLE = r"-(significance|paper|median|queries|by-\w+)"
 class Review(Evaluation):
     """An evaluation with the further `tables` that were asked for, such as the tests."""
 
-    inputs: tuple[Any, ...] = ()
+    inputs: tuple[StrPath, ...] = ()
     tables: dict[str, ResultSheet] = field(init=False, default_factory=dict)
 
     def sheets(self) -> list[ResultSheet]:
         """The means, and then the other tables but the paper's, which repeats them."""
         return [self.sheet(), *(sheet for name, sheet in self.tables.items() if name != "paper")]
 
-    def to_dict(self) -> dict[str, dict[str, Any]]:
+    def to_dict(self) -> dict[str, dict[str, object]]:
         """`{run: {measure: value}}`. Tests add keys like `P@5 p`; by query, a value is a dict."""
-        runs: dict[str, dict[str, Any]] = dict(self.means())
+        runs: dict[str, dict[str, object]] = {run: {**by} for run, by in self.means().items()}
         for system, by_query in self.per_query().items() if "queries" in self.tables else ():
             runs[system] |= by_query
         for row in self.tables["significance"].rows if "significance" in self.tables else ():
@@ -87,13 +92,13 @@ def _earlier_tables(main: Path, index: Path) -> dict[Path, str]:
 def evaluate(
     qrels: TableLike,
     runs: Runs,
-    measures: str | Iterable[Any] | None = None,
+    measures: MeasureNames | None = None,
     *,
     threshold: float | None = None,
     max_docs: int | None = None,
     judged_only: bool = False,
     skip_missing: bool = False,
-    requests: Any = None,
+    requests: Dataset | TableSource | None = None,
     people: Mapping[str, str] | None = None,
     data_dir: StrPath | None = None,
     baseline: StrPath | None = None,
@@ -101,16 +106,62 @@ def evaluate(
     correction: str = "holm",
     seed: int = 0,
     by: str | Sequence[str] = (),
-    contexts: TableLike = None,
-    median_of: Runs = None,
+    contexts: TableSource | None = None,
+    median_of: Runs | None = None,
     per_query: bool = False,
 ) -> Review:
-    """Score runs as `trec_eval -c` does. The keywords are the options of `ltr evaluate`.
+    """Score runs as `trec_eval -c` does, with intervals, significance tests and breakdowns.
 
-    `qrels` and each run are a file, a frame, an Arrow table or a dict; `runs` is one, a list of
-    files or a mapping from names. The measures are P@5, nDCG@5 and RR unless named. `requests` is
-    a dataset, its name or a table of requests: intervals and tests then go by person, as they do
-    given `people` by query id. `baseline` is a run's name, or a further file.
+    Parameters
+    ----------
+    qrels
+        The judgments: a file, a frame of `query_id, doc_id, relevance`, or a dict
+        `{query_id: {doc_id: grade}}`. For the 2013 and 2014 tracks, the folder of NIST's files.
+    runs
+        A file, a frame of `query_id, doc_id, score`, a folder, a list of files, or a dict of runs
+        by name. There, a run may also be `{query_id: {doc_id: score}}`.
+    measures
+        Names of ir-measures or trec_eval, such as `["nDCG@10", "map"]`. By default P@5, nDCG@5, RR.
+    threshold
+        The lowest grade that is relevant; 1 by default. nDCG uses all the grades.
+    max_docs
+        Only this many of each query's documents count.
+    judged_only
+        Take unjudged documents out of the rankings.
+    skip_missing
+        Leave out a judged query that a run lacks, which otherwise counts as 0.
+    requests
+        A dataset, its name or folder, or a table of requests. It gives each query's person, the
+        columns for `by`, and the venues for measures such as `ILD@10`.
+    people
+        Each query's person, by query id. Intervals and tests go by person where people are known.
+    data_dir
+        The folder of the known datasets; else `$LTR_DATA`, or the cache.
+    baseline
+        The name of one of the runs, or a further file, to test the others against.
+    test, correction, seed
+        As in `ltr.compare`.
+    by
+        Columns of the requests to split the results by. `age:30,50` cuts numbers into bands.
+    contexts
+        A table with a row for each context or city, whose columns `by` may name too.
+    median_of
+        A field of other runs, with whose median and best each run is compared.
+    per_query
+        Add a table of each query's values.
+
+    Returns
+    -------
+    Review
+        Print it, or use `.mean(run, measure)`, `.frame`, `.plot()` and `.save(path)`. The further
+        tables that were asked for are in `.tables`.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> qrels = {"q1": {"sauna": 1, "zoo": 0}}
+    >>> ltr.evaluate(qrels, {"mine": {"q1": {"zoo": 0.9, "sauna": 0.4}}}, "RR P@1").means()
+    {'mine': {'RR': 0.5, 'P@1': 0.0}}
     """
     if (test, correction) != ("t", "holm") and baseline is None:
         raise InputError("--test and --correction need --baseline, the run to test against")
@@ -165,7 +216,10 @@ def _with_baseline(
 
 
 def _groups(
-    evaluation: Evaluation, others: Evaluation | None, by: Sequence[str], *described: TableLike
+    evaluation: Evaluation,
+    others: Evaluation | None,
+    by: Sequence[str],
+    *described: TableSource | None,
 ) -> dict[str, ResultSheet]:
     from ltr.trec.evaluation.breakdown import against_median, breakdown
 

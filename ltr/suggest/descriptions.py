@@ -52,9 +52,29 @@ _FEELING = re.compile(
 def describe_venues(
     venues: pd.DataFrame, *, homepages: bool = False, limit: int = LIMIT
 ) -> list[str]:
-    """One line about each venue, from the first of these that says something of it.
+    """One line about each venue, as the track wants beside a suggestion.
 
-    Its own description; its home page's metadata, if `homepages`; its categories and rating.
+    It comes from the first of these that says something: the venue's own description, less its
+    opinions; its home page's metadata; its categories and rating.
+
+    Parameters
+    ----------
+    venues
+        A venues table, such as `dataset.venues`. Any of its columns may be missing.
+    homepages
+        Fetch the `url` of each venue that has no description. Otherwise no call is made.
+    limit
+        The most characters in a line; the track's 512 by default.
+
+    Returns
+    -------
+    list of str
+        A line for each row.
+
+    Examples
+    --------
+    >>> describe_venues(pd.DataFrame([{"name": "Fat Cat", "categories": "Jazz Club", "rating": 4}]))
+    ['Fat Cat: jazz club. Rated 4 out of 5.']
     """
     names = ["name", "description", "url", "categories", "city"]
     texts = venues.reindex(columns=names).astype(object).fillna("").astype(str)

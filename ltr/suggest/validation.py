@@ -18,10 +18,28 @@ if TYPE_CHECKING:
 def validate(
     path: StrPath, dataset: Dataset | StrPath | None = None, *, data_dir: StrPath | None = None
 ) -> Validation:
-    """List every problem of a TREC run or a track submission, plain or gzipped.
+    """List every problem of a TREC run or a track submission, each with its line.
 
-    `dataset` is a Dataset, a known name, a folder or a file of requests. Without it, only the
-    file's form is checked.
+    Parameters
+    ----------
+    path
+        The file, plain or gzipped.
+    dataset
+        The requests that it must answer: a Dataset, a known name, a folder or a file of requests.
+        Without it, only the file's form is checked.
+    data_dir
+        The folder of the known datasets; else `$LTR_DATA`, or the cache.
+
+    Returns
+    -------
+    Validation
+        Print it, or read `.valid`, `.problems` and `.notes`.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> ltr.validate("submission.json", "trec-cs-2015").valid  # doctest: +SKIP
+    True
     """
     if dataset is None or not Path(path).is_file():  # so as to fail before the slow loading
         return validate_file(path)

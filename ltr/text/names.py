@@ -22,7 +22,7 @@ def name_keys(names: Iterable[str | None]) -> pa.Array:
 
 
 def name_codes(names: Iterable[str | None]) -> Ints:
-    """A number from 0 for each of the `name_keys`, and -1 for no name."""
+    """A number from 0 for each name, equal for names with the same key; -1 for no name."""
     return np.asarray(name_keys(names).dictionary_encode().indices.fill_null(-1))
 
 

@@ -22,7 +22,7 @@ _SCORE_BITS = 31  # of a positive float32
 
 @dataclass(frozen=True)
 class Postings:
-    """What a weighting model knows about each term in each document."""
+    """The counts from which a weighting model scores each term in each document."""
 
     tf: Floats
     length: Floats

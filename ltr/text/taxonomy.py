@@ -66,7 +66,7 @@ def venue_classes(cell: str | None) -> tuple[str, ...]:
 
 
 def _path_classes(path: list[str]) -> list[tuple[str, ...]]:
-    """The classes at each level.
+    """The broad classes that each level of a category's path points to.
 
     Below a level that the lexicon lists, a guess from a name's last word must agree with it: a
     `mobile home park` under `services and business` is no park.

@@ -6,7 +6,6 @@ cold `ltr suggest` takes 1.2 s, and on 200,000 short texts it is 8 times as slow
 
 from array import array
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from ltr.text.terms import terms
 Tokeniser = Callable[[str], Iterable[str]]
 
 
-def as_texts(values: Any) -> pa.Array:
+def as_texts(values: Iterable[object]) -> pa.Array:
     """A list or a column as Arrow strings, in which a missing value is empty."""
     try:
         array = pa.array(values, from_pandas=True)
@@ -46,7 +45,11 @@ def count_tokens(
 
 
 def count_words(
-    texts: Any, vocabulary: dict[str, int], tokens: Tokeniser = terms, *, grow: bool = False
+    texts: Iterable[object],
+    vocabulary: dict[str, int],
+    tokens: Tokeniser = terms,
+    *,
+    grow: bool = False,
 ) -> sparse.csr_array:
     """Counts for tokens that never span a space, so that each distinct word is split once.
 

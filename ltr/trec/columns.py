@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ltr.core.arrays import Bools, Hashes, Ints
+from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
+from ltr.core.tables.inputs import Frame
 
 TEXT = pa.large_string()
 CODED = pa.dictionary(pa.int32(), TEXT)
@@ -23,7 +24,7 @@ _CACHED_ROWS = 1 << 14
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def to_arrow(numbers: NDArray[Any]) -> pa.Array:
+def to_arrow(numbers: Ints | Floats) -> pa.Array:
     """An Arrow view of integers or floats."""
     buffer = pa.py_buffer(np.ascontiguousarray(numbers))
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
@@ -100,10 +101,15 @@ def fingerprints(column: pa.Array) -> Hashes:
     return prints
 
 
-def columns_of(chunk: Any, names: Sequence[str], path: StrPath) -> list[pa.Array]:
+def column_names(table: Frame) -> list[str]:
+    """The names of a frame's or an Arrow table's columns."""
+    return list(map(str, table.column_names if isinstance(table, pa.Table) else table.columns))
+
+
+def columns_of(chunk: Frame, names: Sequence[str], path: StrPath) -> list[pa.Array]:
     """The named columns of a frame or an Arrow table."""
     is_arrow = isinstance(chunk, pa.Table)
-    if lacking := [n for n in names if n not in (chunk.column_names if is_arrow else chunk)]:
+    if lacking := [name for name in names if name not in column_names(chunk)]:
         raise InputError(f"cannot be written without the column {' and '.join(lacking)}", path)
     return [whole(chunk[n] if is_arrow else pa.array(chunk[n], from_pandas=True)) for n in names]
 

@@ -1,16 +1,18 @@
 """Runs that are made as they are read, since twenty of ten million rows do not fit in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import TypeVar
+
+Run = TypeVar("Run")
 
 
-class LazyRuns(Mapping[str, Any]):
-    """`make` of each name."""
+class LazyRuns(Mapping[str, Run]):
+    """Runs by name. Each is made by `make(name)` whenever it is read, and is not kept."""
 
-    def __init__(self, names: Iterable[str], make: Callable[[str], Any]) -> None:
+    def __init__(self, names: Iterable[str], make: Callable[[str], Run]) -> None:
         self._names, self._make = dict.fromkeys(names), make
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Run:
         if name not in self._names:
             raise KeyError(name)
         return self._make(name)
@@ -28,7 +30,7 @@ class LazyRuns(Mapping[str, Any]):
         return f"<runs of {', '.join(self)}>"
 
 
-def together(*parts: Mapping[str, Any]) -> LazyRuns:
+def together(*parts: Mapping[str, Run]) -> LazyRuns[Run]:
     """The runs of several mappings, without reading any."""
     owners = {name: part for part in parts for name in part}
     return LazyRuns(owners, lambda name: owners[name][name])

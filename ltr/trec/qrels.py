@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path, output
+from ltr.core.tables.inputs import Frame
 from ltr.core.tables.schema import QRELS
 from ltr.trec.columns import columns_of
 from ltr.trec.grades import MAX_GRADE
@@ -30,7 +31,7 @@ def read_qrels(source: TableLike) -> pa.Table:
 
 
 def load_qrels(source: TableLike) -> ScoredDocs:
-    """`read_qrels` in the form that scoring works on."""
+    """Checked judgments, as `read_qrels` gives them, in the form that scoring works on."""
     if isinstance(source, ScoredDocs):
         return source
     problems = Problems(source if is_path(source) else "the qrels table")
@@ -61,7 +62,7 @@ def _read_file(path: StrPath, problems: Problems) -> ScoredDocs:
     return read_columns(path, _TABLE, text if form == "json" else None)
 
 
-def write_qrels(path: StrPath, table: TableLike) -> None:
+def write_qrels(path: StrPath, table: Frame) -> None:
     """Write a frame or an Arrow table of `query_id, doc_id, relevance` atomically."""
     query, doc, grade = columns_of(table, ("query_id", "doc_id", "relevance"), path)
     with output(path) as stream:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,15 +15,18 @@ import pyarrow as pa
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, format_of, is_path, iter_line_blocks, output
 from ltr.core.jsonfiles import parse_json
+from ltr.core.tables.inputs import Frame, TableSource
 from ltr.core.tables.schema import RUN, Column, Schema
-from ltr.trec.columns import columns_of, to_numpy
+from ltr.trec.columns import column_names, columns_of, to_numpy
 from ltr.trec.lines import RUN_LINE, SHORT_RUN_LINE, Blocks, first_line, read_lines, trec_lines
 from ltr.trec.problems import Problems
 from ltr.trec.scored import ScoredDocs
 from ltr.trec.submission_json import read_records, suggestions_of
 
-TableLike = Any
-"""A path, a pandas frame, an Arrow table, or a dict `{query_id: {doc_id: value}}`."""
+TableLike = TableSource | ScoredDocs
+"""A run or qrels: a file, a frame, a dict for each row, or `{query_id: {doc_id: value}}`."""
+Runs = StrPath | Frame | Iterable[StrPath] | Mapping[str, TableLike]
+"""One run, a folder or a list of files, or runs by name."""
 Form = Literal["lines", "short lines", "table", "csv submission", "json submission", "json"]
 
 _TOP_LINES = 50
@@ -102,7 +106,7 @@ def read_columns(source: TableLike, schema: Schema, json_text: Blocks | None = N
     return pairs
 
 
-def _needed(data: TableLike, schema: Schema, name: StrPath) -> Any:
+def _needed(data: Any, schema: Schema, name: StrPath) -> Any:
     """Only the schema's columns: the others may be large, or of types that Arrow lacks."""
     if isinstance(data, Mapping):
         if not all(isinstance(docs, Mapping) for docs in data.values()):
@@ -115,7 +119,7 @@ def _needed(data: TableLike, schema: Schema, name: StrPath) -> Any:
     if isinstance(data, list):
         return data
     is_arrow = isinstance(data, pa.Table)
-    headers = [str(header) for header in (data.column_names if is_arrow else data.columns)]
+    headers = column_names(data)
     if schema.lacking(headers):
         return data
     positions = list(schema.match(headers))
@@ -131,18 +135,17 @@ _LINES_AT_ONCE = 1 << 16
 
 
 def read_run(source: TableLike) -> pa.Table:
-    """A checked run as `query_id, doc_id, score`, in the order given.
-
-    The source is a TREC run, a submission or a table with a header, plain or gzipped; or a frame,
-    an Arrow table or a dict of dicts. Where there are only ranks, the score is minus the rank.
-    """
+    """`load_run` as a table of `query_id, doc_id, score`."""
     return load_run(source).to_table("score")
 
 
 def load_run(
     source: TableLike, problems: Problems | None = None, name: str = "the run table"
 ) -> ScoredDocs:
-    """`read_run` in the form that scoring and fusion work on."""
+    """A checked run, in the order given. Where there are only ranks, the score is minus the rank.
+
+    A file may be a TREC run, a submission or a table with a header, plain or gzipped.
+    """
     if isinstance(source, ScoredDocs):
         return source
     problems = problems or Problems(source if is_path(source) else name)
@@ -184,7 +187,7 @@ def _by_rank_or_score(run: ScoredDocs, problems: Problems) -> ScoredDocs:
     return ranked
 
 
-def write_run(path: StrPath, chunks: Iterable[Any], tag: str) -> None:
+def write_run(path: StrPath, chunks: Iterable[Frame], tag: str) -> None:
     """Write frames or Arrow tables of `query_id, doc_id, rank, score` as a TREC run, atomically.
 
     The rows must be in order already, with scores that differ as float32 (see `core.ordering`).
@@ -203,16 +206,18 @@ def run_name(path: StrPath) -> str:
     return Path(re.sub(r"(?i)\.gz$", "", Path(path).name)).stem
 
 
-def name_runs(
-    runs: TableLike | Iterable[TableLike] | Mapping[str, TableLike],
-) -> Mapping[str, TableLike]:
+def name_runs(runs: Runs) -> Mapping[str, TableLike]:
     """Runs by name. A folder stands for its files; files that share a name go by their paths."""
+    named: Mapping[str, TableLike]
     if isinstance(runs, Mapping):
         named = runs
-    elif hasattr(runs, "columns"):
+    elif isinstance(runs, Frame):
         named = {"run": runs}
     else:
-        paths = {path.resolve(): path for path in _files([runs] if is_path(runs) else runs)}
+        paths = {
+            path.resolve(): path
+            for path in _files([runs] if isinstance(runs, str | PathLike) else runs)
+        }
         uses = Counter(map(run_name, paths.values()))
         named = {run_name(p) if uses[run_name(p)] == 1 else str(p): p for p in paths.values()}
     if not named:
@@ -220,7 +225,7 @@ def name_runs(
     return named
 
 
-def _files(paths: Iterable[TableLike]) -> Iterable[Path]:
+def _files(paths: Iterable[object]) -> Iterable[Path]:
     for path in paths:
         if not is_path(path):
             raise InputError("runs that are not files need names: pass {'name': run, ...}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +13,12 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.tables.delimited import DelimitedFile
 from ltr.core.tables.files import FORMULA, read_located
+from ltr.core.tables.inputs import Frame
 from ltr.core.tables.schema import Column, Schema
 from ltr.trec.columns import (
     TEXT,
     bytes_of,
+    column_names,
     columns_of,
     encoded,
     joined,
@@ -213,7 +215,7 @@ def check_csv_file(
 
 def write_csv_rows(
     stream: BinaryIO,
-    chunks: Iterable[Any],
+    chunks: Iterable[Frame],
     names: Mapping[str, str],
     expected: Expected | None,
     problems: Problems,
@@ -222,7 +224,8 @@ def write_csv_rows(
     checker = CsvChecker(problems, lambda row: None)
     stream.write(",".join(HEADER).encode() + b"\n")
     for chunk in chunks:
-        wanted = ["query_id", "rank", *MAX_CHARACTERS, "url" if _has_urls(chunk) else "doc_id"]
+        document = "url" if "url" in column_names(chunk) else "doc_id"
+        wanted = ["query_id", "rank", *MAX_CHARACTERS, document]
         table = pa.Table.from_arrays(columns_of(chunk, wanted, problems.path), wanted)
         if (pc.max(table["rank"]).as_py() or 0) > MAX_RANK:
             table = table.filter(pc.less_equal(table["rank"], MAX_RANK))
@@ -232,10 +235,6 @@ def write_csv_rows(
             fields = [take(_field(name, cells[name][0]), cells[name][1]) for name in HEADER]
             stream.write(joined(fields, ","))
     return checker.finish(expected)
-
-
-def _has_urls(chunk: Any) -> bool:
-    return "url" in (chunk.column_names if isinstance(chunk, pa.Table) else chunk.columns)
 
 
 def _cells(batch: pa.RecordBatch, names: Mapping[str, str], problems: Problems) -> Cells:

@@ -3,20 +3,19 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, iter_line_blocks, iter_lines
-from ltr.core.jsonfiles import parse_json
+from ltr.core.jsonfiles import JsonObject, parse_json
 from ltr.trec.columns import texts
 from ltr.trec.expected import Expected
 from ltr.trec.problems import Problems, quoted, some
 from ltr.trec.scored import ScoredDocs
 
-Records = Sequence[tuple[int | None, dict[str, Any]]]
+Records = Sequence[tuple[int | None, JsonObject]]
 """Each request's line and object."""
 
 _NUMBER = "0|[1-9][0-9]{0,14}"
@@ -76,7 +75,7 @@ def suggestions_of(records: Records, problems: Problems) -> ScoredDocs:
     )
 
 
-def _is_id(value: Any) -> bool:
+def _is_id(value: object) -> bool:
     return type(value) in (str, int) and value != ""
 
 
@@ -103,9 +102,9 @@ def check_records(records: Records, expected: Expected | None, problems: Problem
 
 
 def _check_keys(
-    line: int | None, record: dict[str, Any], expected: Expected | None, problems: Problems
+    line: int | None, record: JsonObject, expected: Expected | None, problems: Problems
 ) -> None:
-    def check(place: str, found: dict[str, Any], *keys: str) -> None:
+    def check(place: str, found: JsonObject, *keys: str) -> None:
         if set(found) != set(keys):
             listed = ", ".join(map(quoted, list(found)[:8])) or "none"
             problems.add(
@@ -126,7 +125,7 @@ def _check_keys(
 
 def make_records(
     rankings: Iterable[tuple[str, list[str]]], group_id: str, run_id: str
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[JsonObject]:
     """Each request's object. A numeric id is written as a number, as the track's requests are."""
     for query, docs in rankings:
         number = int(query) if re.fullmatch(_NUMBER, query) else query

@@ -4,10 +4,10 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, output
+from ltr.core.tables.inputs import Frame
 from ltr.trec.columns import TEXT, columns_of
 from ltr.trec.expected import Expected
 from ltr.trec.problems import Problems, quoted
@@ -18,7 +18,7 @@ FORMATS = {"2013": "csv", "2014": "csv", "2015": "json", "2016": "json"}
 
 
 class _Refusal(Problems):
-    """A problem of a file that, because of it, will not exist."""
+    """Raises at the first problem, with a message that says that the file was not written."""
 
     def add(self, line: int | None, message: str) -> None:
         raise InputError(f"not written, as the track would refuse it: {message}", self.path)
@@ -26,7 +26,7 @@ class _Refusal(Problems):
 
 def write_submission(
     path: StrPath,
-    suggestions: Any,
+    suggestions: Frame | Iterable[Frame],
     format: str,
     group_id: str,
     run_id: str,
@@ -40,7 +40,7 @@ def write_submission(
     """
     kind = choose(FORMATS, str(format), "submission format")
     check_names(group_id, run_id)
-    chunks = [suggestions] if hasattr(suggestions, "columns") else suggestions
+    chunks = [suggestions] if isinstance(suggestions, Frame) else suggestions
     problems = _Refusal(path)
     with output(path) as stream:
         if kind == "csv":
@@ -64,7 +64,7 @@ def check_names(group_id: str, run_id: str) -> None:
             )
 
 
-def _rankings(chunks: Iterable[Any], problems: Problems) -> Iterable[tuple[str, list[str]]]:
+def _rankings(chunks: Iterable[Frame], problems: Problems) -> Iterable[tuple[str, list[str]]]:
     ranked: dict[str, dict[int, str]] = defaultdict(dict)
     for chunk in chunks:
         queries, docs, ranks = columns_of(chunk, ("query_id", "doc_id", "rank"), problems.path)

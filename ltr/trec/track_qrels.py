@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeGuard
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.core.tables.schema import Column, Schema
-from ltr.trec.runs import TableLike
 
 UNJUDGED = -1.0
 
@@ -54,7 +53,7 @@ class TrackJudgments:
         return geography + self.interest.get((run_id, profile, context, doc), (UNJUDGED,) * 2)
 
 
-def is_track_judgments(source: TableLike) -> bool:
+def is_track_judgments(source: object) -> TypeGuard[StrPath]:
     """Whether this is a folder, or the `desc-doc` file that stands for its folder."""
     return is_path(source) and (Path(source).is_dir() or Path(source).name.startswith("desc-doc"))
 
@@ -83,13 +82,13 @@ def _find(folder: Path, name: str) -> Path:
     return found[0]
 
 
-def _read(path: Path, schema: Schema) -> dict[tuple[str, ...], tuple[Any, ...]]:
+def _read(path: Path, schema: Schema) -> dict[tuple[str, ...], tuple[float, ...]]:
     from ltr.core.tables.files import read_located
 
     table, origin = read_located(path, schema)
     ids = sum(column.kind == "id" for column in schema.columns)
     rows = zip(*(table[column.name].to_pylist() for column in schema.columns), strict=True)
-    judged: dict[tuple[str, ...], tuple[Any, ...]] = {}
+    judged: dict[tuple[str, ...], tuple[float, ...]] = {}
     for number, row in enumerate(rows):
         key, grades = row[:ids], row[ids:]
         earlier = judged.get(key, grades)

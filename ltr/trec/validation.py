@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class Validation(ShownAsSheet):
     def valid(self) -> bool:
         return not self.problem_count
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         problems = [problem._asdict() for problem in self.problems]
         return {"valid": self.valid, **vars(self), "problems": problems}
 

@@ -12,9 +12,10 @@ import pyarrow.csv
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, format_of, is_path, iter_bytes, iter_lines, output
-from ltr.core.jsonfiles import iter_json_lines, read_json
+from ltr.core.jsonfiles import JsonObject, iter_json_lines, read_json
 from ltr.core.tables.conform import conform
 from ltr.core.tables.delimited import DelimitedFile
+from ltr.core.tables.inputs import Frame, Records, TableSource
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import Schema
 from ltr.core.tables.workbooks import read_sheet
@@ -49,7 +50,7 @@ def read_located(path: StrPath, schema: Schema) -> tuple[pa.Table, Origin]:
     return conform(source.read(), schema, Origin(path, source.line_of, source.header_line))
 
 
-def read_records(path: StrPath) -> tuple[list[dict[str, Any]], Origin]:
+def read_records(path: StrPath) -> tuple[list[JsonObject], Origin]:
     """The objects of a JSON-lines file or of a JSON array, and where each stands."""
     first = next(iter_lines(path, MAX_JSON_BYTES), (0, ""))[1]
     if not first.lstrip().startswith("["):
@@ -63,13 +64,13 @@ def read_records(path: StrPath) -> tuple[list[dict[str, Any]], Origin]:
     return records, origin
 
 
-def as_table(data: Any, schema: Schema) -> pa.Table:
+def as_table(data: TableSource, schema: Schema) -> pa.Table:
     """A checked table from a path, a pandas frame, an Arrow table or a list of records."""
     return as_located(data, schema)[0]
 
 
-def as_located(data: Any, schema: Schema) -> tuple[pa.Table, Origin]:
-    """`as_table`, and its origin."""
+def as_located(data: TableSource, schema: Schema) -> tuple[pa.Table, Origin]:
+    """`as_table`, and the origin that turns a row number into an error."""
     if is_path(data):
         return read_located(data, schema)
     origin = Origin(f"the {schema.name} table")
@@ -82,7 +83,7 @@ def as_located(data: Any, schema: Schema) -> tuple[pa.Table, Origin]:
     return conform(table, schema, origin)
 
 
-def from_records(records: list[dict[str, Any]]) -> pa.Table:
+def from_records(records: Records) -> pa.Table:
     """Cells of text from JSON objects, in which a field may be a number here and a string there."""
     names = dict.fromkeys(chain.from_iterable(records))
     return pa.table(
@@ -90,7 +91,7 @@ def from_records(records: list[dict[str, Any]]) -> pa.Table:
     )
 
 
-def _cell(value: Any) -> bytes | None:
+def _cell(value: object) -> bytes | None:
     if value is None or value != value:
         return None
     if isinstance(value, list):
@@ -126,12 +127,12 @@ def _read_parquet(path: StrPath) -> pa.Table:
         raise InputError(f"cannot be read as Parquet: {error}", path) from None
 
 
-def write_table(path: StrPath, table: Any) -> None:
+def write_table(path: StrPath, table: Frame) -> None:
     """Write a frame or an Arrow table atomically, in the format that the file's name gives."""
     write_chunks(path, [table])
 
 
-def write_chunks(path: StrPath, chunks: Iterable[Any]) -> None:
+def write_chunks(path: StrPath, chunks: Iterable[Frame]) -> None:
     """`write_table` for a table that comes in pieces, holding one piece at a time."""
     kind = table_format(path)
     with output(path) as stream:
@@ -145,7 +146,7 @@ def table_format(path: StrPath) -> str:
     return format_of(path)
 
 
-def write_to(stream: BinaryIO, chunks: Iterable[Any], kind: str) -> None:
+def write_to(stream: BinaryIO, chunks: Iterable[Frame], kind: str) -> None:
     """`write_chunks` for an open stream, in one of `TABLE_FORMATS`."""
     with ExitStack() as stack:
         write = None
@@ -157,7 +158,7 @@ def write_to(stream: BinaryIO, chunks: Iterable[Any], kind: str) -> None:
 
 def _writer(
     kind: str, stream: BinaryIO, schema: pa.Schema, stack: ExitStack
-) -> Callable[[pa.Table], Any]:
+) -> Callable[[pa.Table], None]:
     if kind == "parquet":
         from pyarrow import parquet
 

@@ -42,4 +42,5 @@ class Origin:
         return int(row if self.rows is None else self.rows[int(row)].as_py())
 
     def keeping(self, rows: pa.Array) -> "Origin":
+        """The origin of a table that has only these of the rows."""
         return replace(self, rows=rows if self.rows is None else self.rows.take(rows))

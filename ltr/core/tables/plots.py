@@ -1,6 +1,7 @@
 """One column of a table of results, drawn as a dot for each row."""
 
-from typing import TYPE_CHECKING, Any
+from types import UnionType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def column_figure(sheet: "ResultSheet", column: str | None) -> Figure:
     return figure
 
 
-def _holds(sheet: "ResultSheet", column: str, kind: Any) -> bool:
+def _holds(sheet: "ResultSheet", column: str, kind: type | UnionType) -> bool:
     return sheet.is_numeric(column) and any(isinstance(r.get(column), kind) for r in sheet.rows)
 
 

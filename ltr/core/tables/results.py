@@ -88,7 +88,7 @@ class ResultSheet:
     def cells(self, markup: _Markup = _TEXT) -> list[list[str]]:
         """The header and the rows, as people read them. In plain text, * stands for bold."""
 
-        def cell(value: Any, column: str) -> str:
+        def cell(value: object, column: str) -> str:
             text = markup.escape(_format(value, self.formats.get(column, ".4f")))
             if not (text and isinstance(value, Marked)):
                 return text
@@ -134,7 +134,10 @@ class ResultSheet:
         """Full precision. An interval is two columns, and bold and marks have their own."""
         rows = [dict(_spread(row)) for row in self.rows]
         names = list(dict.fromkeys(name for row in rows for name in row))
-        lines: list[list[Any]] = [names, *([row.get(name) for name in names] for row in rows)]
+        lines: list[Sequence[object]] = [
+            names,
+            *([row.get(name) for name in names] for row in rows),
+        ]
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
         return text.getvalue()
@@ -228,7 +231,7 @@ def sheet_format(path: StrPath) -> str:
     return format_of(path)
 
 
-def _format(value: Any, spec: str) -> str:
+def _format(value: object, spec: str) -> str:
     if isinstance(value, tuple):
         ends = [_format(end, spec) for end in value]
         return f"[{', '.join(ends)}]" if all(ends) else ""
@@ -239,7 +242,8 @@ def _format(value: Any, spec: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))
 
 
-def _spread(row: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _spread(row: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """A row's plain columns: an interval gives its two ends, and a `Marked` number three."""
     for name, value in row.items():
         if isinstance(value, tuple):
             yield from zip((f"{name} low", f"{name} high"), value, strict=True)
@@ -250,7 +254,7 @@ def _spread(row: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_cell(value: object) -> object:
     if isinstance(value, str):
         return "'" + value if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
     return None if value != value else value

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import pyarrow as pa
 
@@ -15,6 +15,9 @@ from ltr.core.files import StrPath
 from ltr.core.tables.delimited import HEADER_LINES, Header, find_header
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import Schema, plain_name
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet.worksheet import Worksheet
 
 MAX_WORKBOOK_BYTES = 256 << 20
 """Unpacked. That is about a million rows of five columns."""
@@ -47,7 +50,7 @@ def read_sheet(path: StrPath, schema: Schema) -> tuple[pa.Table, Origin]:
     return table, Origin(path, list(filled).__getitem__, header.line, unused=tuple(others))
 
 
-def _check_formulas(stream: BinaryIO, values: Any, header: Header, schema: Schema) -> None:
+def _check_formulas(stream: BinaryIO, values: "Worksheet", header: Header, schema: Schema) -> None:
     """Refuse a formula that was never worked out. A library that writes one stores nothing for
     its value, or else 0 and a request to calculate the workbook when it is opened."""
     import openpyxl
@@ -74,7 +77,7 @@ def _check_formulas(stream: BinaryIO, values: Any, header: Header, schema: Schem
                 )
 
 
-def _header(sheet: Any, schema: Schema) -> Header | None:
+def _header(sheet: "Worksheet", schema: Schema) -> Header | None:
     sheet.reset_dimensions()  # some programs record a wrong size, which would cut the table short
     top = enumerate(map(_trimmed, islice(sheet.iter_rows(values_only=True), HEADER_LINES)), 1)
     lines = ([Header(n, [(_text(cell) or "").strip() for cell in row])] for n, row in top if row)
@@ -100,22 +103,24 @@ def _choose_sheet(headers: dict[str, Header], schema: Schema, path: StrPath) -> 
     )
 
 
-def _trimmed(row: Sequence[Any]) -> Sequence[Any]:
+def _trimmed(row: Sequence[object]) -> Sequence[object]:
     end = len(row)
     while end and row[end - 1] in (None, ""):
         end -= 1
     return row[:end]
 
 
-def _array(cells: Sequence[Any]) -> pa.Array:
+def _array(cells: Sequence[object]) -> pa.Array:
     """Fractions stay numbers, so that the question of a decimal mark never arises for them."""
     kinds = {type(cell) for cell in cells if cell is not None}
     if float in kinds and kinds <= {int, float}:
-        return pa.array([cell if cell is None else float(cell) for cell in cells], pa.float64())
+        return pa.array(
+            [float(cell) if isinstance(cell, int) else cell for cell in cells], pa.float64()
+        )
     return pa.array(map(_text, cells), pa.string())
 
 
-def _text(cell: Any) -> str | None:
+def _text(cell: object) -> str | None:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:  # else it is rounded
         cell = int(cell)
     return None if cell is None else str(cell)

@@ -1,25 +1,27 @@
 """LETOR and SVMlight files, `label qid:Q 1:value 2:value … # docid = D`, and folders of them."""
 
+from __future__ import annotations
+
 import json
 import mmap
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ltr.core.arrays import Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, iter_line_blocks, iter_lines, output
 from ltr.core.jsonfiles import parse_json
 from ltr.core.parallel import parallel_map
+from ltr.core.tables.inputs import TableSource
 from ltr.data.layouts.listing import Contents, Listing
 from ltr.trec.qrels import read_qrels
 
@@ -44,11 +46,27 @@ def _is_letor(path: Path) -> bool:
 
 
 def read_letor(*paths: StrPath) -> pd.DataFrame:
-    """`query_id, doc_id, relevance` and a float32 column for each feature, sorted by id.
+    """Read LETOR, SVMlight or LightGBM files as one table of features.
 
     A feature that a line leaves out is 0. A line that names no document gets the id `Q-N`, where N
-    is its place among its query's lines. LightGBM's files have no `qid`: their queries are numbered
-    by the group sizes in `FILE.query`.
+    is its place among its query's lines.
+
+    Parameters
+    ----------
+    *paths
+        Files of lines like `2 qid:1 1:0.5 2:3 # docid = a`, plain or gzipped. LightGBM's have no
+        `qid`: their queries are numbered by the group sizes in `FILE.query`.
+
+    Returns
+    -------
+    DataFrame
+        `query_id, doc_id, relevance` and a float32 column for each feature, sorted by id. Features
+        are `f1`, `f2`, …, unless `write_letor` named them.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> features = ltr.read_letor("Fold1/train.txt", "Fold1/vali.txt")  # doctest: +SKIP
     """
     return _read_parts(paths)[0]
 
@@ -261,12 +279,26 @@ def read_letor_folder(listing: Listing) -> Contents | None:
 
 
 def write_letor(
-    path: StrPath, features: pd.DataFrame | Iterable[pd.DataFrame], qrels: Any = None
+    path: StrPath, features: pd.DataFrame | Iterable[pd.DataFrame], qrels: TableSource | None = None
 ) -> None:
-    """Write a feature table, or its chunks of whole queries, for RankLib, SVMrank and the like.
+    """Write a table of features as a LETOR file, for RankLib, SVMrank and the like.
 
-    Labels come from `qrels`, or else from a `relevance` column; an unjudged pair is 0. Those tools
-    need numbers as query ids, so queries are numbered, and the comment keeps both real ids.
+    Those tools need numbers as query ids, so queries are numbered. A comment keeps both real ids.
+
+    Parameters
+    ----------
+    path
+        The file to write. It is gzipped if its name ends in `.gz`.
+    features
+        `query_id, doc_id` and a column for each feature, or chunks of whole queries like that.
+    qrels
+        The judgments that give the labels; else a `relevance` column does. An unjudged pair is 0.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> pairs = pd.DataFrame({"query_id": ["q"], "doc_id": "a", "relevance": 1, "bm25": 7.5})
+    >>> ltr.write_letor("features.txt", pairs)  # doctest: +SKIP
     """
     judged = None if qrels is None else read_qrels(qrels).to_pandas().set_index(_KEYS)["relevance"]
     numbers: dict[str, int] = {}
@@ -287,10 +319,10 @@ def write_letor(
             stream.writelines(parallel_map(_format, jobs))
 
 
-def _format(job: tuple[pd.DataFrame, Any, list[str]]) -> bytes:
+def _format(job: tuple[pd.DataFrame, Ints, list[str]]) -> bytes:
     rows, numbers, names = job
 
-    def text(values: Any) -> pa.Array:
+    def text(values: ArrayLike) -> pa.Array:
         return pa.array(np.asarray(values), from_pandas=True).cast(pa.string())
 
     query, doc = text(rows["query_id"]), text(rows["doc_id"])

@@ -10,6 +10,7 @@ from typing import Any
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.tables.files import TABLE_FORMATS
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.schema import TABLES, Declaration
 
 _EXTENSION = rf"\.({'|'.join(TABLE_FORMATS)}|xlsx|json|ndjson|txt)"
@@ -23,12 +24,12 @@ _NAMES = {
 class Contents:
     """What a layout found in a folder."""
 
-    tables: Mapping[str, Any]
+    tables: Mapping[str, TableSource]
     """Frames, Arrow tables or paths, by the names that `make_dataset` takes. It checks them."""
     notes: Sequence[str] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
     """Other fields of the Dataset, such as `timezone`, `track` or `official_runs`."""
-    declare: Mapping[str, Any] = field(default_factory=dict)
+    declare: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     """Declarations about its tables, such as `{"ratings": {"scale": "1-5"}}`."""
 
 
@@ -88,7 +89,7 @@ class Listing:
         )
 
     def all(self, pattern: str, within: str = "") -> list[Path]:
-        """`peek`, for files that will be read."""
+        """The files that match, which are now recorded in `used` as having been read."""
         found = self.peek(pattern, within)
         self.used += [path for path in found if path not in self.used]
         return found

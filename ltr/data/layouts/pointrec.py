@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from ltr.core.errors import InputError
-from ltr.core.jsonfiles import read_json
+from ltr.core.jsonfiles import JsonObject, read_json
 from ltr.core.parallel import progress
 from ltr.data.layouts.listing import Contents, Listing
 from ltr.trec.qrels import read_qrels
@@ -75,7 +74,7 @@ def _laid_out(path: Path) -> Iterator[None]:
         raise InputError("is not laid out as in POINTREC: expected objects by id", path) from None
 
 
-def _venue(key: str, venue: dict[str, Any]) -> dict[str, Any]:
+def _venue(key: str, venue: JsonObject) -> dict[str, object]:
     listed = venue["sub_categories"] or ""
     for name in _COMMA_CATEGORIES:
         listed = listed.replace(name, name.replace(",", " &"))
@@ -91,7 +90,7 @@ def _paths(main: str, narrower: Iterable[str]) -> str:
     return "|".join(f"{main} > {name.strip()}" for name in narrower if name.strip()) or main
 
 
-def _request(key: str, need: dict[str, Any]) -> dict[str, Any]:
+def _request(key: str, need: JsonObject) -> dict[str, object]:
     """The query is the need as its annotators summed it up: the request, then each constraint."""
     constraints = [
         f"no {text}" if kind.endswith("NOT") else text

@@ -8,7 +8,6 @@ import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ import pyarrow.csv
 from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, format_of, iter_text, read_text, read_utf8, sha256
+from ltr.core.jsonfiles import JsonObject
 from ltr.core.tables.cells import parse_cells
 from ltr.core.tables.conform import conform
 from ltr.core.tables.files import from_records, read_records, read_table
@@ -33,7 +33,6 @@ _PHASE_2 = r"phase2_requests\.json"
 LATER_CRAWL = "The venues' ratings and counts were crawled in 2016, a year after the track."
 _GENDERS = {"f": "female", "m": "male"}
 
-Record = dict[str, Any]
 log = logging.getLogger(__name__)
 
 _COLLECTION_FILES = r"(.*collection.*|fullBatchExamples.*)\.csv"
@@ -84,7 +83,11 @@ def read_batch(listing: Listing) -> Contents | None:
 def _read_file(path: StrPath) -> tuple[dict[str, pa.Table], dict[str, set[str]]]:
     """The requests, ratings and candidates in a file, and the tags of each candidate venue."""
     requests, origin = read_records(path)
-    rows: dict[str, list[tuple[int, Record]]] = {"requests": [], "ratings": [], "candidates": []}
+    rows: dict[str, list[tuple[int, JsonObject]]] = {
+        "requests": [],
+        "ratings": [],
+        "candidates": [],
+    }
     for number, request in enumerate(requests):
         try:
             for table, record in _records(request):
@@ -107,7 +110,7 @@ def _read_file(path: StrPath) -> tuple[dict[str, pa.Table], dict[str, set[str]]]
     return tables, tags
 
 
-def _records(request: Record) -> Iterator[tuple[str, Record]]:
+def _records(request: JsonObject) -> Iterator[tuple[str, JsonObject]]:
     body, query = request["body"], request["id"]
     person, place = body["person"], body["location"]
     gender = str(person.get("gender") or "").strip().lower()
@@ -133,7 +136,7 @@ def _records(request: Record) -> Iterator[tuple[str, Record]]:
             yield "candidates", pair | {"tags": _tags(venue)}
 
 
-def _tags(item: Record) -> list[str]:
+def _tags(item: JsonObject) -> list[str]:
     return sorted({tag.strip().lower() for tag in item.get("tags") or ()} - {""})
 
 
@@ -177,7 +180,7 @@ def _read_collection(path: Path) -> pa.Table:
     """`docid,city,url,title` without a header. The track's own files have rows cut short."""
     names, damaged = ["venue_id", "city", "url", "name"], []
 
-    def skip(row: Any) -> str:
+    def skip(row: pyarrow.csv.InvalidRow) -> str:
         damaged.append(row.text)
         return "skip"
 
@@ -250,12 +253,12 @@ def _read_attractions(path: Path) -> pd.DataFrame:
     return pa.ipc.open_stream(pa.py_buffer(stored["table"])).read_all().to_pandas()
 
 
-def _table(venues: list[dict[str, Any]]) -> pa.Table:
+def _table(venues: list[dict[str, object]]) -> pa.Table:
     types = {"number": pa.int64(), "name": pa.string(), "categories": pa.list_(pa.string())}
     return pa.Table.from_pylist(venues, pa.schema(types | dict.fromkeys(_NUMBERS, pa.float64())))
 
 
-def _deserialise(path: Path) -> list[dict[str, Any]]:
+def _deserialise(path: Path) -> list[dict[str, object]]:
     import javaobj.v2
 
     try:
@@ -269,7 +272,7 @@ def _deserialise(path: Path) -> list[dict[str, Any]]:
         raise InputError(f"is not the crawl's Java map ({error}); fetch it again", path) from None
 
 
-def _venue(fields: dict[str, Any]) -> dict[str, Any]:
+def _venue(fields: JsonObject) -> dict[str, object]:
     """The crawl writes 0 and false for what it did not find."""
     venue = {
         "number": fields["id"],

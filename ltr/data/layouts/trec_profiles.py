@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import pandas as pd
@@ -57,7 +56,7 @@ def read_profiles(listing: Listing) -> Contents | None:
     return Contents(tables | {"requests": requests}, fields={"track": year}, declare=TRACK_SCALE)
 
 
-def city_name(city: Any, state: Any) -> str | None:
+def city_name(city: object, state: object) -> str | None:
     """`Erie, PA`."""
     return ", ".join(part for part in (city, state) if isinstance(part, str) and part) or None
 
@@ -116,7 +115,7 @@ def _listed_venues(paths: list[Path], contexts: pd.DataFrame) -> tuple[pd.DataFr
     return pd.DataFrame(venues), pd.DataFrame(placed)
 
 
-def _read_list(path: Path) -> tuple[dict[str, dict[str, Any]], dict[str, float]]:
+def _read_list(path: Path) -> tuple[dict[str, dict[str, object]], dict[str, float]]:
     """A list's distinct venues by their Yelp name, and their median place."""
     try:
         rows = parse_json(path.read_text("mac_roman"), path)["Venues"]

@@ -1,13 +1,17 @@
 """Forecast each venue's attendance for the hours after the last record."""
 
+from __future__ import annotations
+
 import logging
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
+from ltr.core.settings import Setting
+from ltr.core.tables.inputs import TableSource
+from ltr.data.dataset import Dataset
 from ltr.history.forecast.clock import DAY, hour_starts
 from ltr.history.forecast.models import PER_VENUE, predict
 from ltr.history.forecast.reading import read_records
@@ -20,19 +24,42 @@ MAX_ROWS = 200_000_000
 
 
 def forecast_attendance(
-    source: Any,
+    source: Dataset | TableSource,
     horizon: int = DAY,
     *,
-    venues: Any = None,
+    venues: TableSource | None = None,
     timezone: str | None = None,
     data_dir: StrPath | None = None,
-    **settings: Any,
+    **settings: Setting,
 ) -> pd.DataFrame:
-    """`venue_id, time, forecast, model` for the `horizon` hours after the last one given.
+    """Forecast each venue's visitors in the hours after the last record.
 
-    `source` is attendance or check-ins, as a path or a frame, or a dataset. `settings` are those
-    of `ForecastSettings`. The `model` column names the model that really made each forecast.
+    Parameters
+    ----------
+    source
+        Attendance (`venue_id, time, count`, or `time` and a column for each venue) or check-ins, as
+        a file or a frame; or a dataset, its name or its folder.
+    horizon
+        How many hours to forecast.
+    venues
+        A venues table. Its categories and cities help venues that have few records.
+    timezone
+        The venues' time zone. Unset, it follows their coordinates, if the times have an offset.
+    data_dir
+        The folder of the known datasets; else `$LTR_DATA`, or the cache.
+    **settings
+        `model`: pooled (the default), mean, naive, seasonal-naive, weekday-mean, arima, smoothing
+        or neural. `training_days`: how far back it looks. `absent_hours`: whether an hour without a
+        row is `zero` or `missing`. `seed`: for the neural model.
 
+    Returns
+    -------
+    DataFrame
+        `venue_id, time, forecast, model`. The last names the model that really made the forecast,
+        as another stands in where the chosen one cannot be fitted.
+
+    Examples
+    --------
     >>> times = pd.date_range("2024-05-01", periods=3, freq="h")
     >>> counts = pd.DataFrame({"venue_id": "zoo", "time": times, "count": [0, 4, 8]})
     >>> forecast_attendance(counts, 2, model="mean")["forecast"].tolist()

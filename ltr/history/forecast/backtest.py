@@ -1,9 +1,11 @@
 """The paper's Table 1 (section 4.1.3): forecast whole days from the days before them."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.parallel import parallel_map
+from ltr.core.tables.inputs import TableSource
+from ltr.data.dataset import Dataset
 from ltr.history.forecast.clock import DAY, WEEK, hour_starts
 from ltr.history.forecast.models import PER_VENUE, predict
 from ltr.history.forecast.reading import read_records
@@ -35,22 +39,49 @@ class _Trial(NamedTuple):
 
 
 def backtest(
-    source: Any,
+    source: Dataset | TableSource,
     models: Sequence[str] = QUICK_MODELS,
     *,
     training_days: Sequence[int] = (7, 21),
     days: int | None = 10,
     sample: int | None = None,
     seed: int = 0,
-    venues: Any = None,
+    venues: TableSource | None = None,
     timezone: str | None = None,
     absent_hours: str = "auto",
     data_dir: StrPath | None = None,
 ) -> Backtest:
-    """Score `models` (or `["all"]`) on `days` randomly drawn days, or with None on every day.
+    """Compare forecasting models on past days, each forecast from the days before it.
 
-    `sample` scores only that many randomly drawn venue-days, which makes the slow models
-    affordable. All models are scored on the same hours, and see the same training days.
+    All models are scored on the same hours, and see the same training days.
+
+    Parameters
+    ----------
+    source, venues, timezone, absent_hours, data_dir
+        The records and how to read them, as in `ltr.forecast_attendance`.
+    models
+        The models' names, or `["all"]`. By default, all but the slow arima, smoothing and neural.
+    training_days
+        The lengths of training period to try, in days.
+    days
+        How many days to draw at random and forecast. None takes every day.
+    sample
+        Score only this many randomly drawn venue-days, which makes the slow models affordable.
+    seed
+        Seeds the draws, and the neural model.
+
+    Returns
+    -------
+    Backtest
+        Print it for each model's errors. `.table()` gives them as a frame, and `.plot()` a figure.
+
+    Examples
+    --------
+    >>> times = pd.date_range("2024-05-01", periods=10 * 24, freq="h")
+    >>> counts = pd.DataFrame({"venue_id": "zoo", "time": times, "count": times.hour})
+    >>> errors = backtest(counts, ["seasonal-naive"], training_days=[7]).table()
+    >>> float(errors.set_index("model").loc["seasonal-naive", "RMSE"])
+    0.0
     """
     names = MODELS if "all" in models else tuple(dict.fromkeys(models))
     lengths = sorted(set(training_days))

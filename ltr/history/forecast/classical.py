@@ -3,12 +3,15 @@
 The paper used R's `forecast` package. Each function follows the defaults of its namesake there.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ltr.core.arrays import Floats
 from ltr.history.forecast.clock import DAY
+
+if TYPE_CHECKING:
+    from statsmodels.tsa.seasonal import DecomposeResult
 
 _STRONG_SEASON = 0.64  # auto.arima's threshold
 _NETWORKS = 20
@@ -92,7 +95,7 @@ def neural(series: Floats, horizon: int, seed: int) -> Floats:
     return np.asarray(scaled[-horizon:] * series.std() + series.mean())
 
 
-def _decompose(series: Floats) -> Any:
+def _decompose(series: Floats) -> "DecomposeResult":
     from statsmodels.tsa.seasonal import STL
 
     return STL(series, period=DAY, seasonal=11).fit()

@@ -4,24 +4,28 @@ On this axis every day has 24 hours and habits stay in place when the clocks cha
 that once a year an hour does not happen, and once a year an hour happens twice.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ltr.core.arrays import Ints
 
+Times: TypeAlias = Sequence[datetime] | pd.Series | pd.DatetimeIndex
+
 DAY = 24
 WEEK = 7 * DAY
 _FIRST_MONDAY = 4 * DAY
 
 
-def wall_hours(times: Any, zone: str | None) -> Ints:
+def wall_hours(times: Times, zone: str | None) -> Ints:
     """The hour in which each time falls. A time without an offset is local already."""
-    times = pd.DatetimeIndex(times)
-    if times.tz is not None:
-        times = times.tz_convert(zone or times.tz).tz_localize(None)
-    return np.asarray(times.to_numpy().astype("datetime64[h]").view(np.int64))
+    stamps = pd.DatetimeIndex(times)
+    if stamps.tz is not None:
+        stamps = stamps.tz_convert(zone or stamps.tz).tz_localize(None)
+    return np.asarray(stamps.to_numpy().astype("datetime64[h]").view(np.int64))
 
 
 def hour_of_week(hours: Ints) -> Ints:

@@ -13,6 +13,7 @@ The coarse steps are fitted once, to sums. The fine ones are taken for a venue w
 about, and give the same bits in any company, so they use no BLAS.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import getitem
@@ -32,11 +33,17 @@ class _Prior(NamedTuple):
     noise: float = 0
 
 
-def _views() -> list[tuple[sparse.csr_array, Ints, _Prior]]:
-    """Four ever narrower views of how much one hour of the week says about another.
+class _View(NamedTuple):
+    """How much each hour of the week says about each other one."""
 
-    Each has the distinct rows of that matrix, and each hour's row.
-    """
+    likeness: sparse.csr_array
+    """The distinct rows of that 168 × 168 matrix."""
+    row_of_hour: Ints
+    prior: _Prior
+
+
+def _views() -> Iterator[_View]:
+    """Nearby hours of any day, then of the same day; the same hour of like days; the hour alone."""
     day, hour = np.divmod((np.arange(WEEK) - 4) % WEEK, DAY)  # a night out ends by 04:00
     apart = np.abs((hour[:, None] - hour + DAY // 2) % DAY - DAY // 2)
     same_day, same_kind = day[:, None] == day, (day[:, None] >= 5) == (day >= 5)
@@ -46,16 +53,14 @@ def _views() -> list[tuple[sparse.csr_array, Ints, _Prior]]:
         ((apart == 0) & same_kind, _Prior(0.85, 0.7)),
         ((apart == 0) & same_day, _Prior(0.024, 2.2)),
     ]
-    found: list[tuple[sparse.csr_array, Ints, _Prior]] = []
     for likeness, prior in views:
         distinct, rows = np.unique(likeness.astype(np.float32), axis=0, return_inverse=True)
-        found.append((sparse.csr_array(distinct), rows.reshape(-1), prior))
-    return found
+        yield _View(sparse.csr_array(distinct), rows.reshape(-1), prior)
 
 
 # The constants were chosen on the first half of the Auckland days, the first third of New York's,
 # and generated venues with unusual timetables. Half-lives are in hours.
-_VIEWS = _views()
+_VIEWS = list(_views())
 _GROUP_LEVEL, _VENUE_LEVEL = _Prior(0.12), _Prior(0.5)
 _GROUP_SPREAD = 0.04
 """How far a category's profile strays from the whole's, as a share of how far a venue's does."""
@@ -182,7 +187,10 @@ class PooledModel:
 
 
 def _kinds(series: Series) -> tuple[Ints, Series]:
-    """A number for each venue's category, city and sensor together, and each number's labels."""
+    """Number the kinds of venue, alike in category, city and sensor.
+
+    It gives each venue's kind, and a series whose labels have a row for each kind.
+    """
     key = series.sensor.astype(np.int64)
     for codes in (series.city, *series.categories[-1:]):
         key = key * (codes.max() + 1) + codes
@@ -195,7 +203,7 @@ def _kinds(series: Series) -> tuple[Ints, Series]:
 
 
 def _product(factors: list[Floats], groups: list[Ints]) -> Floats:
-    """The factors of each venue's groups, as far as they are fitted, multiplied."""
+    """For each venue, the product of its groups' factors over the steps fitted so far."""
     return reduce(np.multiply, map(getitem, factors, groups))
 
 
@@ -204,12 +212,12 @@ def _own_level(level: Floats, totals: Floats, hours: Floats) -> Floats:
 
 
 def _lasting(change: Floats, half_life: float, horizon: int) -> Floats:
-    """A change of level lasts about as long as it took to show."""
+    """A change of level for each hour ahead. It fades as slowly as it took to show."""
     return 1 + (change - 1) * _fading(np.arange(horizon), half_life)
 
 
 def _by_hour_of_week(series: Series, weights: Floats, rows: Ints) -> Floats:
-    """The weighted visitors at each hour of the week, with each venue added to its row."""
+    """The weighted visitors at each hour of the week, summed over venues that share a row."""
     counts, hour = series.counts, series.counts.indices
     cells = np.repeat(rows * WEEK, np.diff(counts.indptr)) + hour_of_week(series.hours)[hour]
     sums = np.bincount(cells, counts.data * weights[hour], (rows.max(initial=-1) + 1) * WEEK)

@@ -7,14 +7,15 @@ city's venues had in T.
 """
 
 import threading
+from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ltr.core.arrays import Bools, Floats, Ints
-from ltr.history.forecast.clock import DAY, WEEK, wall_hours
+from ltr.history.forecast.clock import DAY, WEEK, Times, wall_hours
 from ltr.history.forecast.models import PER_VENUE, predict
 from ltr.history.forecast.pooled import PooledModel
 from ltr.history.forecast.records import HourlyRecords
@@ -29,7 +30,7 @@ _FITTING = [threading.Lock() for _ in range(16)]
 
 
 class Shares(NamedTuple):
-    """For each pair of a venue and a slot."""
+    """Equation 3 and its parts, with a value for each pair of a venue and a slot."""
 
     expected: Floats
     """ŷ(v, t')."""
@@ -69,14 +70,14 @@ class Popularity:
         self._divisor = membership(busiest.city, len(self._sizes)) @ self._predict(busiest, model)
         self._divisor += _with_mean(self._pooled.others(self.any_time)) + self._mu[:, None]
 
-    def slots(self, times: Any, venues: Ints) -> Ints:
+    def slots(self, times: Times, venues: Ints) -> Ints:
         """The slot for a request at each time on each venue's clock, the look-ahead included.
 
         A time outside the forecast takes the same hour of the week, and NaT takes `any_time`.
         """
-        times = pd.DatetimeIndex(times) + pd.Timedelta(hours=self.settings.look_ahead_hours)
-        hours = self._records.hours_at(times, venues)
-        return np.where(times.isna(), self.any_time, self._slots(hours))
+        ahead = pd.DatetimeIndex(times) + pd.Timedelta(hours=self.settings.look_ahead_hours)
+        hours = self._records.hours_at(ahead, venues)
+        return np.where(ahead.isna(), self.any_time, self._slots(hours))
 
     def shares(self, venues: Ints, slots: Ints) -> Shares:
         """Equation 3 and its parts, for pairs of a venue's row and a slot."""
@@ -93,7 +94,7 @@ class Popularity:
         probability = (expected + self._mu[city] * background) / self._divisor[city, slots]
         return Shares(expected, probability, background, totals / (self._totals.sum() or 1))
 
-    def days(self, venues: Ints, time: Any) -> Floats:
+    def days(self, venues: Ints, time: datetime) -> Floats:
         """Each venue's expected visitors in the 24 hours of the day of a local `time`."""
         hours = wall_hours([time], self._records.zone) // DAY * DAY + np.arange(DAY)
         table, rows = self._table(venues)
@@ -106,7 +107,10 @@ class Popularity:
         return np.where(inside, lead, last_week + (lead - last_week) % WEEK)
 
     def _table(self, venues: Ints) -> tuple[Floats, Ints]:
-        """Forecasts for every slot, and then the total in T; and each venue's row of them."""
+        """A table of forecasts, and the row of each of these venues in it.
+
+        It has a column for each slot, and a last one for the visitors in the training period.
+        """
         if len(self._records.venues) > _MOST_REMEMBERED:
             return self._worked_out(venues), np.arange(len(venues))
         table, known = _remembered(self, len(self._records.venues))
@@ -131,7 +135,7 @@ def _with_mean(hours: Floats) -> Floats:
 
 @lru_cache(maxsize=4)
 def _remembered(forecast: Popularity, venues: int) -> tuple[Floats, Bools]:
-    """Room for the tables of the forecasts last used: a server asks about them again and again."""
+    """An empty table for a forecast, and which of its rows are filled in. A server reuses it."""
     return np.empty((venues, forecast.any_time + 2), np.float32), np.zeros(venues, bool)
 
 
@@ -140,12 +144,12 @@ class PastPopularity:
 
     def __init__(self, records: HourlyRecords, settings: ForecastSettings, hours: int) -> None:
         self._records, self._settings, self._hours = records.indexed(), settings, hours
-        self._fitted: dict[Any, Popularity] = {}
+        self._fitted: dict[datetime | None, Popularity] = {}
         groups = sum(codes.max(initial=0) + 1 for codes in (records.city, *records.categories))
         self._most_kept = max(_BYTES_KEPT // (_BYTES_A_GROUP * (groups + 8)), 4)
 
     def at(self, time: pd.Timestamp | None) -> Popularity:
-        """From the records before a time, or without one from all."""
+        """The forecast from the records before a time, or from all of them if it is None."""
         # A thread waits for a fit that another has begun.
         with _FITTING[hash(time) % len(_FITTING)]:
             if (forecast := self._fitted.get(time)) is None:

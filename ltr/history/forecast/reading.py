@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pyarrow as pa
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.core.tables.files import TABLE_FORMATS, as_table
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.schema import ATTENDANCE, CHECKINS, VENUES, Declaration, Schema
 from ltr.data.dataset import Dataset
 from ltr.data.layouts.listing import Listing
@@ -35,8 +35,8 @@ _STRAY_SHARE = 0.001
 
 
 def read_records(
-    source: Any,
-    venues: Any = None,
+    source: Dataset | TableSource,
+    venues: TableSource | None = None,
     *,
     timezone: str | None = None,
     absent: str = "auto",
@@ -78,18 +78,18 @@ def read_records(
     return hourly
 
 
-def files_read(source: Any, venues: Any = None) -> list[Path]:
+def files_read(source: Dataset | TableSource, venues: TableSource | None = None) -> list[Path]:
     """The files that `read_records` takes for a loaded dataset or a table."""
     return [*files_of(source), *files_of(_venues_table(source, venues))]
 
 
-def _venues_table(source: Any, venues: Any) -> Any:
+def _venues_table(source: object, venues: TableSource | None) -> TableSource | None:
     if venues is None and is_path(source):
         return Listing(Path(source).parent).one(rf"venues\.({'|'.join(TABLE_FORMATS)}|xlsx)")
     return venues
 
 
-def _read_table(source: Any, path: StrPath | None) -> pd.DataFrame:
+def _read_table(source: TableSource, path: StrPath | None) -> pd.DataFrame:
     table = as_table(source, _RECORDS)
     names = table.column_names
     # Under another name, a column of counts would make each row pass for one check-in.

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, Self
+from datetime import datetime
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from scipy import sparse
 from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.data.times import wall_times
-from ltr.history.forecast.clock import DAY, WEEK, occurrences, wall_hours
+from ltr.history.forecast.clock import DAY, WEEK, Times, occurrences, wall_hours
 from ltr.history.forecast.series import Series, by_period, membership, repeat_period
 
 MAX_VENUE_HOURS = 2_000_000_000
@@ -70,14 +71,14 @@ class HourlyRecords:
         self.city_names = cities.to_numpy()[np.unique(self.city, return_index=True)[1]]
         self.categories = _category_levels(_labels(venues, "categories"))
 
-    def hours_at(self, times: Any, venues: Ints) -> Ints:
+    def hours_at(self, times: Times, venues: Ints) -> Ints:
         """The wall hour of each time at each of these venues."""
         if self._zones is not None:
             times = wall_times(pd.Series(times), self._zones[venues])
         return wall_hours(times, self.zone)
 
     def _survey(self) -> None:
-        """Find what depends on all of the records."""
+        """Find the records' first and last hour, and decide what an hour without one means."""
         self.end = int(self.hour.max()) + 1 if len(self.hour) else 0
         """The hour after the last record."""
         self._first = int(self.hour.min(initial=self.end - 1))
@@ -95,7 +96,7 @@ class HourlyRecords:
         self._by_venue = membership(self.venue, len(self.venues))
         return self
 
-    def before(self, time: Any) -> Self:
+    def before(self, time: datetime) -> Self:
         """The records as they stood at a time, less its own hour, which is not over."""
         past = copy.copy(self)
         zones = [self.zone] if self._zones is None else self._zones.categories
@@ -158,7 +159,7 @@ class HourlyRecords:
         return self._recorded[span]
 
 
-def _furthest_behind(zones: Iterable[str | None], time: Any) -> tuple[int, str | None]:
+def _furthest_behind(zones: Iterable[str | None], time: datetime) -> tuple[int, str | None]:
     """The earliest wall hour at a time, and its zone. All hours before it are over."""
     return min((int(wall_hours([time], zone)[0]), zone) for zone in zones)
 
@@ -178,10 +179,11 @@ def _tally_sensors(
     city: Ints,
     never: Bools,
 ) -> tuple[Bools, Ints]:
-    """The observed hours, and each venue's row of them, where empty hours have no record.
+    """Which hours were observed, for a counter that writes no row for an hour without visitors.
 
-    A venue goes by its city, unless it is `never` counted, has a count of 0 or a blank, or is busy
-    enough for its own outages to show.
+    It gives rows of observed hours, and each venue's row among them. A venue shares its city's
+    row, unless it is `never` counted, has a count of 0 or a blank, or is busy enough for its own
+    outages to show.
     """
     busy = counts.sum(axis=1) >= counts.shape[1]
     is_own = busy | (np.bincount(cells[0][count == 0], minlength=len(city)) > 0)

@@ -6,7 +6,7 @@ in expectation, at the true rate.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from ltr.core.tables.results import ResultSheet, ShownAsSheet
 from ltr.history.forecast.clock import DAY
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ltr.core.drawing import Figure
 
 MEASURES = ("RMSE", "pooled RMSE", "deviance")
@@ -71,7 +73,7 @@ class Backtest(ShownAsSheet):
     def sheet(self) -> ResultSheet:
         """One row a model. Lower is better."""
         table = self.table()
-        rows: dict[str, dict[str, Any]] = {model: {"model": model} for model in table["model"]}
+        rows: dict[str, dict[str, object]] = {model: {"model": model} for model in table["model"]}
         for measure in MEASURES:
             for row in table.to_dict("records"):
                 rows[row["model"]][f"{measure} {row['training_days']}d"] = row[measure]
@@ -95,7 +97,7 @@ class Backtest(ShownAsSheet):
         if len(sizes) < 2:
             return [self.sheet()]
         table = self.table("city").sort_values(["training_days", "city"], kind="stable")
-        rows: dict[str, dict[str, Any]] = {}
+        rows: dict[str, dict[str, object]] = {}
         for row in table[table["city"].isin(sizes.nlargest(_CITIES_SHOWN).index)].itertuples():
             column = f"{row.city or 'no city'} {row.training_days}d"
             rows.setdefault(row.model, {"model": row.model})[column] = row.RMSE
@@ -131,7 +133,7 @@ def _draw(table: pd.DataFrame, curves: pd.DataFrame) -> "Figure":
     return figure
 
 
-def _draw_bars(panel: Any, table: pd.DataFrame, measure: str) -> None:
+def _draw_bars(panel: "Axes", table: pd.DataFrame, measure: str) -> None:
     models, periods = table["model"].unique(), table.groupby("training_days")
     height, places = 0.8 / len(periods), np.arange(len(models))
     for position, (days, rows) in enumerate(periods):
@@ -143,7 +145,7 @@ def _draw_bars(panel: Any, table: pd.DataFrame, measure: str) -> None:
     panel.set_title(f"{measure} (lower is better)")
 
 
-def _draw_curves(panel: Any, curves: pd.DataFrame, table: pd.DataFrame) -> None:
+def _draw_curves(panel: "Axes", curves: pd.DataFrame, table: pd.DataFrame) -> None:
     longest = table["training_days"].max()
     curves = curves[curves["training_days"] == longest].tail(_DAYS_SHOWN * DAY)
     best = table[table["training_days"] == longest].nsmallest(3, "pooled RMSE")["model"]

@@ -46,7 +46,7 @@ class Series:
         return replace(self, start=self.start + part.start, counts=counts, observed=observed)
 
     def of(self, rows: Ints) -> "Series":
-        """Some of the venues."""
+        """The series of only the venues in these rows."""
         sensor, sensors = pd.factorize(self.sensor[rows])
         labels = self.city[rows], tuple(level[rows] for level in self.categories)
         return Series(self.start, self.counts[rows], self.observed[sensors], sensor, *labels)

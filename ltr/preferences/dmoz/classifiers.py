@@ -5,12 +5,13 @@ carry much of the meaning in text as short and as run-together as a page's metad
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array, hstack
 from scipy.special import logsumexp, softmax
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.naive_bayes import MultinomialNB
@@ -70,7 +71,7 @@ def _best_scale(margins: Floats, labels: Ints) -> float:
     return float(minimize_scalar(lambda s: logsumexp(s * gaps, axis=1).sum(), bounds=(1, 10)).x)
 
 
-CLASSIFIERS: dict[str, Callable[[int], Any]] = {
+CLASSIFIERS: dict[str, Callable[[int], BaseEstimator]] = {
     "calibrated": CalibratedSvm,
     "naive-bayes": lambda seed: MultinomialNB(),
     "random-forest": lambda seed: RandomForestClassifier(random_state=seed),

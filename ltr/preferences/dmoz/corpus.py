@@ -54,7 +54,7 @@ class Page(NamedTuple):
 
 @dataclass(frozen=True)
 class Pages:
-    """The fields of every Page. Any first few are a random sample."""
+    """A corpus's pages as columns, in shuffled order, so that the first n are a random sample."""
 
     texts: tuple[str, ...]
     labels: Ints

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,11 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.core.parallel import progress
 from ltr.core.tables.files import as_table
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.results import ResultSheet
 from ltr.core.tables.schema import LIKES, Column, Schema
 from ltr.preferences.dmoz.model import CLASSES, InterestModel
-from ltr.preferences.dmoz.people import read_preferences
+from ltr.preferences.dmoz.people import LikesSource, read_preferences
 from ltr.preferences.dmoz.settings import Classifier, InterestSettings
 from ltr.text.retrieval import WEIGHTINGS
 from ltr.trec.evaluation.significance import paired_test
@@ -37,13 +38,13 @@ class InterestGrid:
     """The mean divergence for each classifier, retrieval model and number of documents."""
 
     cells: pd.DataFrame
-    """With the difference from two baselines, random and naive Bayes, and its p-value."""
+    """A row for each setting: its divergence, and its tests against random and naive Bayes."""
     baselines: dict[str, float]
     people: int
     corpus: str
 
     def sheet(self) -> ResultSheet:
-        rows: dict[tuple[str, str], dict[str, Any]] = {}
+        rows: dict[tuple[str, str], dict[str, object]] = {}
         for cell in self.cells.to_dict("records"):
             names = {name: cell[name] for name in ("classifier", "retrieval")}
             row = rows.setdefault((cell["classifier"], cell["retrieval"]), names)
@@ -61,7 +62,7 @@ class InterestGrid:
     def to_frame(self) -> pd.DataFrame:
         return self.cells.assign(corpus=self.corpus)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return vars(self) | {"cells": self.cells.to_dict("records")}
 
 
@@ -72,8 +73,8 @@ def jensen_shannon(p: Floats, q: Floats) -> Floats:
 
 
 def interest_grid(
-    source: Any,
-    stated: Any,
+    source: LikesSource,
+    stated: TableSource,
     settings: InterestSettings | None = None,
     *,
     depths: Sequence[int] = DEPTHS,
@@ -106,7 +107,7 @@ def interest_grid(
     return InterestGrid(pd.DataFrame(cells), baselines, len(truth), model.corpus_name)
 
 
-def _read_stated(stated: Any) -> pd.DataFrame:
+def _read_stated(stated: TableSource) -> pd.DataFrame:
     """Each person's ratings, scaled to sum to 1 (section 4.2.2)."""
     ratings = as_table(stated, STATED).to_pandas().set_index("user_id")[list(CLASSES)].sort_index()
     totals = ratings.sum(axis=1)
@@ -124,7 +125,7 @@ def _against(name: str, values: Floats, baseline: Floats) -> dict[str, float]:
     return {f"minus_{name}": float((values - baseline).mean()), f"p_{name}": test.p}
 
 
-def _mark(cell: dict[str, Any], baseline: str) -> str:
+def _mark(cell: dict[str, float], baseline: str) -> str:
     if cell[f"p_{baseline}"] < SIGNIFICANT:
         return "+" if cell[f"minus_{baseline}"] < 0 else "-"
     return "="

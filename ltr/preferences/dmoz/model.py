@@ -6,7 +6,7 @@ This is section 3.2 of Deveaud et al. (2015), equations 4 to 9.
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
+from ltr.core.settings import Setting
 from ltr.preferences.dmoz.corpus import CLASSES, find_corpus
 from ltr.preferences.dmoz.indexed_corpus import IndexedCorpus
 from ltr.preferences.dmoz.retrieval import DenseSearch, IndexSearch
@@ -25,6 +26,7 @@ from ltr.text.vectors import as_texts
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pyterrier import Transformer
 
     from ltr.data.dataset import Dataset
 
@@ -49,7 +51,7 @@ class Classified:
 
 
 def coverage(bases: Ints) -> dict[str, float]:
-    """The share of these positions in BASES that is each one's."""
+    """The share of rows that rest on each of BASES, from each row's position in it."""
     counts = np.bincount(bases, minlength=len(BASES))
     return dict(zip(BASES, (counts / max(len(bases), 1)).tolist(), strict=True))
 
@@ -60,9 +62,10 @@ def with_retrieval(
     embeddings: str = "auto",
     data: "Dataset | None" = None,
 ) -> InterestSettings:
-    """`auto` made definite. Dense retrieval is the better, but embeds every page and venue.
+    """The settings, with `retrieval="auto"` replaced by `dense` or `bm25`.
 
-    So it is not for a large corpus or dataset, for check-ins alone, or for generated data.
+    Dense retrieval is the better, but embeds every page and venue. So it is not chosen for a large
+    corpus or dataset, for check-ins alone, or for generated data.
     """
     if settings.retrieval != "auto":
         return settings
@@ -85,7 +88,7 @@ class InterestModel:
         self,
         settings: InterestSettings | None = None,
         data_dir: StrPath | None = None,
-        retriever: Any = None,
+        retriever: "Transformer | None" = None,
         embeddings: str = "auto",
     ) -> None:
         settings = settings or InterestSettings()
@@ -97,7 +100,7 @@ class InterestModel:
         self._embeddings = embeddings
         self._configure(settings)
 
-    def but(self, **changes: Any) -> Self:
+    def but(self, **changes: Setting) -> Self:
         """A model of the same corpus with other settings, which shares the work already done."""
         other = copy.copy(self)
         other._configure(self.settings.but(**changes, corpus=self.settings.corpus))

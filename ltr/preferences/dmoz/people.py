@@ -1,13 +1,18 @@
 """People's interests: the mean of P(c|e) over what each one likes (equation 4)."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
+from ltr.core.settings import Setting
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.results import ResultSheet, ShownAsSheet
 from ltr.data.dataset import Dataset
 from ltr.data.judgments import is_relevant
@@ -21,6 +26,12 @@ from ltr.preferences.dmoz.model import (
     with_retrieval,
 )
 from ltr.preferences.likes import read_likes
+
+if TYPE_CHECKING:
+    from pyterrier import Transformer
+
+LikesSource = Dataset | TableSource | Sequence[str]
+"""A dataset, a table of likes, or one person's titles."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,14 +62,14 @@ class Interests(ShownAsSheet):
     def to_frame(self) -> pd.DataFrame:
         return self.people.assign(corpus=self.corpus)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         people = self.people.set_index("user_id")[list(CLASSES)].to_dict("index")
         return vars(self) | {"people": people}
 
 
 @dataclass(frozen=True, eq=False)
 class Preferences:
-    """What tells of people's interests: `user_id` with a `title`, or with a venue's columns."""
+    """People's likes (`user_id, title`) and liked venues (`user_id` and the venue's columns)."""
 
     likes: pd.DataFrame
     venues: pd.DataFrame
@@ -67,8 +78,8 @@ class Preferences:
     def users(self) -> list[str]:
         return sorted({*self.likes["user_id"], *self.venues["user_id"]})
 
-    def of(self, users: list[str]) -> "Preferences":
-        """The part about these people."""
+    def of(self, users: list[str]) -> Preferences:
+        """The preferences of only these people."""
         known = self.users
         if unknown := sorted(set(users) - set(known)):
             sample = ", ".join(known[:5])
@@ -94,8 +105,8 @@ class Preferences:
         return Interests(people.reset_index(), prior, model.corpus_name, coverage(bases))
 
 
-def read_preferences(source: Any, data_dir: StrPath | None = None) -> Preferences:
-    """From likes in any form, or from a dataset: its name, its folder or itself."""
+def read_preferences(source: LikesSource, data_dir: StrPath | None = None) -> Preferences:
+    """People's preferences from their likes, or from a dataset, its name or its folder."""
     source = load_if_dataset(source, data_dir)
     if isinstance(source, Dataset):
         return _from_dataset(source)
@@ -121,18 +132,41 @@ def _from_dataset(dataset: Dataset) -> Preferences:
 
 
 def infer_interests(
-    source: Any,
+    source: LikesSource,
     settings: InterestSettings | None = None,
     *,
     user: str | None = None,
     data_dir: StrPath | None = None,
-    retriever: Any = None,
-    **changes: Any,
+    retriever: Transformer | None = None,
+    **changes: Setting,
 ) -> Interests:
-    """The interests of each person, or of one `user`, in a dataset or in likes of any form.
+    """Infer people's interests from what they like, as shares of the 13 DMOZ classes.
 
-    Further keywords change the settings.
+    Parameters
+    ----------
+    source
+        One person's titles; a file or frame of likes (`user_id, title`), or Facebook's export; or a
+        dataset, its name or its folder. There, a person without likes goes by their liked venues,
+        or else by their check-ins.
+    settings
+        A whole `InterestSettings`, in place of the defaults.
+    user
+        Only this person.
+    data_dir
+        The folder of the known datasets; else `$LTR_DATA`, or the cache.
+    retriever
+        A PyTerrier retriever, to find a title's pages in place of the corpus's own index.
+    **changes
+        Single settings. `corpus`: dmoz-pages, bundled, or a file. `retrieval`: dense, bm25, dph or
+        lm. `documents`: how many top pages are averaged. `classifier`, `training_pages` and `seed`.
 
+    Returns
+    -------
+    Interests
+        Print it, or take `.people`: a frame with a row for each person and a column for each class.
+
+    Examples
+    --------
     >>> interests = infer_interests(["Yankees", "NBA"], corpus="bundled", retrieval="bm25")
     >>> interests.sheet().rows[0]["class"]
     'Sports'

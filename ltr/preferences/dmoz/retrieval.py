@@ -19,7 +19,7 @@ _BATCH_COSINES = 1 << 22
 
 @dataclass(frozen=True)
 class IndexSearch:
-    """By words. `posteriors` holds P(c|D) for each page."""
+    """Finds pages by the words of a name. `posteriors` holds P(c|D) for each page."""
 
     index: Index
     posteriors: Floats
@@ -51,7 +51,7 @@ class IndexSearch:
 
 @dataclass(frozen=True)
 class DenseSearch:
-    """By meaning. `pages` holds each page's vector, and `posteriors` its P(c|D)."""
+    """Finds pages by meaning. `pages` holds each page's vector, and `posteriors` its P(c|D)."""
 
     embed: Embedder
     pages: Floats
@@ -59,11 +59,9 @@ class DenseSearch:
     depth: int
 
     def __call__(self, names: pa.Array, cities: pa.Array | None = None) -> Floats:
-        """P(c|name), or zeros where no page is near. Only venues have cities, and are cached."""
-        texts, means = (
-            names.to_pylist(),
-            np.zeros((len(names), self.posteriors.shape[1]), np.float32),
-        )
+        """P(c|name), or zeros where no page is near. Only venues' embeddings are cached."""
+        texts = names.to_pylist()
+        means = np.zeros((len(names), self.posteriors.shape[1]), np.float32)
         step = 1 + _BATCH_COSINES // len(self.pages)
         for start in range(0, len(texts), step):
             cosines = (

@@ -1,6 +1,6 @@
 """The settings of the interest model."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -27,7 +27,7 @@ class InterestSettings(Settings):
     """Seeds the classifier. In an experiment, unset, the experiment's seed."""
 
 
-PAPER: dict[str, Any] = {
+PAPER: dict[str, str | int] = {
     "retrieval": "lm",
     "documents": 40,
     "classifier": "decision-tree",

@@ -1,7 +1,7 @@
 """Equation 8 with a PyTerrier retriever in the place of the corpus's own index."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from ltr.preferences.dmoz.settings import InterestSettings
 from ltr.text.terms import terms, words
 
 if TYPE_CHECKING:
+    from pyterrier import Transformer
+
     from ltr.preferences.dmoz.classifiers import PageClassifier
 
 _BATCH_QUERIES = 500
@@ -26,7 +28,9 @@ class TerrierSearch:
     Without `text`, each `docno` must be the id of a page of the corpus.
     """
 
-    def __init__(self, retriever: Any, indexed: IndexedCorpus, settings: InterestSettings) -> None:
+    def __init__(
+        self, retriever: "Transformer", indexed: IndexedCorpus, settings: InterestSettings
+    ) -> None:
         self._retriever, self._indexed, self._settings = retriever, indexed, settings
         self._posteriors: dict[str, Floats] = {}
         self._terms: dict[str, frozenset[str]] = {}

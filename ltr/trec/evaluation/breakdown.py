@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, did_you_mean
 from ltr.core.tables.cells import CellError, parse_cells
 from ltr.core.tables.files import as_table
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.results import ResultSheet
 from ltr.core.tables.schema import REQUESTS, Column, Schema, plain_name
 from ltr.trec.columns import texts, to_numpy
@@ -20,7 +20,6 @@ from ltr.trec.evaluation.evaluator import natural
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.evaluation.significance import DECIMALS
 from ltr.trec.problems import some
-from ltr.trec.runs import TableLike
 
 UNKNOWN = "unknown"
 ANY_REQUESTS = replace(
@@ -32,12 +31,12 @@ _CONTEXTS = Schema(
     "contexts", (Column("context", "id", True, ("context_id", "id", "city")),), key=("context",)
 )
 
-Facets = dict[str, Mapping[str, Any]]
-"""By name, each known value of something that requests differ in, by query id."""
+Facets = dict[str, Mapping[str, object]]
+"""What requests can be grouped by: `{"season": {query_id: "summer"}}`. Unknowns are left out."""
 
 
 def facets_of(
-    evaluation: Evaluation, requests: TableLike = None, contexts: TableLike = None
+    evaluation: Evaluation, requests: TableSource | None = None, contexts: TableSource | None = None
 ) -> Facets:
     """`request`, `person`, `context`, and the columns of tables of requests and of contexts.
 
@@ -66,7 +65,7 @@ def facets_of(
     return {name: values for name, values in (columns | basic).items() if values}
 
 
-def _columns(source: TableLike, schema: Schema) -> Facets:
+def _columns(source: TableSource, schema: Schema) -> Facets:
     table = as_table(source, schema)
     keys = table[schema.key[0]].to_pylist()
     return {
@@ -96,11 +95,11 @@ def group_requests(evaluation: Evaluation, by: str, facets: Facets) -> dict[str,
     return {label: np.array(rows) for label, rows in members.items() if rows}
 
 
-def _text(cell: Any) -> str:
+def _text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _bands(cells: Sequence[Any], edges: str, name: str) -> tuple[list[str], list[str]]:
+def _bands(cells: Sequence[object], edges: str, name: str) -> tuple[list[str], list[str]]:
     """Each cell's band, and the bands in order."""
     cuts = _numbers(edges.split(","), name)
     if not (np.diff(cuts, prepend=-np.inf) > 0).all():
@@ -113,7 +112,7 @@ def _bands(cells: Sequence[Any], edges: str, name: str) -> tuple[list[str], list
     return [[*bands, UNKNOWN][place] for place in places], bands
 
 
-def _numbers(cells: list[str], name: str) -> Any:
+def _numbers(cells: list[str], name: str) -> Floats:
     # Two marks in one number, as in 1,619,000, show that the column's commas group thousands.
     grouped = any(cell.count(",") > 1 for cell in cells)
     try:
@@ -123,7 +122,10 @@ def _numbers(cells: list[str], name: str) -> Any:
 
 
 def breakdown(
-    evaluation: Evaluation, by: str, requests: TableLike = None, contexts: TableLike = None
+    evaluation: Evaluation,
+    by: str,
+    requests: TableSource | None = None,
+    contexts: TableSource | None = None,
 ) -> ResultSheet:
     """Each system's means within each group of requests.
 
@@ -144,8 +146,8 @@ def against_median(
     evaluation: Evaluation,
     field: Evaluation | None = None,
     by: str | None = None,
-    requests: TableLike = None,
-    contexts: TableLike = None,
+    requests: TableSource | None = None,
+    contexts: TableSource | None = None,
 ) -> ResultSheet:
     """How often each system is above, at or below the field's median, and level with its best.
 
@@ -202,10 +204,11 @@ def _units(groups: Sequence[Ints]) -> tuple[Ints, Ints]:
     return rows, np.repeat(np.arange(len(groups)), [len(group) for group in groups])
 
 
-def _standing(columns: Floats, units: Ints, sign: int) -> dict[str, Any]:
-    """`columns` hold the system's, the median and the best value of each request.
+def _standing(columns: Floats, units: Ints, sign: int) -> dict[str, object]:
+    """How a system compares with the field, counted in `units`: requests, people or contexts.
 
-    `sign` is -1 if the best is the lowest.
+    `columns` hold the system's, the median and the best value of each request. `sign` is -1 if the
+    best is the lowest.
     """
     known = ~np.isnan(columns).any(1)
     if not known.any():

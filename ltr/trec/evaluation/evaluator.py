@@ -10,23 +10,34 @@ import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
 
 import ir_measures
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import pytrec_eval_ext
+from numpy.typing import NDArray
 
 from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.errors import InputError
-from ltr.core.files import is_path
+from ltr.core.files import StrPath, is_path
 from ltr.core.ordering import ranks as renumbered
 from ltr.trec.columns import encoded, take, texts, to_numpy
-from ltr.trec.evaluation.measures import DEFAULT_MEASURES, Measure, TrecOnly, parse_measures
+from ltr.trec.evaluation.measures import (
+    DEFAULT_MEASURES,
+    Measure,
+    MeasureNames,
+    PlainMeasure,
+    TrecOnly,
+    parse_measures,
+)
 from ltr.trec.problems import quoted
 from ltr.trec.qrels import load_qrels
 from ltr.trec.runs import TableLike, load_run
 from ltr.trec.scored import ScoredDocs
+
+_Value = tuple[str, PlainMeasure, float]
+"""A query's number as text, a measure, and its value."""
 
 _QUERIES_AT_ONCE = 256
 _SIEVE_BITS = 21
@@ -42,7 +53,7 @@ class Evaluator:
     def __init__(
         self,
         qrels: TableLike,
-        measures: str | Iterable[Any] = DEFAULT_MEASURES,
+        measures: MeasureNames = DEFAULT_MEASURES,
         *,
         threshold: float | None = None,
         max_docs: int | None = None,
@@ -72,7 +83,7 @@ class Evaluator:
         """Where each of the run's queries is in `query_ids`; -1 if it is not judged."""
         return to_numpy(pc.index_in(run.query_ids, value_set=self._query_ids))
 
-    def score(self, run: TableLike, name: Any = None) -> dict[str, Floats]:
+    def score(self, run: TableLike, name: StrPath | None = None) -> dict[str, Floats]:
         """Each measure's value for each of `query_ids`. `name` is for error messages."""
         name = name or (run if is_path(run) else "the run table")
         pairs = load_run(run)
@@ -141,17 +152,17 @@ class Evaluator:
         return np.where((self._keys[found] == keys) & (docs >= 0), found, -1)
 
 
-def natural(query_id: str) -> tuple[Any, ...]:
+def natural(query_id: str) -> tuple[bool, int, str]:
     """A sort key that puts 9 before 10."""
     return (not query_id.isdigit(), len(query_id) * query_id.isdigit(), query_id)
 
 
 def _slots(prints: Hashes) -> Ints:
-    """Places in the sieve that tells, from a fingerprint alone, most documents never judged."""
+    """Each fingerprint's place in the sieve, a table that rules out most unjudged documents."""
     return (prints >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)
 
 
-def _sample(ids: Any) -> str:
+def _sample(ids: pa.Array) -> str:
     return ", ".join(map(quoted, ids[:3].to_pylist()))
 
 
@@ -162,7 +173,7 @@ def _grouped(
 
     In one call, ir-measures may give a measure another's gains or `judged_only`, by hash order.
     """
-    groups: dict[Any, tuple[list[Measure], Ints]] = {}
+    groups: dict[object, tuple[list[Measure], Ints]] = {}
     for measure in measures:
         labels = measure.labels(grades, queries)
         alone = measure.ignores_the_run or isinstance(measure.plain, TrecOnly)
@@ -181,7 +192,7 @@ class _TrecEvaluator:
         graded = any(label > 1 for judged in qrels.values() for label in judged.values())
         self._level = math.ceil(measure.threshold or 1) if graded else 1
 
-    def iter_calc(self, run: dict[str, dict[str, float]]) -> Iterator[tuple[str, Any, float]]:
+    def iter_calc(self, run: dict[str, dict[str, float]]) -> Iterator[_Value]:
         # trec_eval keeps parameters in global variables, so an evaluator cannot be kept for later.
         name = ".".join(filter(None, [self._plain.NAME, self._plain.parameters]))
         evaluator = pytrec_eval_ext.RelevanceEvaluator(self._qrels, {name}, self._level)
@@ -192,7 +203,9 @@ class _TrecEvaluator:
 class _Group:
     """Measures on the same labels, with an evaluator for each batch of queries, to bound memory."""
 
-    def __init__(self, measures: list[Measure], labels: Ints, queries: Ints, names: Any) -> None:
+    def __init__(
+        self, measures: list[Measure], labels: Ints, queries: Ints, names: NDArray[np.object_]
+    ) -> None:
         self.measures, self._labels, self._names = measures, labels, names
         self._count = int(queries[-1]) + 1
         edges = np.searchsorted(queries, np.arange(self._count + 1)).tolist()
@@ -237,7 +250,7 @@ class _Group:
         return {measure.name: values[id(self._plain[measure.plain])] for measure in self.measures}
 
     def _depths(self, ranks: Ints, judgments: Ints, starts: Ints) -> Ints:
-        """How many of each query's documents the measures can tell from none."""
+        """For each query, the rank past which no document can change these measures."""
         sizes = np.diff(starts, append=len(ranks))
         depths = np.full(len(starts), max(measure.cutoff or 1 for measure in self.measures))
         if deep := [measure for measure in self.measures if not measure.cutoff]:
@@ -247,7 +260,7 @@ class _Group:
             depths = np.maximum(depths, np.maximum.reduceat(ranks * relevant, starts))
         return np.asarray(np.minimum(sizes, depths))
 
-    def _compute(self, batch: int, run: dict[str, dict[str, float]]) -> list[Any]:
+    def _compute(self, batch: int, run: dict[str, dict[str, float]]) -> list[_Value]:
         try:
             return list(self._evaluators[batch].iter_calc(run))
         except (ArithmeticError, subprocess.CalledProcessError) as error:

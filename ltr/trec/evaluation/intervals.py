@@ -6,9 +6,9 @@ Student's interval.
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
@@ -17,19 +17,22 @@ CONFIDENCE = 0.95
 POWER = 0.8
 
 
-def by_person(values: Any, clusters: Any = None) -> tuple[Floats, Floats]:
-    """Each person's sum of values and count of them. NaN values are left out."""
+def by_person(values: ArrayLike, clusters: ArrayLike | None = None) -> tuple[Floats, Floats]:
+    """Each person's sum of values, and their count. `clusters` has the person of each value.
+
+    Without it, each value is a person's. NaN values are left out.
+    """
     numbers = np.asarray(values, np.float64)
     known = ~np.isnan(numbers)
     if clusters is None:
         return numbers[known], np.ones(known.sum())
-    if len(clusters) != len(numbers):
+    if len(clusters := np.asarray(clusters)) != len(numbers):
         raise InputError(f"{len(numbers)} values need as many clusters, not {len(clusters)}")
-    codes = np.unique(np.asarray(clusters)[known], return_inverse=True)[1]
+    codes = np.unique(clusters[known], return_inverse=True)[1]
     return np.bincount(codes, numbers[known]).astype(float), np.bincount(codes).astype(float)
 
 
-def mean_and_error(sums: Floats, sizes: Floats) -> tuple[Any, Any]:
+def mean_and_error(sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The mean and its standard error, along the last axis, which needs two people or more."""
     people, requests = sums.shape[-1], sizes.sum(-1)
     mean = sums.sum(-1) / requests
@@ -37,7 +40,7 @@ def mean_and_error(sums: Floats, sizes: Floats) -> tuple[Any, Any]:
     return mean, np.sqrt((deviations**2).sum(-1) * people / (people - 1)) / requests
 
 
-def mean_interval(values: Any, clusters: Any = None) -> tuple[float, float]:
+def mean_interval(values: ArrayLike, clusters: ArrayLike | None = None) -> tuple[float, float]:
     """The ends of the mean's 95% interval. They are NaN for fewer than two people."""
     sums, sizes = by_person(values, clusters)
     if len(sums) < 2:
@@ -47,7 +50,7 @@ def mean_interval(values: Any, clusters: Any = None) -> tuple[float, float]:
     return float(mean - margin), float(mean + margin)
 
 
-def detectable_difference(differences: Any, clusters: Any = None) -> float:
+def detectable_difference(differences: ArrayLike, clusters: ArrayLike | None = None) -> float:
     """The smallest true mean that a t-test at p < 0.05 would find in 80% of samples like this.
 
     It is (t at 0.975 + t at 0.8) standard errors, and NaN for fewer than two people.

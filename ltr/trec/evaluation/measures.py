@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import ir_measures
 import numpy as np
@@ -16,6 +16,11 @@ from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, did_you_mean
 from ltr.trec.evaluation.beyond import FAMILIES, parse_beyond
 from ltr.trec.grades import gains_of, whole_gains
+
+PlainMeasure: TypeAlias = ir_measures.Measure
+"""One of ir-measures' objects, or a `TrecOnly` in its shape."""
+MeasureNames = str | Iterable[str | PlainMeasure]
+"""Names such as `P@5`, in a list or in one string, or ir-measures' own objects."""
 
 DEFAULT_MEASURES = ("P@5", "nDCG@5", "RR")
 
@@ -53,7 +58,7 @@ class TrecOnly:
 
     NAME: str
     parameters: str = ""
-    params: ClassVar[dict[str, Any]] = {}
+    params: ClassVar[dict[str, object]] = {}
 
     def __str__(self) -> str:
         separator = "_" if self.NAME in _USUAL_LEVELS else "."
@@ -65,7 +70,7 @@ class Measure:
     """An ir-measures measure, the name that it was asked for by, and its lowest relevant grade."""
 
     name: str
-    plain: Any
+    plain: PlainMeasure
     """The measure without `rel` or `gains`: the labels that it is given carry those."""
     threshold: float | None
     gains: dict[float, float] | None
@@ -109,7 +114,7 @@ class Measure:
         return np.where((grades < 0) & (labels <= 0), -1, labels)
 
 
-def parse_measures(names: str | Iterable[Any], threshold: float | None = None) -> list[Measure]:
+def parse_measures(names: MeasureNames, threshold: float | None = None) -> list[Measure]:
     """Look names up. `threshold` is the lowest relevant grade where a name gives no `rel`."""
     if threshold is not None and not 0 < threshold < np.inf:
         raise InputError(f"the relevance threshold must be above 0, not {threshold:g}")
@@ -139,7 +144,7 @@ def is_geometric(name: str) -> bool:
     return name.lower() in _GEOMETRIC
 
 
-def split_names(names: str | Iterable[Any]) -> list[str]:
+def split_names(names: MeasureNames) -> list[str]:
     """Names may share a string, but `P.5,10` and `P(rel=2, judged_only=True)@5` are one each."""
     text = names if isinstance(names, str) else " ".join(map(str, names))
     return re.split(r"(?:\s*,\s*|\s+)(?=[^\W\d]|11pt)(?![^(]*\))", text.strip()) if text else []
@@ -154,7 +159,7 @@ def canonical(name: str) -> str:
     return name
 
 
-def _look_up(name: str) -> list[Any]:
+def _look_up(name: str) -> list[PlainMeasure]:
     if found := _look_up_in_trec_eval(name):
         return found
     registry = ir_measures.measures.registry
@@ -181,7 +186,7 @@ def _look_up(name: str) -> list[Any]:
         raise InputError(f"cannot read the measure '{name}'; write it like P(rel=2)@5") from None
 
 
-def _look_up_in_trec_eval(name: str) -> list[Any]:
+def _look_up_in_trec_eval(name: str) -> list[PlainMeasure]:
     """trec_eval's measures and parameters that ir-measures cannot read."""
     if name.startswith("ndcg.") and "=" in name:
         if not re.fullmatch(_GAINS, name[5:]):
@@ -198,7 +203,7 @@ def _look_up_in_trec_eval(name: str) -> list[Any]:
     return [TrecOnly(family, parameters) for parameters in each]
 
 
-def _settle(name: str, measure: Any, threshold: float | None, own_rel: bool) -> Measure:
+def _settle(name: str, measure: PlainMeasure, threshold: float | None, own_rel: bool) -> Measure:
     if isinstance(measure, TrecOnly):
         return Measure(name, measure, threshold or 1, None)
     params = dict(measure.params)
@@ -220,7 +225,7 @@ def _settle(name: str, measure: Any, threshold: float | None, own_rel: bool) -> 
     return Measure(name, plain, rel, gains)
 
 
-def _check_ranges(params: dict[str, Any], rel: Any, gains: Any) -> None:
+def _check_ranges(params: dict[str, Any], rel: object, gains: object) -> None:
     """Refuse what trec_eval would round without a word, or stop the process on."""
     cutoff, recall = params.get("cutoff", 1), params.get("recall", 0)
     if cutoff is True or not 0 < cutoff <= 10**9:

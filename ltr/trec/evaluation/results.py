@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -23,7 +23,10 @@ _LEAST_FOR_LOGARITHM = 0.00001  # as in trec_eval
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(ShownAsSheet):
-    """Every array is aligned with `query_ids`. NaN marks a query that does not count for a run."""
+    """Each system's value of each measure on each judged query. Print it for the means.
+
+    Every array is aligned with `query_ids`. NaN marks a query that does not count for a run.
+    """
 
     query_ids: Sequence[str]
     scores: Mapping[str, Mapping[str, Floats]]
@@ -53,7 +56,7 @@ class Evaluation(ShownAsSheet):
         """A number for each query's person, if people are known. An unknown person is unique."""
         if self.people is None:
             return None
-        numbers: dict[Any, int] = {}
+        numbers: dict[object, int] = {}
         people = (self.people.get(query, (query,)) for query in self.query_ids)
         return np.array([numbers.setdefault(person, len(numbers)) for person in people])
 
@@ -94,12 +97,12 @@ class Evaluation(ShownAsSheet):
         return _mean(choose(self.judged, system, "system"))
 
     def subset(self, query_ids: Iterable[str]) -> Self:
-        """The same, on those of these queries that are judged."""
+        """This evaluation on only those of these queries that are judged."""
         wanted = set(map(str, query_ids))
         return self.at(np.flatnonzero([query in wanted for query in self.query_ids]))
 
     def at(self, rows: Ints) -> Self:
-        """The same, on the queries at these positions."""
+        """This evaluation on only the queries at these positions of `query_ids`."""
         tops = {system: top.at(rows) for system, top in self.tops.items()}
 
         def part(system: str, name: str) -> Floats:
@@ -119,7 +122,7 @@ class Evaluation(ShownAsSheet):
         )
 
     def best_first(self) -> list[str]:
-        """The systems in the order of the first measure; equals in that of the next."""
+        """The systems from best to worst by the first measure. The next ones break ties."""
 
         def standing(system: str) -> list[float]:
             means = [
@@ -130,7 +133,7 @@ class Evaluation(ShownAsSheet):
         return sorted(self.systems, key=standing)
 
     def only(self, systems: Iterable[str]) -> Self:
-        """The same, for these systems in this order."""
+        """This evaluation of only these systems, in this order."""
         return self.renamed({system: system for system in systems})
 
     def renamed(self, names: Mapping[str, str]) -> Self:
@@ -143,7 +146,7 @@ class Evaluation(ShownAsSheet):
         )
 
     def beside(self, other: "Evaluation") -> Self:
-        """With the systems of another evaluation of the same queries."""
+        """This evaluation with the systems of another one, of the same queries, added."""
         if list(other.query_ids) != list(self.query_ids):
             raise InputError("the runs must be scored on the same judgments")
         return replace(
@@ -174,7 +177,7 @@ class Evaluation(ShownAsSheet):
         """A row for each system: its means, their intervals and its judged share."""
         rows = []
         for system in self.systems:
-            row: dict[str, Any] = {"system": system}
+            row: dict[str, object] = {"system": system}
             for measure in self.measures:
                 if measure in self.counts:
                     row[measure] = round(self.mean(system, measure))

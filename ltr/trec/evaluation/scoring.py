@@ -15,7 +15,7 @@ from ltr.trec.evaluation.measures import DEFAULT_MEASURES, parse_measures, split
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.problems import some
 from ltr.trec.qrels import load_qrels
-from ltr.trec.runs import TableLike, load_run, name_runs
+from ltr.trec.runs import Runs, load_run, name_runs
 from ltr.trec.scored import ScoredDocs
 from ltr.trec.spellings import check_spelt_alike
 from ltr.trec.track_qrels import is_track_judgments
@@ -47,8 +47,8 @@ class Rules:
 
 
 def evaluate(
-    qrels: TableLike,
-    runs: TableLike | Iterable[TableLike] | Mapping[str, TableLike],
+    qrels: Any,
+    runs: Runs,
     measures: str | Iterable[Any] | None = None,
     *,
     threshold: float | None = None,

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError, choose
@@ -75,7 +75,7 @@ def _bootstrap(sums: Floats, sizes: Floats, rng: np.random.Generator) -> float:
     return (extreme + 1) / (RESAMPLES + 1)
 
 
-def _studentised(sums: Floats, sizes: Floats) -> Any:
+def _studentised(sums: Floats, sizes: Floats) -> Floats:
     mean, error = mean_and_error(sums, sizes)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(np.round(mean, DECIMALS) == 0, 0, np.abs(mean) / error)
@@ -133,16 +133,20 @@ class PairedTest:
         return not (self.wins or self.losses)
 
 
-def paired_test(a: Any, b: Any, test: str = "t", clusters: Any = None, seed: int = 0) -> PairedTest:
+def paired_test(
+    a: ArrayLike, b: ArrayLike, test: str = "t", clusters: ArrayLike | None = None, seed: int = 0
+) -> PairedTest:
     """Compare two arrays of values on the same requests. `clusters` gives each one's person.
 
     Identical systems have p = 1. With one person, p is NaN. A pair with a NaN is left out.
     """
     method = choose(TESTS, _spelt(test), "test")
-    if len(a) != len(b):
-        raise InputError(f"a paired test needs the same requests, not {len(a)} and {len(b)}")
-    if hasattr(a, "reindex") and hasattr(b, "reindex") and not a.index.equals(b.index):
-        b = b.reindex(a.index)  # pandas series pair by id, not by position
+    if np.size(a) != np.size(b):
+        raise InputError(
+            f"a paired test needs the same requests, not {np.size(a)} and {np.size(b)}"
+        )
+    if hasattr(a, "align") and hasattr(b, "align"):
+        a, b = a.align(b, join="left")  # pandas series pair by id, not by position
     differences = np.round(np.asarray(a, np.float64) - np.asarray(b, np.float64), DECIMALS)
     wins, ties, losses = (int(np.sum(np.sign(differences) == sign)) for sign in (1, 0, -1))
     sums, sizes = by_person(differences, clusters)
@@ -185,7 +189,40 @@ def compare(
     correction: str = "holm",
     seed: int = 0,
 ) -> ResultSheet:
-    """Test each other system against the baseline. Each measure's tests are corrected together."""
+    """Test each other system of an evaluation against a baseline.
+
+    Parameters
+    ----------
+    evaluation
+        From `ltr.evaluate`, or an experiment's `.evaluation`.
+    baseline
+        The name of one of its systems.
+    measures
+        Some of its measures; all by default.
+    test
+        `t`, `wilcoxon`, `randomisation` or `bootstrap`. Each is two-sided and paired, and goes by
+        person if the evaluation knows the people.
+    correction
+        `holm`, `bonferroni`, `fdr` or `none`, applied to each measure's tests together.
+    seed
+        Seeds the draws of the last two tests.
+
+    Returns
+    -------
+    ResultSheet
+        A row for each measure and system: the mean difference `Δ` and its interval, `wins`, `ties`,
+        `losses`, `p`, `corrected p`, and the smallest `detectable` difference. Print it, or take
+        its `.frame`.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> qrels = {"1": {"a": 1}, "2": {"a": 1}}
+    >>> runs = {"old": {"1": {"a": 1}, "2": {"b": 1}}, "new": {"1": {"a": 1}, "2": {"a": 1}}}
+    >>> scored = ltr.evaluate(qrels, runs, "RR")
+    >>> ltr.compare(scored, "old").frame[["system", "Δ", "wins", "p"]].round(2).values.tolist()
+    [['new', 0.5, 1, 0.5]]
+    """
     systems = [system for system in evaluation.systems if system != baseline]
     if not systems:
         raise InputError(f"there is no run to compare with the baseline '{baseline}'")
@@ -222,7 +259,33 @@ def paper_sheet(
     seed: int = 0,
     title: str = "",
 ) -> ResultSheet:
-    """The means, with the best in bold and a mark on each that differs from the baseline's."""
+    """A paper's table of means, with the best in bold and marks of significance.
+
+    Parameters
+    ----------
+    evaluation
+        From `ltr.evaluate`, or an experiment's `.evaluation`.
+    baseline
+        The system to test against: ↑ or ↓ marks a mean that differs from its mean at p < 0.05.
+    test, correction, seed
+        As in `ltr.compare`.
+    title
+        Shown above the table.
+
+    Returns
+    -------
+    ResultSheet
+        A row for each system. `.save("table.tex")` writes it as LaTeX, with its legend.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> qrels = {"1": {"a": 1}, "2": {"a": 1}}
+    >>> runs = {"old": {"1": {"a": 1}, "2": {"b": 1}}, "new": {"1": {"a": 1}, "2": {"a": 1}}}
+    >>> scored = ltr.evaluate(qrels, runs, "RR")
+    >>> ltr.paper_sheet(scored, "old").cells()  # * stands for bold
+    [['system', 'RR'], ['old', '0.5000'], ['new', '*1.0000']]
+    """
     marks, legend = {}, ["The best value is in bold."]
     if lowest := list(filter(lower_is_better, evaluation.measures)):
         legend.append(f"For {' and '.join(lowest)} that is the lowest.")
@@ -234,7 +297,9 @@ def paper_sheet(
             f"↑ and ↓: significantly above and below {baseline} (p < {SIGNIFICANT}, two-sided "
             f"paired {_IN_WORDS[_spelt(test)]}, {_IN_WORDS[correction.lower()]})."
         )
-    rows: dict[str, dict[str, Any]] = {system: {"system": system} for system in evaluation.systems}
+    rows: dict[str, dict[str, object]] = {
+        system: {"system": system} for system in evaluation.systems
+    }
     formats = dict.fromkeys(evaluation.measures, ".4f") | evaluation.formats
     for measure, spec in formats.items():
         means = {system: evaluation.mean(system, measure) for system in rows}

@@ -1,7 +1,6 @@
 """The 2013 and 2014 measures: P@5, MRR and time-biased gain, over a submission's top five."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.trec.columns import texts
 from ltr.trec.evaluation.evaluator import Evaluator
-from ltr.trec.evaluation.measures import canonical, split_names
+from ltr.trec.evaluation.measures import MeasureNames, canonical, split_names
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.problems import Problems, quoted, some
 from ltr.trec.runs import RUN_TABLE, TableLike, sniff
@@ -46,7 +45,7 @@ def time_biased_gain(geography: Floats, description: Floats, website: Floats) ->
 def evaluate_track(
     folder: StrPath,
     runs: Mapping[str, TableLike],
-    measures: str | Iterable[Any] | None = None,
+    measures: MeasureNames | None = None,
     skip_missing: bool = False,
 ) -> Evaluation:
     """Score CSV submissions. A topic that a run lacks counts as 0; the track's script skips it."""
