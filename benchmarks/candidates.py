@@ -99,7 +99,7 @@ def write_task(folder: Path, size: int, cities: int, people: int, trips: int, ra
 def generation(work: str, folder: str) -> Iterable[Case]:
     read = _READ.format(folder=folder)
     ours = timed(
-        _LOAD.format(folder=folder), "for _ in open_study(data).lists_of(data).chunks(): pass"
+        _LOAD.format(folder=folder), "for _ in open_study(data).candidates(data).chunks(): pass"
     )
     yield Case(work, "python", ours, {"BallTree and pandas": timed(read, _TREE + _BY_CATEGORY)})
     peer = script(f"{read}{_TREE}{_BY_CATEGORY}pd.concat(lists).to_parquet('peer.parquet')")
@@ -149,7 +149,7 @@ def cases(work: Path, large: bool) -> Iterable[Case]:
         yield from generation("Candidates for 438 requests from 1.2M venues", folder)
         folder = write_task(work / "pitt", 400_000, 50, 562, 50, 43)
         ours = timed(
-            _LOAD.format(folder=folder), "for _ in open_study(data).lists_of(data).chunks(): pass"
+            _LOAD.format(folder=folder), "for _ in open_study(data).candidates(data).chunks(): pass"
         )
         sample = _READ.format(folder=folder) + _TREE + "requests = requests[requests.lon == -110]"
         peer = timed(sample, _BY_CATEGORY, scale=25)  # two of the 50 contexts

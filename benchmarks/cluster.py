@@ -27,7 +27,7 @@ def measured(work: str, study: Study, client: Client) -> dict[str, object]:
     with ltr.workers(scheduler=client.scheduler.address):
         pairs = len(study.table)
     here, there = (now - then for now, then in zip(clocks(), before, strict=True))
-    sent = cloudpickle.dumps((study.extractor, Audience(study.pipeline.world, study.dataset)))
+    sent = cloudpickle.dumps((study.extractor, Audience(study.world, study.dataset)))
     seconds = {"client's CPU seconds": here, "workers' CPU seconds": there}
     return {"work": work, "pairs": pairs, **seconds, "MB sent to a worker": len(sent) / 2**20}
 

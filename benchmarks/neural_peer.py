@@ -83,7 +83,9 @@ def main(python):
         seconds["ensemble"] = time.process_time() - start
         runs = {"SASRec": folder / "peer.run", "ensemble": ltr.rank(model, study)}
         qrels = study.dataset.qrels[
-            study.dataset.qrels["query_id"].isin(study.asked.requests["query_id"])
+            study.dataset.qrels["query_id"].isin(
+                study.protocol.to_rank(study.dataset).requests["query_id"]
+            )
         ]
         scored = ltr.evaluate(qrels, runs, study.measures)
     rows = [{"system": s, "CPU seconds": seconds[s]} | found for s, found in scored.means().items()]

@@ -81,7 +81,7 @@ def full_size(work: Path, large: bool):
         measure(command, work)
     sample = 200
     setup = PEERS + (
-        "import ltr, dataclasses\nstudy = ltr.open_study('pitt.toml')\ndata = study.given\n"
+        "import ltr, dataclasses\nstudy = ltr.open_study('pitt.toml')\ndata = study.loaded\n"
         f"part = dataclasses.replace(data, requests=data.requests[:{sample}])\n"
         "pairs = ltr.generate_candidates(part, study.settings.candidates)\n"
         "loop = peers.rank_each_request(data, pairs)\nnext(loop)"

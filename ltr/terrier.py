@@ -3,14 +3,15 @@
 Frames here follow PyTerrier: `qid`, `docno`, `label`, and ranks from 0.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyterrier as pt
 
-from ltr.components.world import Audience
+from ltr.candidates.lists import CandidateLists
+from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import distinct_scores, ranks
@@ -18,12 +19,13 @@ from ltr.core.tables.schema import QRELS
 from ltr.data.contracts import as_frame, read_part
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.experiment import run_experiment
-from ltr.experiments.settings import system_name
+from ltr.experiments.settings import SystemLike, system_name
 from ltr.experiments.study import Study, open_study
+from ltr.features.extraction import Extraction
 from ltr.features.table import FeatureTable
 from ltr.model.model import Model
-from ltr.rankers import ranker as rankers
 from ltr.rankers.labelled import LabelledFeatures
+from ltr.rankers.ranker import ranked_rows
 
 _OURS = {"qid": "query_id", "docno": "doc_id", "label": "relevance"}
 
@@ -63,6 +65,15 @@ def _pairs(study: Study, frame: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints]
     return frame.iloc[order].reset_index(drop=True), request[order], venue[order]
 
 
+def _with_candidates(asked: pd.DataFrame, lists: CandidateLists) -> pd.DataFrame:
+    """A row for each candidate of each topic."""
+    data = lists.dataset
+    found = [lists.of(row) for row in _rows(asked["qid"], data.requests["query_id"], "request")]
+    venues = np.concatenate([np.zeros(0, int), *found])
+    rows = asked.iloc[np.repeat(np.arange(len(asked)), list(map(len, found)))]
+    return rows.reset_index(drop=True).assign(docno=data.venues["venue_id"].array[venues])
+
+
 class Candidates(pt.Transformer):  # type: ignore[misc]
     """Topics to their candidates, which are not ranked."""
 
@@ -71,12 +82,7 @@ class Candidates(pt.Transformer):  # type: ignore[misc]
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         pt.validate.query_frame(inp)
-        data = self.study.dataset
-        asked = _rows(inp["qid"], data.requests["query_id"], "request")
-        lists = [self.study.lists.of(row) for row in asked]
-        venues = np.concatenate([np.zeros(0, int), *lists])
-        found = inp.iloc[np.repeat(np.arange(len(inp)), list(map(len, lists)))]
-        return found.reset_index(drop=True).assign(docno=data.venues["venue_id"].array[venues])
+        return _with_candidates(inp, self.study.lists)
 
 
 class Features(pt.Transformer):  # type: ignore[misc]
@@ -84,14 +90,14 @@ class Features(pt.Transformer):  # type: ignore[misc]
 
     def __init__(self, study: Study, packed: bool = False) -> None:
         self.study, self.packed = study, packed
-        pipeline = study.pipeline
-        if not pipeline.learns:
-            self._extract = pipeline.extractor.prepare(Audience(pipeline.world, study.dataset))
+        self._extract: Callable[[Ints, Ints], FeatureTable] = self._out_of_fold
+        if not study.model.learns(study.world):
+            self._extract = study.extractor.prepare(Audience(study.world, study.dataset))
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         pt.validate.result_frame(inp)
         frame, request, venue = _pairs(self.study, inp)
-        table = (self._out_of_fold if self.study.pipeline.learns else self._extract)(request, venue)
+        table = self._extract(request, venue)
         named = pd.DataFrame(table.values, columns=table.names)
         frame = pd.concat([frame.drop(columns=[*named], errors="ignore"), named], axis=1)
         return frame.assign(features=list(table.values)) if self.packed else frame
@@ -108,8 +114,8 @@ class Features(pt.Transformer):  # type: ignore[misc]
 class _Scorer(pt.Transformer):  # type: ignore[misc]
     """Ranks rows that have feature columns, in the order and with the scores of our run files."""
 
-    study: Study
-    seed: int
+    def __init__(self, study: Study, model: Model, world: World) -> None:
+        self.study, self.model, self._audience = study, model, Audience(world, study.dataset)
 
     def _scores(self, table: FeatureTable) -> Floats:
         raise NotImplementedError
@@ -127,46 +133,50 @@ class _Scorer(pt.Transformer):  # type: ignore[misc]
         if inp.empty:
             return inp.assign(score=0.0, rank=0)
         frame, table = self._table(inp)
-        scores = self._scores(table)
-        rows = rankers.ranked_rows(table, scores, self.seed, self.study.settings.depth)
+        scores = self.model.finish(self._audience, table, self._scores(table)).scores
+        rows = ranked_rows(table, scores, self.model.seed, self.study.settings.depth)
         queries = table.query[rows]
         columns = {"score": distinct_scores(queries, scores[rows]), "rank": ranks(queries) - 1}
         return frame.iloc[rows].reset_index(drop=True).assign(**columns).astype({"score": float})
 
 
-def _check_alike(model: Model, study: Study) -> None:
-    """Features made in another way than in training would silently give other scores."""
-    free = {"groups", "recompute", "plugins", "retriever", "runs"}
-    embeddings = study.embedding_model(model.ranker.features) or model.features.embeddings
-    ours = study.pinned_features.but(embeddings=embeddings)
-    if model.features.model_dump(exclude=free) != ours.model_dump(exclude=free):
-        raise InputError(
-            "the model was trained with other feature settings; open the study with them, as "
-            "ltr.open_study(source, features=model.features)"
-        )
-
-
 class Ranker(_Scorer, pt.Estimator):  # type: ignore[misc]
-    """A system, a ranker of your own, or a saved model. One that learns must be `fit` first."""
+    """A system, a ranker of your own, or a Model. A system that learns must be `fit` first.
 
-    def __init__(self, study: Study, system: Any = "ensemble") -> None:
-        self.study, self.seed = study, study.settings.seed
-        self.ranker: rankers.Ranker | None = None
-        self._trainer = study.trainer()
+    A Model is a whole pipeline: it makes its own features and, given topics, its own candidates.
+    """
+
+    def __init__(self, study: Study, system: SystemLike | Model = "ensemble") -> None:
+        self._extract: Extraction | None = None
         if isinstance(system, Model):
-            _check_alike(system, study)
-            self.system, self.ranker, self.seed = (
-                system.system,
-                study.ranker_of(system),
-                system.seed,
+            model, world = study.model_for(study.dataset, system)
+            super().__init__(study, model, world)
+            self._trainer, self._is_fitted = study.trainer(), True
+            self._extract = (
+                model.extractor(world).only(model.ranker.features).prepare(self._audience)
             )
-        else:
-            self.system = system_name(system)
-            self._trainer = open_study(study, systems=system).trainer()
-            if not self._trainer.system(self.system).learn:
-                self.ranker = self._trainer.fixed(self.system, study.extractor.names)
+            return
+        name, self._trainer = system_name(system), open_study(study, systems=system).trainer()
+        super().__init__(study, replace(study.model, system=name), study.world)
+        self._is_fitted = not self._trainer.system(name).learn
+        if self._is_fitted:
+            self.model = replace(
+                self.model, ranker=self._trainer.fixed(name, study.extractor.names)
+            )
 
-    def fit(self, results: pd.DataFrame, labels: pd.DataFrame, *validation: Any) -> None:
+    def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        if self._extract and "docno" not in inp:
+            pt.validate.query_frame(inp)
+            inp = _with_candidates(inp, self.model.find_candidates(self._audience))
+        return super().transform(inp)
+
+    def _table(self, inp: pd.DataFrame) -> tuple[pd.DataFrame, FeatureTable]:
+        if self._extract is None:
+            return super()._table(inp)
+        frame, request, venue = _pairs(self.study, inp)
+        return frame, self._extract(request, venue)
+
+    def fit(self, results: pd.DataFrame, labels: pd.DataFrame, *validation: pd.DataFrame) -> None:
         """Learn from the judgments of these results' topics alone. Validation data is not used."""
         seen = labels[labels["qid"].isin(results["qid"])].rename(columns=_OURS)
         if seen.empty:
@@ -174,20 +184,21 @@ class Ranker(_Scorer, pt.Estimator):  # type: ignore[misc]
         seen = as_frame("qrels", read_part(QRELS, seen[[*_OURS.values()]])[0])
         dataset = replace(self.study.dataset, qrels=seen)
         data = LabelledFeatures.of(self._table(results)[1], dataset, self.study.measures[0])
-        self.ranker = self._trainer.fit(self.system, data.take(data.active))
+        ranker = self._trainer.fit(self.model.system, data.take(data.active))
+        self.model, self._is_fitted = replace(self.model, ranker=ranker), True
 
     def _scores(self, table: FeatureTable) -> Floats:
-        if self.ranker is None:
-            raise InputError(f"{self.system} learns: call fit first, or use OutOfFold")
-        return self.ranker.score(table)
+        if not self._is_fitted:
+            raise InputError(f"{self.model.system} learns: call fit first, or use OutOfFold")
+        return self.model.ranker.score(table)
 
 
 class OutOfFold(_Scorer):
     """Ranks each topic with the model of the fold that held it out, as `ltr experiment` does."""
 
-    def __init__(self, study: Study, system: Any = "ensemble") -> None:
+    def __init__(self, study: Study, system: SystemLike = "ensemble") -> None:
         experiment = run_experiment(study, [system])
-        self.study, self.seed = study, study.settings.seed
+        super().__init__(study, experiment.model(system_name(system)), study.world)
         self._folds = experiment.validation.folds
         self._rankers = experiment.outcomes[system_name(system)].rankers
 

@@ -12,8 +12,8 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import ltr
 from ltr.core.parallel import parallel_map
+from ltr.features import chunks
 from ltr.features.extraction import Extractor
-from ltr.model import pipeline
 
 
 def loopback(count, **options):
@@ -44,7 +44,7 @@ def results(town, quick, path):
 def test_folds_cells_and_chunks_survive_a_killed_worker(
     address, town, quick, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(pipeline, "CHUNK_PAIRS", 500)
+    monkeypatch.setattr(chunks, "CHUNK_PAIRS", 500)
     mark = tmp_path / "killed"
 
     class DieOnce(WorkerPlugin):
@@ -75,7 +75,7 @@ def test_the_workers_make_the_features_from_little_more_than_the_tables(address,
         sent.append(len(cloudpickle.dumps(work)))
         return parallel_map(work, chunks)
 
-    monkeypatch.setattr(pipeline, "parallel_map", measuring)
+    monkeypatch.setattr(chunks, "parallel_map", measuring)
     monkeypatch.setattr(Extractor, "prepare", None)  # here, and not in the workers' processes
     with ltr.workers(scheduler=address):
         np.testing.assert_array_equal(remote.table.values, expected.values)

@@ -46,11 +46,8 @@ def test_pyterriers_own_learners_take_our_features(town_study, features):
     assert len((pipeline % 3)(topics)) == 3 * len(topics)
 
 
-def test_a_model_needs_features_made_as_in_its_training(town_study):
-    model = ltr.train(town_study, "linear", features={"venue_numbers": False})
-    with pytest.raises(ltr.InputError, match="other feature settings"):
-        terrier.Ranker(town_study, model)
-    study = ltr.open_study(town_study, features=model.features)
+def test_a_model_makes_its_features_as_in_its_training(town_study):
+    study, model = town_study, ltr.train(town_study, "linear", features={"venue_numbers": False})
     pipeline = terrier.Candidates(study) >> terrier.Features(study) >> terrier.Ranker(study, model)
     expected = ltr.rank(model, town_study)["score"]
     assert pipeline(terrier.topics(study))["score"].tolist() == expected.tolist()

@@ -8,7 +8,7 @@ from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
 from ltr.preferences.glosses import key_terms
 from ltr.preferences.venue_texts import VenueTexts
-from ltr.preferences.wishes import has_wishes, wishes_of
+from ltr.preferences.wishes import wishes_of
 
 
 class Bm25Generator(CandidateGenerator):
@@ -18,10 +18,10 @@ class Bm25Generator(CandidateGenerator):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        return None if has_wishes(world, "query", "categories") else "queries or wanted categories"
+        return None if world.may_bring("query", "categories") else "queries or wanted categories"
 
     def prepare(self, audience: Audience) -> Generate:
-        reach, count = audience.shared(Reach), self.world.settings.candidates.per_wish
+        reach, count = audience.shared(Reach, self.settings), self.settings.per_wish
 
         def generate(row: int) -> Ints:
             if not (terms := key_terms(audience.shared(wishes_of)[row].words)):

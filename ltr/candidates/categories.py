@@ -8,7 +8,6 @@ from functools import lru_cache
 import numpy as np
 
 from ltr.candidates.collection import Collection, Context
-from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.candidates.nearest import NearestGenerator
 from ltr.candidates.settings import CandidateSettings
@@ -29,7 +28,7 @@ class CategoryGenerator(CandidateGenerator):
         return not (world.dataset.protocol.predicts_visits or NearestGenerator.suits(world))
 
     def prepare(self, audience: Audience) -> Generate:
-        rules, settings = audience.shared(Eligibility), self.world.settings.candidates
+        rules, settings = self.rules(audience), self.settings
         collection = rules.collection
 
         @lru_cache(_KEPT)

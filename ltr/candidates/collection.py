@@ -159,8 +159,6 @@ class Collection:
         km = arc_km(self._points[rows], _vector(*point or (np.nan, np.nan)))
 
         def lots(tied: Ints) -> Ints:
-            if "lots" in vars(self):  # else hashing a million ids would cost more than these few
-                return self.lots[rows[tied]]
             return hash_ids(self.venues["venue_id"].array[rows[tied]].tolist(), self._seed)
 
         return rows[order(np.zeros(len(rows), int), -np.nan_to_num(km, nan=np.inf), lots)]

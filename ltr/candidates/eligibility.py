@@ -9,6 +9,7 @@ from scipy import sparse
 from ltr.candidates.collection import Collection, Context
 from ltr.candidates.lists import rows_by_key
 from ltr.candidates.selection import known_visits, select_venues
+from ltr.candidates.settings import CandidateSettings
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.data.dataset import Dataset
@@ -20,12 +21,12 @@ _NONE = np.zeros(0, int)
 
 
 class Eligibility:
-    """The rules for one audience. Nothing here reads the judgments."""
+    """The venues that each of some requests may be offered. Nothing here reads the judgments."""
 
-    def __init__(self, audience: Audience) -> None:
+    def __init__(self, audience: Audience, settings: CandidateSettings) -> None:
         world, data = audience.world, audience.dataset
-        self._settings, self._people = world.settings.seeded_candidates, audience.person
-        self.collection = world.shared(collection_of)
+        self._settings, self._people = settings, audience.person
+        self.collection = world.shared(collection_of, settings.seed or 0)
         self.contexts = self.collection.locate(contexts_of(data, audience.local_times))
         self.allowed = self._allowed(data)
         """The venues that anyone may be offered."""
@@ -114,9 +115,9 @@ def among(venues: Ints, others: Ints) -> Bools:
     return np.asarray(known.take(np.searchsorted(known, venues), mode="clip") == venues)
 
 
-def collection_of(world: World) -> Collection:
+def collection_of(world: World, seed: int) -> Collection:
     """The world's venues, indexed."""
-    return Collection(world.listed, world.settings.seeded_candidates.seed or 0)
+    return Collection(world.listed, seed)
 
 
 def contexts_of(dataset: Dataset, local_times: pd.Series) -> list[Context]:

@@ -1,6 +1,5 @@
 """The venues that most of the person's friends have been to."""
 
-from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate, in_blocks
 from ltr.components.world import Audience
 from ltr.core.arrays import Ints
@@ -15,8 +14,8 @@ class FriendsGenerator(CandidateGenerator):
     lacks = staticmethod(lacks_friends)
 
     def prepare(self, audience: Audience) -> Generate:
-        visits, rules = audience.shared(RequestVisits), audience.shared(Eligibility)
-        friendships, count = self.world.shared(Friendships), self.world.settings.candidates.friends
+        visits, rules = audience.shared(RequestVisits), self.rules(audience)
+        friendships, count = self.world.shared(Friendships), self.settings.friends
 
         def generate(rows: Ints) -> dict[int, Ints]:
             lists: dict[int, Ints] = {}

@@ -1,69 +1,90 @@
 """The candidates stage: run the generators that suit the data, and merge their lists."""
 
+import logging
+
 import numpy as np
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.candidates.lists import CandidateLists, paired_rows
+from ltr.candidates.narrowing import narrowed
 from ltr.candidates.outside_run import RunGenerator
 from ltr.candidates.registry import GENERATORS
+from ltr.candidates.settings import CandidateSettings
 from ltr.components.future import Answer
 from ltr.components.stage import Stage, makers_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
 from ltr.core.errors import InputError, choose
+from ltr.data.ids import is_in
+
+log = logging.getLogger(__name__)
 
 GIVEN = "given"
 """Stands for the candidates that a request brings, among the names of generators."""
 _NONE = np.zeros(0, int)
 
 
+def suitable_generators(world: World, settings: CandidateSettings) -> list[str]:
+    """The generators that the data allows and that suit it. Ours only if a request needs them."""
+    data, known = world.dataset, makers_of(GENERATORS, settings.plugins, CandidateGenerator)
+    given = data.features if data.candidates is None else data.candidates
+    needed = given is None or not is_in(data.requests["query_id"], given["query_id"]).all()
+    return [
+        name
+        for name, maker in known.items()
+        if (needed or maker.label) and not maker.lacks(world) and maker.model.suits(world)
+    ]
+
+
 class CandidateFinder(Stage[CandidateGenerator, Generate]):
-    """The generators of one collection, ready for any requests.
+    """The generators that some settings name, ready for any requests in a world."""
 
-    Unless generators are named, a request that brings candidates gets none from ours.
-    """
-
-    def __init__(self, world: World) -> None:
-        settings = world.settings.candidates
+    def __init__(self, world: World, settings: CandidateSettings) -> None:
         runs = [RunGenerator(name, run) for name, run in settings.runs.items()]
-        if runs:
-            settings = settings.but(generators=[*settings.generators, *(run.name for run in runs)])
         known = makers_of([*GENERATORS, *runs], settings.plugins, CandidateGenerator)
-        named = [name for name in settings.generators if name != GIVEN]
-        for name in named:
-            if lack := choose(known, name, "generator").lacks(world):
+        named = [*settings.generators, *(run.name for run in runs)]
+        if settings.prefer_given:
+            named += [n for n in suitable_generators(world, settings) if known[n].label]
+        chosen = {}
+        for name in (name for name in named if name != GIVEN):
+            if not (lack := choose(known, name, "generator").lacks(world)):
+                chosen[name] = known[name]
+            elif settings.prefer_given:  # it was chosen for other data
+                log.warning("The generator %s finds nothing here, as it needs %s.", name, lack)
+            else:
                 raise InputError(f"the generator {name} needs {lack}")
-        ours = {name for name, maker in known.items() if not maker.label}
-        unasked = [n for n in known if n not in ours or settings.method in (n, "auto")]
-        chosen = (
-            named
-            if settings.generators
-            else [
-                name
-                for name in unasked
-                if name == settings.method
-                or (not known[name].lacks(world) and known[name].model.suits(world))
-            ]
-        )
-        super().__init__(world, {name: known[name] for name in chosen})
-        self._takes_given = not settings.generators or GIVEN in settings.generators
-        self._fallbacks = set() if settings.generators else ours
+        super().__init__(world, settings, chosen)
+        self.settings = settings
+        self._takes_given = settings.prefer_given or not named or GIVEN in named
 
     def lists(self, audience: Audience) -> CandidateLists:
-        """The candidates of the audience's requests, made as they are asked for."""
+        """The candidates of the audience's requests, made as they are asked for.
+
+        Candidates that are given, or come from a run, are taken as they are.
+        """
         data = audience.dataset
         pairs = data.features if data.candidates is None else data.candidates
         given = paired_rows(data, pairs) if pairs is not None and self._takes_given else {}
         parts: dict[str, Generate] = {GIVEN: lambda row: given.get(row, _NONE)} if given else {}
         for name in self.makers:
-            served = given if name in self._fallbacks else {}
+            served = given if self.settings.prefer_given and not self.makers[name].label else {}
             if len(served) < len(data.requests):
                 parts[name] = self._eligible(name, audience, served)
-        return CandidateLists.merged(data, parts)
+        if self.settings.runs or not self.world.may_bring(
+            "query", "categories", "likes", "dislikes"
+        ):
+            return CandidateLists.merged(data, parts)
+
+        def kept(row: int, venues: Ints) -> Ints | slice:
+            if row in given:
+                return slice(None)
+            return narrowed(audience, self.settings.per_query, row, venues)
+
+        return CandidateLists.merged(data, parts, kept)
 
     def _eligible(self, name: str, audience: Audience, served: dict[int, Ints]) -> Generate:
-        generate, rules = self.prepared(name, audience), audience.shared(Eligibility)
+        generate, rules = self.prepared(name, audience), audience.shared(Eligibility, self.settings)
         as_it_is = self.makers[name].model.follows_rules
 
         def eligible(row: int) -> Ints:

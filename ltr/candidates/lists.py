@@ -37,12 +37,21 @@ class CandidateLists:
     """The requests that are meant to have a list, if not all are."""
 
     @classmethod
-    def merged(cls, dataset: Dataset, parts: Mapping[str, Callable[[int], Ints]]) -> Self:
-        """The union of some generators' lists."""
-
+    def merged(
+        cls,
+        dataset: Dataset,
+        parts: Mapping[str, Callable[[int], Ints]],
+        kept: Callable[[int, Ints], Ints | slice] = lambda row, venues: slice(None),
+    ) -> Self:
+        """The union of some generators' lists, at the positions that are `kept` of it."""
         if len(parts) == 1:
             ((name, generate),) = parts.items()
-            only = _Remembered(lambda row: (generate(row).astype(np.int32),), len(dataset.requests))
+
+            def alone(row: int) -> tuple[Ints]:
+                venues = generate(row)
+                return (venues[kept(row, venues)].astype(np.int32),)
+
+            only = _Remembered(alone, len(dataset.requests))
             return cls(dataset, lambda row: only(row)[0], {name: lambda row: only(row)[0]})
         bits = 1 << np.arange(len(parts))
         generators, kind = tuple(parts.values()), np.min_scalar_type(bits.sum())
@@ -52,7 +61,8 @@ class CandidateLists:
             lists = [_NONE, *(generate(row) for generate in generators)]
             venues, at = np.unique(np.concatenate(lists), return_inverse=True)
             givers = np.bincount(at, np.repeat(bits, list(map(len, lists[1:]))))
-            return venues.astype(np.int32), givers.astype(kind)
+            positions = kept(row, venues)
+            return venues[positions].astype(np.int32), givers[positions].astype(kind)
 
         union = _Remembered(merge, len(dataset.requests))
 
@@ -72,6 +82,10 @@ class CandidateLists:
 
         parts = {name: among([each.parts[name] for each in lists]) for name in lists[0].parts}
         return cls(lists[0].dataset, among([each.of for each in lists]), parts, which >= 0)
+
+    def only(self, requests: Bools) -> Self:
+        """With empty lists for all other requests."""
+        return self.chosen([self], np.where(requests, 0, -1))
 
     @cached_property
     def sizes(self) -> Ints:

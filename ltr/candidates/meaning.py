@@ -7,7 +7,7 @@ from ltr.candidates.reach import Reach
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
 from ltr.preferences.matching import LOOSE, TIER, Matcher
-from ltr.preferences.wishes import has_wishes, shared_wishes, wishes_of
+from ltr.preferences.wishes import shared_wishes, wishes_of
 
 
 class MeaningGenerator(CandidateGenerator):
@@ -17,17 +17,17 @@ class MeaningGenerator(CandidateGenerator):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        known = has_wishes(world, "likes", "query", "categories") or world.has_profiles
+        known = world.may_bring("likes", "query", "categories") or world.has_profiles
         return None if known else "likes, queries or rated examples"
 
     @staticmethod
     def suits(world: World) -> bool:
-        wishes = has_wishes(world, "likes", "query", "categories")
+        wishes = world.may_bring("likes", "query", "categories")
         return wishes and not world.dataset.protocol.predicts_next_venue
 
     def prepare(self, audience: Audience) -> Generate:
-        matcher, reach = self.world.shared(Matcher), audience.shared(Reach)
-        count = self.world.settings.candidates.per_wish
+        matcher, reach = self.world.shared(Matcher), audience.shared(Reach, self.settings)
+        count = self.settings.per_wish
 
         def generate(row: int) -> Ints:
             wishes, found = audience.shared(wishes_of)[row], [np.zeros(0, int)]

@@ -1,6 +1,5 @@
 """The venues that lie closest among those that the person has been to, however little known."""
 
-from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
@@ -24,9 +23,9 @@ class NeighbourhoodGenerator(CandidateGenerator):
         return bool(len(requests) and requests["lat"].isna().all())
 
     def prepare(self, audience: Audience) -> Generate:
-        histories, rules = audience.shared(Histories), audience.shared(Eligibility)
+        histories, rules = audience.shared(Histories), self.rules(audience)
         count, places = (
-            rules.length(self.world.settings.candidates.neighbourhood),
+            rules.length(self.settings.neighbourhood),
             self.world.places,
         )
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
@@ -26,13 +25,13 @@ class NextGenerator(CandidateGenerator):
         return "venue_id" in world.dataset.requests
 
     def prepare(self, audience: Audience) -> Generate:
-        world, rules = self.world, audience.shared(Eligibility)
+        world, rules = self.world, self.rules(audience)
         steps, points = world.shared(Transitions), world.timeline.count_before(audience.seconds)
         starts, stops = steps.spans(audience.shared(Histories).present, points)
 
         def generate(row: int) -> Ints:
             arrivals = steps.arrivals(max(starts[row], stops[row] - _LATEST_STEPS), stops[row])
             venues, counts = np.unique(arrivals, return_counts=True)
-            return rules.best(row, venues, counts, world.settings.candidates.next)
+            return rules.best(row, venues, counts, self.settings.next)
 
         return generate

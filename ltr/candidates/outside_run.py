@@ -21,6 +21,6 @@ class RunGenerator(CandidateGenerator):
 
     def prepare(self, audience: Audience) -> Generate:
         run = read_outside(self.name, self.run, audience.dataset)
-        top = run[run["rank"] <= self.world.settings.candidates.run_depth]
+        top = run[run["rank"] <= self.settings.run_depth]
         lists = rows_by_key(top["request"].to_numpy(), top["venue"].to_numpy())
         return lambda row: lists.get(row, np.zeros(0, int))

@@ -1,6 +1,5 @@
 """The venues that the person has been to."""
 
-from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.components.world import Audience, World
 from ltr.history.histories import Histories, lacks_visits
@@ -17,6 +16,6 @@ class OwnGenerator(CandidateGenerator):
         return not world.dataset.protocol.bars_visited_venues
 
     def prepare(self, audience: Audience) -> Generate:
-        histories, rules = audience.shared(Histories), audience.shared(Eligibility)
-        count = self.world.settings.candidates.own
+        histories, rules = audience.shared(Histories), self.rules(audience)
+        count = self.settings.own
         return lambda row: rules.best(row, *histories.visited(row), count)

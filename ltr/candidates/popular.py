@@ -4,7 +4,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
@@ -26,9 +25,9 @@ class PopularGenerator(CandidateGenerator):
     lacks = staticmethod(lacks_visits)
 
     def prepare(self, audience: Audience) -> Generate:
-        visits, rules = audience.shared(RequestVisits), audience.shared(Eligibility)
+        visits, rules = audience.shared(RequestVisits), self.rules(audience)
         histories, places = audience.shared(Histories), self.world.places
-        count = rules.length(self.world.settings.candidates.popular)
+        count = rules.length(self.settings.popular)
 
         @lru_cache(8)
         def busiest(matrix: VisitMatrix) -> Ints:

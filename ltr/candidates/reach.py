@@ -3,6 +3,7 @@
 import numpy as np
 
 from ltr.candidates.eligibility import Eligibility
+from ltr.candidates.settings import CandidateSettings
 from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
 from ltr.core.geo import chord_of
@@ -13,9 +14,9 @@ _APART = 1000  # keys count for this much more than distances, which are at most
 class Reach:
     """Unlike `Collection.within`, it sorts and reads the hours of only those that it gives."""
 
-    def __init__(self, audience: Audience) -> None:
-        self._rules, self._places = audience.shared(Eligibility), audience.places
-        self._venues, self._km = audience.world.places, audience.world.settings.candidates.reach_km
+    def __init__(self, audience: Audience, settings: CandidateSettings) -> None:
+        self._rules, self._places = audience.shared(Eligibility, settings), audience.places
+        self._venues, self._km = audience.world.places, settings.reach_km
 
         self._latest: tuple[int, Ints, Floats] | None = None
 

@@ -1,13 +1,13 @@
 """The settings of candidate generation."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from ltr.components.plugins import Plugins, objects_as_plugins
 from ltr.components.settings import OutsideRuns
 from ltr.core.geo import DEFAULT_RADIUS_KM
-from ltr.core.settings import Flag, Names, Settings
+from ltr.core.settings import Flag, Names, Setting, Settings
 
 
 class SelectionSettings(Settings):
@@ -38,8 +38,8 @@ class CandidateSettings(Settings):
     """Run files whose venues are the candidates, together with those of any named generators."""
     run_depth: int = Field(default=1000, ge=1)
     """How many venues each of those runs gives for a request."""
-    method: Literal["auto", "categories", "nearest"] = "auto"
-    """One generator alone, for the requests that bring no candidates."""
+    prefer_given: bool = False
+    """A request that brings candidates keeps them, and gets none from our named generators."""
     per_category: int = Field(default=20, ge=1)
     """Venues for each category of the person's rated examples. The PITT runs took 1 and 20."""
     radius_km: Annotated[float | None, Flag(only=("submit", "suggest"))] = Field(None, gt=0)
@@ -50,8 +50,10 @@ class CandidateSettings(Settings):
     """The length of the list where the person, or most venues in reach, have no categories."""
     per_wish: int = Field(default=50, ge=1)
     """Venues that `meaning` finds for each like or query, and that `bm25` finds for a query."""
+    per_query: int | None = Field(default=None, ge=1)
+    """Keep only a query's likeliest venues. Unset: all of them, or 100 for a visitor."""
     nearest: int | None = Field(default=None, ge=1)
-    """The length of that generator's list. Unset: 200, or 30 beside those that use check-ins."""
+    """The length of that generator's list. Unset: 200; 30 beside `own`; 1000 for a visitor."""
     own: int = Field(default=200, ge=0)
     """The most of the person's own venues."""
     next: int = Field(default=30, ge=0)
@@ -73,10 +75,12 @@ class CandidateSettings(Settings):
     seed: int | None = Field(default=None, ge=0)
     """Seeds the order of tied venues, and the selection's sample. Unset, the experiment's seed."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _own(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return objects_as_plugins(values, "generators")
+    def __init__(self, /, **values: Setting) -> None:
+        # Experiment files may have `method`: one generator, for requests that bring no candidates.
+        method = values.pop("method", "auto")
+        if method not in ("auto", None) and not values.get("generators"):
+            values |= {"generators": [method], "prefer_given": True}
+        super().__init__(**objects_as_plugins(values, "generators"))
 
     @property
     def reach_km(self) -> float:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate, in_blocks
 from ltr.components.world import Audience
 from ltr.core.arrays import Ints
@@ -17,8 +16,8 @@ class SimilarPeopleGenerator(CandidateGenerator):
     lacks = staticmethod(lacks_visits)
 
     def prepare(self, audience: Audience) -> Generate:
-        visits, rules = audience.shared(RequestVisits), audience.shared(Eligibility)
-        count = rules.length(self.world.settings.candidates.similar_people)
+        visits, rules = audience.shared(RequestVisits), self.rules(audience)
+        count = rules.length(self.settings.similar_people)
 
         def generate(rows: Ints) -> dict[int, Ints]:
             lists: dict[int, Ints] = dict.fromkeys(rows.tolist(), rows[:0])

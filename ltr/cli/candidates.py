@@ -114,7 +114,7 @@ def candidates(
         return _print_facts("Saved", {"venues": len(venues), "file": out}, as_json)
 
     from ltr.candidates.sourced_dataset import count_dataset_calls
-    from ltr.experiments.candidate_files import write_candidates
+    from ltr.experiments.steps import write_candidates
     from ltr.experiments.study import open_study
 
     if Path(dataset).is_file() and is_source(dataset):
@@ -138,7 +138,7 @@ def candidates(
     sources = open_sources(source, cache_hours) if source else []
     if dry_run:
         settings = study.settings.candidates
-        calls = count_dataset_calls(study.given, sources, settings, examples_city=city)
+        calls = count_dataset_calls(study.loaded, sources, settings, examples_city=city)
         return _print_calls(calls, as_json)
     facts = write_candidates(
         study, out, judged=judged, venues=sources, examples_city=city, save=save

@@ -45,14 +45,13 @@ def suggest(
     """Suggest venues for a person, a place and a time, each with its reasons."""
     from ltr.suggest.suggesting import suggest_venues
     from ltr.suggest.suggestion import suggestions_sheet
-    from ltr.suggest.visit import titles_of
 
     suggestions = suggest_venues(
         source,
         near,
         time,
-        likes=[*(like or ()), *titles_of(likes or (), user)],
-        dislikes=[*(dislike or ()), *titles_of(dislikes or (), user)],
+        likes=[*(like or ()), *filter(None, [likes])],
+        dislikes=[*(dislike or ()), *filter(None, [dislikes])],
         query=query,
         categories=category or (),
         ratings=dict(map(_rating, rate or ())),

@@ -12,7 +12,8 @@ class Component(ABC):
     """Work is done once at each level: on the venues in `__init__`, on the people in `prepare`,
     and on single requests in the function that `prepare` returns.
 
-    A class is made with the world. An object is copied, and given it as `self.world`.
+    A class is made with the world. An object is copied, and given it as `self.world`. Both
+    get their own table of settings, `[candidates]` or `[features]`, as `self.settings`.
     """
 
     name: ClassVar[str]

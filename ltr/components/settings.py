@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from ltr.components.plugins import as_list
 from ltr.core.files import is_path
+from ltr.core.settings import Flag, Settings
 from ltr.trec.runs import name_runs
 
 IN_MEMORY = "(made in Python)"
@@ -34,3 +35,32 @@ OutsideRuns = Annotated[
     dict[str, Annotated[Any, PlainSerializer(_label)]], BeforeValidator(_by_name)
 ]
 """Files, or in Python also frames, by name."""
+
+
+class CollaborativeSettings(Settings):
+    """The models of who has been where. The defaults were chosen on validation data."""
+
+    neighbours: int = Field(100, ge=1)
+    """The similar people whose venues count."""
+    ridge: float = Field(50.0, gt=0)
+    """The linear autoencoder's penalty."""
+    rarity: float = Field(0.5, ge=0, le=2)
+    """In the autoencoder, a shared venue counts as 1 / its visitors to this power."""
+    factors: int = Field(128, ge=1, le=1024)
+    """The size of the matrix factorisation."""
+    regularisation: float = Field(30.0, gt=0)
+    """Its penalty."""
+    confidence: float = Field(10.0, ge=1)
+    """How much more a visit weighs in it than no visit."""
+
+
+class WorldSettings(Settings):
+    """What generators and feature groups alike see of a dataset. They are under `[features]`."""
+
+    venue_numbers: Annotated[bool, Flag()] = True
+    """Use the venues' ratings and counts. Turn off if they were collected after the judgments."""
+    embeddings: Annotated[str, Flag(metavar="MODEL", only=("suggest",))] = "auto"
+    """A model on the Hugging Face hub, its folder, or none. auto is $LTR_EMBEDDINGS, or MiniLM."""
+    history: Annotated[int, Flag()] = Field(2000, ge=1)
+    """How many of a person's latest check-ins describe them. Language models are shown 49."""
+    collaborative: CollaborativeSettings = Field(default_factory=CollaborativeSettings)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
@@ -19,6 +19,7 @@ from ltr.components.world import Audience, World
 from ltr.core.cache import fingerprint
 from ltr.core.errors import InputError
 from ltr.core.once import Once
+from ltr.core.settings import Settings
 from ltr.data.timeline import WARM_UP_SHARE
 
 C = TypeVar("C", bound=Component)
@@ -61,14 +62,24 @@ class Maker:
             lack: str | None = self.model.lacks(world)
         return lack
 
-    def make(self, world: World) -> Any:
+    def make(self, world: World, settings: Settings) -> Any:
+        """The component. One that has `settings` of its own keeps those."""
+        is_class = isinstance(self.model, type)
         with self.blamed():
-            if not isinstance(self.model, type):
-                made = copy.deepcopy(self.model)
-            else:
-                made = self.model(world) if _takes_world(self.model) else self.model()
+            made = self.model.__new__(self.model) if is_class else copy.deepcopy(self.model)
+            if not hasattr(made, "settings"):
+                made.settings = settings
+            if is_class:
+                made.__init__(*[world] * _takes_world(self.model))
         made.world = world
         return made
+
+
+class _Probe(NamedTuple):
+    """What was found by asking a user's component about a past without its future."""
+
+    reads_future: bool = False
+    fails_early: bool = False
 
 
 def _takes_world(kind: type) -> bool:
@@ -98,12 +109,10 @@ class Stage(ABC, Generic[C, F]):
     Copies made by `knowing` share the components' work on the venues.
     """
 
-    def __init__(self, world: World, makers: Mapping[str, Maker]) -> None:
-        self.world, self.makers = world, dict(makers)
+    def __init__(self, world: World, settings: Settings, makers: Mapping[str, Maker]) -> None:
+        self.world, self._settings, self.makers = world, settings, dict(makers)
         self.states: Mapping[str, State] = {}
-        self._made = Once()
-        self._weekly: set[str] = set()
-        self._failed_early: set[str] = set()
+        self._made, self._probed = Once(), Once()
 
     @property
     def learners(self) -> list[str]:
@@ -111,7 +120,7 @@ class Stage(ABC, Generic[C, F]):
 
     def component(self, name: str) -> C:
         """One component, unfitted, in the stage's own world."""
-        made: C = self._made(name, lambda: self.makers[name].make(self.world))
+        made: C = self._made(name, lambda: self.makers[name].make(self.world, self._settings))
         return made
 
     def learn(self, audience: Audience, qrels: pd.DataFrame) -> dict[str, State]:
@@ -119,7 +128,7 @@ class Stage(ABC, Generic[C, F]):
         states = {}
         for name in self.learners:
             maker = self.makers[name]
-            learner = maker.make(audience.world)
+            learner = maker.make(audience.world, self._settings)
             with maker.blamed():
                 states[name] = learned_by(learner, partial(learner.fit, audience, qrels.copy()))
             if is_by_row(states[name], self.world.venue_ids):
@@ -139,15 +148,14 @@ class Stage(ABC, Generic[C, F]):
             if maker.overrides("note"):
                 with maker.blamed():
                     notes.append(self.component(name).note())
-        notes += [
-            f"{name} reads check-ins from after a request, so it is given only those before the "
-            "request's week."
-            for name in sorted(self._weekly)
-        ]
-        notes += [
-            f"{name} fails on the few check-ins before the first requests, and gives them nothing."
-            for name in sorted(self._weekly & self._failed_early)
-        ]
+            if maker.label and not self.world.visitors:
+                probe = self._probe(name, Audience(self.world, self.world.dataset))
+                notes += [
+                    f"{name} reads check-ins from after a request, so it is given only those "
+                    "before the request's week." * probe.reads_future,
+                    f"{name} fails on the few check-ins before the first requests, and gives them "
+                    "nothing." * (probe.reads_future and probe.fails_early),
+                ]
         return list(dict.fromkeys(filter(None, notes)))
 
     def check_plugins(self, audience: Audience) -> None:
@@ -158,45 +166,62 @@ class Stage(ABC, Generic[C, F]):
 
     def prepared(self, name: str, audience: Audience) -> F:
         """A component's function for these requests, which cannot see their future."""
-        function = self._prepare(name, audience)
-        label = self.makers[name].label
-        if not label or not (audience.seconds <= self.world.shared(history_end)).any():
-            return function
-        build = partial(self._in_the_past, name)
-        whole = self._one_by_one(name, function, audience)
-        if name not in self._weekly and not reads_future(whole, build, audience):
-            return function
-        by_week = partial(week_by_week, build, self._unknown(name), self.world.shared(history_end))
-        weekly = by_week(audience)
-        if name not in self._weekly and reads_future(weekly, by_week, audience):
-            raise InputError(
-                f"{label} answers differently for a request once later requests are taken away, "
-                "and those can give its answer away; use only each request's own row, and seed "
-                "any random choice"
-            )
-        self._weekly.add(name)
-        return self._from_answers(name, weekly)
+        if self.makers[name].label and self._probe(name, audience).reads_future:
+            return self._from_answers(name, self._weekly(name, [], audience))
+        return self._prepare(name, audience)
 
-    def _in_the_past(self, name: str, part: Audience) -> Answer | None:
+    def _probe(self, name: str, audience: Audience) -> _Probe:
+        """Made on all of the world's requests, so that a fold or a part gets the same verdict."""
+        world = self.world
+
+        def probe(asked: Audience) -> _Probe:
+            if not (asked.seconds <= world.shared(history_end)).any():
+                return _Probe()
+            failures: list[InputError] = []
+            whole = self._one_by_one(name, self._prepare(name, asked), asked)
+            if not reads_future(whole, partial(self._in_the_past, name, failures), asked):
+                return _Probe()
+            by_week = partial(self._weekly, name, failures)
+            if reads_future(by_week(asked), by_week, asked):
+                raise InputError(
+                    f"{self.makers[name].label} answers differently for a request once later "
+                    "requests are taken away, and those can give its answer away; use only each "
+                    "request's own row, and seed any random choice"
+                )
+            return _Probe(reads_future=True, fails_early=bool(failures))
+
+        if world.visitors:
+            return probe(audience)
+        return self._probed(name, lambda: probe(Audience(world, world.dataset)))
+
+    def _weekly(self, name: str, failures: list[InputError], audience: Audience) -> Answer:
+        build = partial(self._in_the_past, name, failures)
+        return week_by_week(build, self._unknown(name), self.world.shared(history_end), audience)
+
+    def _in_the_past(self, name: str, failures: list[InputError], part: Audience) -> Answer | None:
         """Few models can be fitted to next to nothing, so one may fail while the past is short."""
         try:
             return self._one_by_one(name, self._prepare(name, part), part)
         except InputError as error:
             shown = len(part.world.timeline.seconds)
             if shown <= WARM_UP_SHARE * len(self.world.timeline.seconds):
-                self._failed_early.add(name)
+                failures.append(error)
                 return None
             message = f"{error.cause} (it was shown only the {shown:,} check-ins before a request)"
             raise InputError(message, error.path, error.line) from error.__cause__
 
     def _prepare(self, name: str, audience: Audience) -> F:
         maker, world = self.makers[name], audience.world
-        component = self.component(name) if world is self.world else maker.make(world)
+        component = (
+            self.component(name) if world is self.world else maker.make(world, self._settings)
+        )
         if maker.learns and name not in self.states:
             raise InputError(f"{name} learns from judgments; train a model with it, and use that")
         with maker.blamed():
             if maker.learns:
-                component = copy.deepcopy(component, {id(world): world})
+                component = copy.deepcopy(
+                    component, {id(each): each for each in (world, self._settings)}
+                )
                 restore(component, self._state(name))
             function: F = component.prepare(audience)
         if not callable(function):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ltr.core.errors import InputError
+from ltr.core.settings import Settings
 
 State = dict[str, Any]
 
@@ -24,7 +25,9 @@ def learned_by(learner: Any, fit: Callable[[], object]) -> State:
         found = {}
         for name, value in vars(learner).items():
             try:
-                found[name] = None if name == "world" else joblib.hash(value)
+                found[name] = (
+                    None if name == "world" or isinstance(value, Settings) else joblib.hash(value)
+                )
             except Exception:  # a function or an open file has no digest, but can be replaced
                 found[name] = id(value)
         return found
@@ -111,9 +114,9 @@ def _encoded(value: Any) -> Any:
     if kind is np.ndarray:
         return {"array": [value.dtype.str, list(value.shape), _encoded(value.ravel().tolist())]}
     if kind is pd.Series:
-        return {"series": _encoded([value.index.tolist(), value.to_numpy()])}
+        return {"series": _encoded([value.index, value.to_numpy(), value.name])}
     if isinstance(value, pd.Index):
-        return {"index": _encoded(value.tolist())}
+        return {"named index": _encoded([value.tolist(), list(value.names)])}
     raise TypeError(kind.__name__)
 
 
@@ -127,7 +130,14 @@ def _decoded(value: Any) -> Any:
     if kind == "array":
         return np.array(content[2], content[0]).reshape(content[1])
     if kind == "series":
-        return pd.Series(content[1], pd.Index(content[0]))
+        index, values, *name = content  # format 2 kept no names
+        index = index if isinstance(index, pd.Index) else pd.Index(index)
+        return pd.Series(values, index, name=name[0] if name else None)
+    if kind == "named index":
+        labels, names = content
+        if len(names) > 1:
+            return pd.MultiIndex.from_tuples(labels, names=names)
+        return pd.Index(labels, name=names[0], tupleize_cols=False)
     if kind == "index":
         return pd.Index(content)
     if kind in _MAPPINGS:

@@ -1,27 +1,27 @@
 """What a component sees: the venues with their past, and the people who ask for suggestions."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from ltr.components.profiles import Profiles
+from ltr.components.settings import WorldSettings
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.geo import unit_vectors
 from ltr.core.once import Once
+from ltr.core.settings import Settings
 from ltr.data.dataset import Dataset
 from ltr.data.timeline import Timeline, seconds
 from ltr.data.times import wall_times, zones_at
 from ltr.text.taxonomy import specific_categories, venue_classes
 from ltr.text.terms import terms
 from ltr.text.vectors import TermSpace, count_tokens
-
-if TYPE_CHECKING:
-    from ltr.experiments.settings import ExperimentSettings
 
 T = TypeVar("T")
 
@@ -32,33 +32,48 @@ class Sharing:
     def __init__(self) -> None:
         self._shared = Once()
 
-    def shared(self, make: Callable[[Self], T]) -> T:
-        """`make(self)`, worked out once however many components ask for it."""
-        return self._shared(make, lambda: make(self))
+    def shared(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """`make(self, *arguments)`, worked out once however many components ask for it."""
+        # Settings may hold frames, which have no hash. Keeping them keeps their ids apart.
+        key = make, *(id(each) if isinstance(each, Settings) else each for each in arguments)
+        return self._shared(key, lambda: (make(self, *arguments), arguments))[0]
 
 
 class World(Sharing):
-    """A dataset without its judgments, with the work on its venues that components share."""
+    """A dataset without its judgments, with the work on its venues that components share.
 
-    def __init__(self, dataset: Dataset, settings: "ExperimentSettings") -> None:
+    A world for `visitors` has no requests beforehand: each comes by itself, and may bring a place,
+    a query, likes and ratings.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: WorldSettings,
+        data_dir: str | None = None,
+        visitors: bool = False,
+    ) -> None:
         super().__init__()
         venues = dataset.venues
         self.listed: pd.DataFrame = venues
         """The venues with their ratings and counts, even where features may not use those."""
-        if not settings.features.venue_numbers:
+        if not settings.venue_numbers:
             numbers = venues.select_dtypes("number").columns.difference(["lat", "lon"])
             venues = venues.assign(**dict.fromkeys(numbers, np.nan))
+        if visitors:
+            dataset = replace(
+                dataset, requests=dataset.requests[:0], candidates=None, features=None
+            )
         self.dataset = _unjudged(dataset, venues)
         self.own_checkins = dataset.own_checkins
         """Each is shown only to its own person's later requests, as their history."""
         self.venues: pd.DataFrame = venues
         self.venue_ids = pd.Index(venues["venue_id"])
-        self.settings = settings
+        self.settings, self.data_dir, self.visitors = settings, data_dir, visitors
 
     def before(self, moment: float) -> "World":
         """This world as it stood at a moment, in seconds: nothing in it is later."""
-        data, past = self.dataset, object.__new__(World)
-        vars(past).update(vars(self))
+        data, past = self.dataset, copy.copy(self)
         tables = {
             "checkins": data.checkins,
             "attendance": data.attendance,
@@ -79,14 +94,29 @@ class World(Sharing):
         return past
 
     def forget(self) -> None:
-        """Let go of the shared work and the timeline. They are made again if they are needed."""
+        """Let go of the shared work. It is made again if it is needed."""
         self._shared = Once()
-        vars(self).pop("timeline", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the tables travel. A worker does the work on them itself."""
         whole = replace(self.dataset, venues=self.listed, own_checkins=self.own_checkins)
-        return World, (whole, self.settings)
+        return World, (whole, self.settings, self.data_dir, self.visitors)
+
+    def __copy__(self) -> "World":
+        """Unlike a pickled one, a copy keeps the work on the venues."""
+        same = object.__new__(World)
+        same.__dict__.update(self.__dict__)
+        return same
+
+    def may_bring(self, *kinds: str) -> bool:
+        """Whether a request may have any of these columns, or its person any of these tables."""
+        data = self.dataset
+        return self.visitors or any(
+            data.requests[kind].notna().any()
+            if kind in data.requests
+            else getattr(data, kind, None) is not None
+            for kind in kinds
+        )
 
     def knows(self, column: str) -> bool:
         """Whether any venue has a value in this column."""
@@ -94,9 +124,8 @@ class World(Sharing):
 
     @property
     def has_profiles(self) -> bool:
-        """Whether examples are rated. An empty table means that visitors bring their own."""
-        ratings = self.dataset.ratings
-        return ratings is not None and (ratings.empty or len(self.crowd) > 0)
+        """Whether examples are rated, or visitors may rate some."""
+        return self.visitors or len(self.crowd) > 0
 
     def number(self, column: str) -> Floats:
         """A numeric column of the venues, NaN where unknown."""
@@ -158,9 +187,10 @@ class World(Sharing):
         """Everyone's rated examples."""
         return Profiles(self.dataset.ratings, self.raters, self.venue_ids)
 
-    @cached_property
+    @property
     def timeline(self) -> Timeline:
-        return Timeline(self.dataset.checkins, self.venue_ids)
+        """Everyone's check-ins, in time order."""
+        return self.shared(_timeline)
 
 
 class Audience(Sharing):
@@ -212,6 +242,10 @@ class Audience(Sharing):
         if name not in self.requests:
             return [""] * len(self.requests)
         return list(self.requests[name].to_numpy(object, na_value=""))
+
+
+def _timeline(world: World) -> Timeline:
+    return Timeline(world.dataset.checkins, world.venue_ids)
 
 
 def _checkins_by_person(world: World) -> tuple[pd.DataFrame, dict[str, Ints]]:

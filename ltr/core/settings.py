@@ -96,10 +96,14 @@ class Settings(BaseModel):
                     found[flag.name or key] = FlaggedSetting(flag.name or key, (key,), flag, field)
         return found
 
+    def given(self) -> dict[str, Setting]:
+        """The settings that were named, and not left to their defaults."""
+        return {key: getattr(self, key) for key in self.model_fields_set}
+
     def but(self, **changes: Any) -> Self:
         """A checked copy with some settings changed. A change to None is no change."""
         given = {key: value for key, value in changes.items() if value is not None}
-        return type(self)(**{key: getattr(self, key) for key in self.model_fields_set} | given)
+        return type(self)(**self.given() | given)
 
     def merged(self, changes: Mapping[str, Any]) -> Self:
         """`but`, in which a dict changes only the named keys of a nested table."""

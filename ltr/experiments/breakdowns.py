@@ -41,7 +41,7 @@ def described_requests(study: Study) -> pd.DataFrame:
     `profile_size` counts their rated examples and likes, and `history_length` their earlier visits.
     """
     data, tested = study.dataset, tested_in(study.folds())
-    requests, world, known = data.requests[tested], study.extractor.world, {}
+    requests, world, known = data.requests[tested], study.world, {}
     tables = [None if data.ratings is None else rated_rows(data.ratings), data.likes]
     if owners := [table["user_id"] for table in tables if table is not None]:
         known["profile_size"] = requests["user_id"].map(pd.concat(owners).value_counts()).fillna(0)

@@ -1,20 +1,63 @@
-"""Out-of-fold scores: each request is scored by a ranker that never saw its person's judgments."""
+"""Cross-validation: each request is answered by a model that never saw its person's judgments.
+
+That holds for generators and feature groups that learn, too. A test fold's values come from ones
+fitted to the training folds. The training folds' own values come from parts of them, fitted in turn
+as scikit-learn's target encoder is: else the ranker would trust what was merely remembered.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
+from ltr.candidates.lists import CandidateLists
+from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, as_slice
 from ltr.core.parallel import parallel_map
+from ltr.data.dataset import Dataset
 from ltr.data.protocols.folds import Fold, tested_in
+from ltr.data.timeline import seconds
+from ltr.features.chunks import CHUNK_PAIRS
 from ltr.features.table import FeatureTable
-from ltr.model.pipeline import CHUNK_PAIRS
+from ltr.model.model import Model
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 
 Learn = Callable[[LabelledFeatures], Ranker]
+
+INNER_FITS = 5
+"""The parts into which the training folds are split, where components learn."""
+
+
+def fit_folds(model: Model, world: World, data: Dataset, folds: Sequence[Fold]) -> list[Model]:
+    """For each fold, the model with its components fitted to what came before the test."""
+    moments = seconds(data.requests["time"])
+    return [model.fit_components(world, data, f.train, moments[f.test].min()) for f in folds]
+
+
+def out_of_fold_lists(
+    models: Sequence[Model], folds: Sequence[Fold], audience: Audience
+) -> CandidateLists:
+    """Each tested request's candidates, from the model of its fold."""
+    which = np.select([fold.test for fold in folds], list(range(len(folds))), -1)
+    return CandidateLists.chosen([model.find_candidates(audience) for model in models], which)
+
+
+def out_of_fold_features(
+    models: Sequence[Model], folds: Sequence[Fold], audience: Audience, unlearned: FeatureTable
+) -> FeatureTable:
+    """The tested rows of a table, with the learned features from the model of each one's fold."""
+    chunks = []
+    for model, fold in zip(models, folds, strict=True):
+        extractor, chunk = (
+            model.extractor(audience.world),
+            unlearned.take(fold.test[unlearned.query]),
+        )
+        own = extractor.only(extractor.learned_names).prepare(audience)(chunk.query, chunk.doc)
+        values = np.hstack([chunk.values, own.values])
+        chunks.append(replace(chunk, names=chunk.names + own.names, values=values))
+    return FeatureTable.joined(chunks).select(extractor.names)
 
 
 @dataclass(frozen=True, eq=False)

@@ -297,7 +297,7 @@ class _People:
     """What the systems knew of the person behind each of some requests."""
 
     def __init__(self, experiment: Experiment, rows: Ints) -> None:
-        world = experiment.study.extractor.world
+        world = experiment.study.world
         self._audience = Audience(world, experiment.study.dataset).part(rows, world)
         people, data = self._audience.people, world.dataset
         self._starts = np.searchsorted(self._audience.profiles.person, np.arange(len(people) + 1))

@@ -23,9 +23,10 @@ from ltr.experiments.contest import Contest, best_of
 from ltr.experiments.crossval import CrossValidation, Outcome
 from ltr.experiments.outside import OfficialRuns, coverage, outside_runs
 from ltr.experiments.result import Result, with_mrr
+from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.views import View, views
-from ltr.model.variety import is_personal, varied_scores
+from ltr.model.model import Model
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, as_run
 from ltr.rankers.systems import PITT_WEIGHTS
@@ -61,13 +62,21 @@ class Experiment(Result):
 
     def scores(self, system: str, rows: Bools | None = None) -> Floats:
         """What a system's run is ordered by. `rows` limits it to some candidates."""
-        scores, settings = choose(self.outcomes, system, "system").scores, self.study.settings
-        scores = scores if rows is None else np.where(rows, scores, np.nan)
-        if settings.variety:
-            audience = Audience(self.study.pipeline.world, self.study.dataset)
-            shares = any(ranker and is_personal(ranker) for ranker in self.outcomes[system].rankers)
-            scores = varied_scores(audience, self.tested.table, scores, settings.seed, shares)
-        return scores
+        outcome, study = choose(self.outcomes, system, "system"), self.study
+        scores = outcome.scores if rows is None else np.where(rows, outcome.scores, np.nan)
+        model = replace(study.model, ranker=outcome.rankers[0] or study.model.ranker)
+        return model.finish(self._audience, self.tested.table, scores).scores
+
+    @cached_property
+    def _audience(self) -> Audience:
+        return Audience(self.study.world, self.study.dataset)
+
+    def model(self, system: str, fold: int = 0) -> Model:
+        """The very model that gave a system's lists in one fold. It can be saved and served."""
+        rankers, study = choose(self.outcomes, system, "system").rankers, self.study
+        if not 0 <= fold < len(rankers) or (ranker := rankers[fold]) is None:
+            raise InputError(f"there is no fold {fold}; they are 0 to {len(rankers) - 1}")
+        return study.completed(study.fold_models[fold], study.world, system, ranker)
 
     def run(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
         """A system's run: `query_id, doc_id, rank, score`."""
@@ -329,11 +338,26 @@ class Experiment(Result):
         return f"{self.study.label}: {count} systems on {self.tested.active.sum():,} requests"
 
 
-def run_experiment(source: DatasetLike, systems: Any = (), **settings: Setting) -> Experiment:
-    """Cross-validate the named systems, or all that the data allows. Keywords are settings.
+def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setting) -> Experiment:
+    """Cross-validate systems on a dataset, and score them.
 
-    `systems` may also hold rankers of your own, or be a dict of them by name. `runs` adds files or
-    frames that were made elsewhere, and `baseline` names a system, one of those, or a run file.
+    Parameters
+    ----------
+    source, **settings
+        As for `ltr.open_study`. `runs` adds files or frames that were made elsewhere, and
+        `baseline` names the system, run or run file that the others are tested against.
+    systems
+        Names, rankers of your own, or a dict of them by name. By default all that the data allows.
+
+    Returns
+    -------
+    Experiment
+        Print it for the results. It has each system's `run(name)` and `model(name, fold)`, the
+        paired tests as `comparison()`, and `save(out)` for the run files and the report.
+
+    Examples
+    --------
+    >>> print(ltr.run_experiment("demo", ["pitt", "linear"], seed=1))  # doctest: +SKIP
     """
     study = open_study(source, **settings)
     if not all(isinstance(system, str) for system in as_list(systems)):

@@ -49,7 +49,7 @@ class LearningCurve(Result):
             "Requests: how many judged ones a model learns from, on average over the folds. All "
             "are scored on the same requests. Δ and its paired p are against the largest model."
         ]
-        if self.study.pipeline.learns:
+        if self.study.model.learns(self.study.world):
             notes.append("Features and generators that learn still see the whole training fold.")
         title = f"Learning curve: {self.study.label}, {self.study.describe_folds()}"
         return [ResultSheet(title, rows, notes, {"95%": ".3f", "Δ": "+.4f", "p": ".3g"})]

@@ -89,7 +89,7 @@ def has_outside_runs(study: Study) -> bool:
     settings = study.settings
     names_a_file = settings.baseline and settings.baseline not in study.trainer().systems()
     runs = settings.runs, settings.features.runs, settings.candidates.runs
-    return bool(any(runs) or names_a_file or study.given.official_runs)
+    return bool(any(runs) or names_a_file or study.loaded.official_runs)
 
 
 def coverage(study: Study) -> list[str]:

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -19,6 +19,22 @@ from ltr.data.protocols.settings import ProtocolName, SplitSettings
 from ltr.features.settings import FeatureSettings
 from ltr.preferences.dmoz.settings import PAPER
 from ltr.rankers.settings import RankerSettings
+
+
+class Estimator(Protocol):
+    """A ranker of the user's own, such as a scikit-learn regressor or an `LGBMRanker`."""
+
+    @property
+    def fit(self) -> Callable[..., object]: ...
+
+    @property
+    def predict(self) -> Callable[..., object]: ...
+
+
+SystemLike = str | Estimator | Callable[[], Estimator]
+"""A system's name, a ranker of the user's own, or a class or function that makes one."""
+Systems = SystemLike | Sequence[SystemLike] | Mapping[str, SystemLike]
+"""One system, several, or several by name."""
 
 
 class ExperimentSettings(Settings):
@@ -104,20 +120,6 @@ class ExperimentSettings(Settings):
         return path
 
     @property
-    def seeded_candidates(self) -> CandidateSettings:
-        """`candidates`, with the experiment's seed unless they have their own."""
-        own = self.candidates
-        return own.but(seed=self.seed) if own.seed is None else own
-
-    @property
-    def seeded_features(self) -> FeatureSettings:
-        """`features`, with the experiment's seed for the DMOZ classifier unless it has its own."""
-        own = self.features.interests
-        return self.features.but(
-            interests=own.but(seed=None if "seed" in own.model_fields_set else self.seed)
-        )
-
-    @property
     def plugins(self) -> list[Any]:
         """All of the user's own components."""
         return [*self.candidates.plugins, *self.features.plugins, *self.rankers.plugins.values()]
@@ -140,7 +142,7 @@ class ExperimentSettings(Settings):
         return self.but(features=features)
 
 
-def system_name(system: Any) -> str:
+def system_name(system: SystemLike) -> str:
     """A system's name. A ranker's is its `name`, or else that of its class or function."""
     names = (system, getattr(system, "name", None), getattr(system, "__name__", None))
     return next((name for name in names if isinstance(name, str)), type(system).__name__)

@@ -1,14 +1,20 @@
-"""Study: the one place where candidates, features and a ranker are put together."""
+"""Study: a dataset and its settings, from which models are fitted and measured."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ltr.candidates.lists import CandidateLists
+import numpy as np
+import pandas as pd
+
+from ltr.candidates.eligibility import among
+from ltr.candidates.lists import CandidateLists, paired_rows
 from ltr.components.plugins import plugin_file
-from ltr.components.world import World
+from ltr.components.world import Audience, World
+from ltr.core.arrays import Bools
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, check_not_input, format_of, is_among, is_path
 from ltr.core.settings import Setting
@@ -20,36 +26,48 @@ from ltr.data.ids import is_in
 from ltr.data.loading import files_of, load_dataset, make_dataset
 from ltr.data.protocols.folds import Fold, tested_in
 from ltr.data.protocols.protocol import Protocol
-from ltr.data.protocols.registry import apply_protocol, choose_protocol
-from ltr.experiments.crossval import CrossValidation
+from ltr.data.protocols.registry import PROTOCOLS, apply_protocol, choose_protocol
+from ltr.data.protocols.settings import SplitSettings
+from ltr.experiments.crossval import (
+    INNER_FITS,
+    CrossValidation,
+    fit_folds,
+    out_of_fold_features,
+    out_of_fold_lists,
+)
 from ltr.experiments.experiment_file import read_experiment
-from ltr.experiments.fold_tables import FoldTables
-from ltr.experiments.settings import ExperimentSettings
+from ltr.experiments.settings import ExperimentSettings, Systems
+from ltr.features.chunks import feature_table, map_features
 from ltr.features.extraction import Extractor
-from ltr.features.interests import interest_settings
 from ltr.features.registry import group_features
-from ltr.features.settings import FeatureSettings
 from ltr.features.table import FeatureTable
 from ltr.model.model import Model
-from ltr.model.pipeline import Learned, Pipeline
-from ltr.preferences.dmoz.corpus import find_corpus
+from ltr.model.settling import embedding_version, settled_candidates, settled_features
 from ltr.rankers.estimator import EstimatorRanker
+from ltr.rankers.formulas import RandomRanker
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import check_monotone
 from ltr.rankers.ranker import Ranker
 from ltr.rankers.systems import Trainer
-from ltr.text.embeddings import find_embedder, why_no_embedder
 from ltr.trec.evaluation.beyond import VenueMeasures, family_of
+
+log = logging.getLogger(__name__)
+
+MAX_PAIRS = 30_000_000
+"""A study holds its features in memory. `rank` and `submit` stream them, and have no limit."""
+_CHOICE_OF_QUESTIONS = {"validation", "test_file", "seed"}
+"""The settings of a split that choose what is asked. They are no part of a model."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """A dataset and its settings. Each stage's result is made once, when first needed.
+    """A dataset and its settings, from which models are fitted and measured.
 
-    `given` is the dataset as it was loaded; `dataset` has the requests that are judged.
+    `ltr.open_study` makes one. Each step's result is made once, when it is first needed.
     """
 
-    given: Dataset
+    loaded: Dataset
+    """The tables as they were read."""
     settings: ExperimentSettings
     file: Path | None = None
     """The experiment file, if there is one."""
@@ -59,138 +77,234 @@ class Study:
 
     @property
     def name(self) -> str:
-        return self.settings.name or self.given.name
+        return self.settings.name or self.loaded.name
 
     @property
     def label(self) -> str:
         """The name in a title."""
-        return self.name + " (generated data)" * self.given.generated
+        return self.name + " (generated data)" * self.loaded.generated
 
-    @property
-    def asked(self) -> Dataset:
-        """With its own requests, judged or not. Only if it has none are they derived."""
-        given = self.given
-        if self.protocol.ranks_own_requests(given):
-            return given
-        if given.ratings is None and given.checkins is None and given.visits is None:
-            raise InputError(f"{self.name} has no requests; add a table of them")
-        return self.protocol.to_rank(self.dataset)
+    # Which requests
 
     @cached_property
     def protocol(self) -> Protocol:
         """The protocol that the settings name, or else the one that suits the dataset."""
         chosen = self.settings
-        return choose_protocol(self.given, chosen.protocol, chosen.split, chosen.max_requests)
+        return choose_protocol(self.loaded, chosen.protocol, chosen.split, chosen.max_requests)
 
     @cached_property
     def dataset(self) -> Dataset:
-        return apply_protocol(self.given, self.protocol, self.settings.seed)
+        """With the protocol's requests and judgments, and only what a system may see."""
+        return apply_protocol(self.loaded, self.protocol, self.settings.seed)
 
-    def pipeline_for(self, data: Dataset, model: Model | None = None) -> Pipeline:
-        """Candidates and features on this data: all that it allows, or as a model needs them."""
-        if model is None:
-            return Pipeline(World(data, self.settings))
-        features, rules = self.settings.features, self.settings.candidates
-        settings = self.settings.but(
-            features=model.features.but(
-                groups=(),
-                plugins=features.plugins or None,
-                runs=features.runs or None,
-                retriever=features.retriever,
-            ),
-            candidates=rules.but(
-                generators=rules.generators or model.candidates.generators,
-                plugins=rules.plugins or model.candidates.plugins,
-            ),
-        )
-        pipeline = Pipeline(World(data, settings)).knowing(model.learned)
-        pipeline.extractor.require(model.ranker.features)
-        if absent := set(model.learned.get("candidates", ())) - set(pipeline.finder.makers):
-            raise InputError(f"the model needs the generator {min(absent)}; name it as a plugin")
-        return pipeline
+    def requests(self, judged: bool = False) -> Dataset:
+        """The dataset with the requests that a single step answers.
 
-    def ranker_of(self, model: Model) -> Ranker:
-        """A model's ranker. Opening a model runs no code, so a user's own must be named again."""
-        ranker = model.ranker
-        if not isinstance(ranker, EstimatorRanker) or ranker.estimator is not None:
-            return ranker
-        if model.system not in self.settings.rankers.plugins:
-            raise InputError(f"the model needs the ranker {model.system}; name it as a plugin")
-        return ranker.attached(self.settings.rankers.plugins[model.system], model.seed)
+        They are its own, unless it has none, a protocol is named, or the `judged` ones are asked
+        for and can be had. Then they are the protocol's, as in an experiment.
+        """
+        loaded = self.loaded
+        can_be_judged = (
+            self.protocol.named or self.protocol.fixed_split or self.protocol.suits(loaded)
+        )
+        if self.protocol.ranks_own_requests(loaded) and not (judged and can_be_judged):
+            return loaded
+        if not can_be_judged:
+            raise InputError(f"{self.name} has no requests; add a table of them")
+        return self.dataset
 
-    def train(self, system: str) -> Model:
-        """Fit a system to all judgments but a protocol's test. A formula needs none."""
-        trainer, settings = self.trainer(), self.settings
-        if trainer.system(system).learn:
-            pipeline, ranker = self.pipeline, trainer.fit(system, self._training_of(system))
-        else:
-            pipeline = self.pipeline_for(self.asked)
-            ranker = trainer.fixed(system, pipeline.extractor.names)
-        learned = self.learned if pipeline.learns else {}
-        rules = type(settings.candidates)(
-            generators=settings.candidates.generators, plugins=settings.candidates.plugins
-        )
-        made = [f for g in pipeline.extractor.makers for f in pipeline.extractor.features_of(g)]
-        features = self.pinned_features.but(
-            recompute=made, embeddings=self.embedding_model(ranker.features)
-        )
-        return Model(system, ranker, features, settings.seed, self.name, rules, learned)
+    def folds(self, repeat: int = 0) -> list[Fold]:
+        """Each repeat takes the next seed."""
+        return self.protocol.folds(self.dataset, self.settings.folds, self.settings.seed + repeat)
+
+    def describe_folds(self) -> str:
+        """How the requests are split, in words."""
+        return self.dataset.protocol.describe_folds(self.dataset, self.settings.folds)
+
+    # Models
 
     @cached_property
-    def pinned_features(self) -> FeatureSettings:
-        """How features are made, naming the corpus: a model must go on using that."""
-        interests = interest_settings(self.settings, self.given)
-        if interests.corpus == "auto":
-            fetched = find_corpus("auto", self.settings.data).name == "dmoz-pages"
-            interests = interests.but(corpus="dmoz-pages" if fetched else "bundled")
-        return self.settings.features.but(interests=interests)
+    def _unfitted(self) -> tuple[Model, World]:
+        return self._settled(self._from_settings(), self.dataset)
 
-    def embedding_model(self, features: Iterable[str]) -> str | None:
-        """The model and version behind these features: `none` if none was had, None if unused."""
-        settings = self.settings.features
-        groups = group_features(features, settings.plugins).keys()
-        dense = "interests" in groups and self.pinned_features.interests.retrieval == "dense"
-        if not (dense or groups & {"meaning", "embeddings", "query"}):
-            return None
-        return (
-            "none"
-            if why_no_embedder(settings.embeddings)
-            else str(find_embedder(settings.embeddings))
-        )
+    @property
+    def model(self) -> Model:
+        """The generators and feature groups for the judged requests, before anything is fitted."""
+        return self._unfitted[0]
 
-    @cached_property
-    def pipeline(self) -> Pipeline:
-        """For the judged requests, before any component has learned."""
-        return self.pipeline_for(self.dataset)
+    @property
+    def world(self) -> World:
+        """What that model's components see."""
+        return self._unfitted[1]
 
     @property
     def extractor(self) -> Extractor:
-        return self.pipeline.extractor
+        return self.model.extractor(self.world)
+
+    def trainer(self, repeat: int = 0) -> Trainer:
+        """Each repeat takes the next seed."""
+        return Trainer(self.settings.rankers, self.settings.seed + repeat)
+
+    def train(self, system: str) -> Model:
+        """Fit a system to all judgments but a protocol's test. A formula needs none."""
+        trainer = self.trainer()
+        if trainer.system(system).learn:
+            ranker = trainer.fit(system, self._training(system))
+            return self.completed(self._with_components, self.world, system, ranker)
+        model, world = self.model_for(self.requests())
+        ranker = trainer.fixed(system, model.extractor(world).names)
+        return self.completed(model, world, system, ranker)
+
+    def completed(self, model: Model, world: World, system: str, ranker: Ranker) -> Model:
+        """A model of this study with its ranker, and with all that it needs to be saved."""
+        extractor = model.extractor(world)
+        features = model.features.but(
+            groups=(),
+            recompute=[f for group in extractor.makers for f in extractor.features_of(group)],
+            embeddings=embedding_version(model.features, ranker.features),
+        )
+        model = replace(model, system=system, ranker=ranker, features=features)
+        protocol = world.dataset.protocol
+        if not protocol.predicts_visits:
+            return model
+        method = protocol.split.model_dump(exclude=_CHOICE_OF_QUESTIONS, exclude_defaults=True)
+        return replace(model, protocol=protocol.name, split=SplitSettings(**method))
+
+    def model_for(
+        self, data: Dataset, saved: Model | None = None, visitors: bool = False
+    ) -> tuple[Model, World]:
+        """A model that is ready for a dataset's requests or for `visitors`, and its world there.
+
+        It is the `saved` one, with the plugins and candidate settings that this study names. Or it
+        has this study's generators and feature groups, and as yet no ranker of its own.
+        """
+        if saved is None:
+            model, world = self._settled(self._from_settings(), data, visitors)
+            learned = self._with_components.learned if model.learns(world) else {}
+            return replace(model, learned=learned), world
+        if data is self.loaded and saved.protocol != "auto":
+            data = replace(data, protocol=PROTOCOLS[saved.protocol](saved.split))
+        model, world = self._settled(self._with_own_settings(saved), data, visitors)
+        model.extractor(world).require(model.ranker.features)
+        if absent := set(model.learned.get("candidates", ())) - set(model.finder(world).makers):
+            raise InputError(f"the model needs the generator {min(absent)}; name it as a plugin")
+        return model, world
+
+    def to_rank(self, saved: Model) -> tuple[Model, Audience]:
+        """A saved model with the requests that it is to rank: the dataset's own, or test requests.
+
+        Those come from the model's protocol, with its settings, unless this study names another.
+        """
+        study, chosen, loaded = self, self.settings, self.loaded
+        is_open = chosen.protocol == "auto" and not loaded.protocol.fixed_split
+        agrees = self.protocol.name == saved.protocol or (is_open and saved.protocol != "auto")
+        if agrees and not self.protocol.ranks_own_requests(loaded):
+            split = saved.split.merged(chosen.split.given())
+            seed = chosen.given().get("seed", saved.seed)
+            study = replace(
+                self, settings=chosen.but(protocol=saved.protocol, split=split, seed=seed)
+            )
+        data = study.requests()
+        model, world = study.model_for(data, saved)
+        if data is not study.loaded:
+            mention(data.notes)
+            return model, Audience(world, study.protocol.to_rank(data))
+        return model, Audience(world, replace(data, protocol=world.dataset.protocol))
+
+    def _from_settings(self) -> Model:
+        own, seed = self.settings, self.settings.seed
+        return Model(
+            "random",
+            RandomRanker(seed),
+            own.features,
+            seed,
+            self.name,
+            own.candidates,
+            variety=own.variety,
+        )
+
+    def _with_own_settings(self, saved: Model) -> Model:
+        """Opening a model runs no code, so a user's components and runs must be named again."""
+        own, ranker, candidates = self.settings, saved.ranker, saved.candidates
+        if isinstance(ranker, EstimatorRanker) and ranker.estimator is None:
+            if saved.system not in own.rankers.plugins:
+                raise InputError(f"the model needs the ranker {saved.system}; name it as a plugin")
+            ranker = ranker.attached(own.rankers.plugins[saved.system], saved.seed)
+        if candidates.prefer_given and (own.candidates.generators or own.candidates.runs):
+            candidates = candidates.but(generators=(), prefer_given=False)
+        features = saved.features.but(
+            plugins=own.features.plugins or None,
+            runs=own.features.runs or None,
+            retriever=own.features.retriever,
+        )
+        return replace(
+            saved,
+            ranker=ranker,
+            features=features,
+            candidates=candidates.merged(own.candidates.given()),
+            variety=saved.variety if own.variety is None else own.variety,
+        )
+
+    def _settled(self, model: Model, data: Dataset, visitors: bool = False) -> tuple[Model, World]:
+        seed, data_dir = self.settings.seed, self.settings.data
+        features = settled_features(model.features, seed, data_dir)
+        world = World(data, features, data_dir, visitors)
+        candidates = settled_candidates(model.candidates, world, seed)
+        return replace(model, features=features, candidates=candidates), world
+
+    @cached_property
+    def _with_components(self) -> Model:
+        """With components that have learned from all that a saved model may."""
+        data, protocol = self.dataset, self.protocol
+        training, until = protocol.learns_from(data), protocol.learns_until(data)
+        return self.model.fit_components(self.world, data, training, until)
+
+    @cached_property
+    def fold_models(self) -> list[Model]:
+        """For each fold, the model with components that have learned from its training requests."""
+        return fit_folds(self.model, self.world, self.dataset, self.folds())
+
+    # The candidates and features of any requests
+
+    def candidates(self, data: Dataset) -> CandidateLists:
+        """Generators that learn do so from the judged requests, and answer those out of fold."""
+        model, world = self.model_for(data)
+        if model.finder(world).learners and data.requests.equals(self.dataset.requests):
+            return self.lists
+        return model.find_candidates(Audience(world, data))
+
+    def features(self, data: Dataset) -> Iterator[pd.DataFrame]:
+        """In chunks, and likewise out of fold."""
+        model, world = self.model_for(data)
+        extractor = model.extractor(world)
+        extractor.require_any()
+        mention([*data.notes, *extractor.notes()])
+        if model.learns(world) and data.requests.equals(self.dataset.requests):
+            return iter([self.table.to_frame()])
+        lists = model.find_candidates(Audience(world, data))
+        return map_features(extractor, lists, FeatureTable.to_frame)
+
+    # Those of the judged requests
 
     @cached_property
     def lists(self) -> CandidateLists:
-        return self._tables.lists
-
-    def lists_of(self, data: Dataset) -> CandidateLists:
-        """The candidates of any requests. Generators that learn do so from the judged ones."""
-        pipeline = self.pipeline_for(data)
-        if not pipeline.finder.learners:
-            return pipeline.lists(data)
-        if data.requests.equals(self.dataset.requests):
-            return self.lists
-        return pipeline.knowing(self.learned).lists(data)
+        """Each request's candidates, from generators that did not learn from it."""
+        audience = Audience(self.world, self.dataset)
+        if not self.model.finder(self.world).learners:
+            return self.model.find_candidates(audience)
+        return out_of_fold_lists(self.fold_models, self.folds(), audience)
 
     @cached_property
     def table(self) -> FeatureTable:
+        """Their features, likewise. If a component learns, only tested requests have rows."""
         self._check_features()
-        return self._tables.out_of_fold()
-
-    def _check_features(self) -> None:
-        self.extractor.require_any()
-        check_monotone(self.settings.rankers.lambdamart, self.extractor.names)
+        if not self.model.learns(self.world):
+            return self._unlearned
+        return self._cross_fitted(self.fold_models, self.folds())
 
     @cached_property
     def judged(self) -> LabelledFeatures:
+        """`table`, with each row's grade."""
         VenueMeasures(self.dataset, self.measures)  # refuses, before any work, what it cannot give
         judged = self._labelled(self.table)
         if not (judged.relevance > 0).any():
@@ -200,43 +314,74 @@ class Study:
             )
         return judged
 
-    @property
-    def training(self) -> LabelledFeatures:
-        """What a saved model learns from."""
-        return self.validation().training(0) if self.protocol.fixed_split else self.judged
-
-    def _training_of(self, system: str) -> LabelledFeatures:
-        """`training`, without the features of requests that this system would pass over."""
-        if self.trainer().system(system).needs_contrast and not self.settings.rankers.search:
-            self._check_features()
-            requests = self.protocol.learns_from(self.dataset)
-            if table := self._tables.answered(requests):
-                return self._labelled(table).take(requests)
-        return self.training
-
-    @cached_property
-    def learned(self) -> Learned:
-        """What the generators and feature groups of a saved model have learned."""
-        data, protocol = self.dataset, self.protocol
-        return self.pipeline.learn(data, protocol.learns_from(data), protocol.learns_until(data))
-
     def validation(self, repeat: int = 0) -> CrossValidation:
         """The folds, each with what a ranker may learn from and what it is to score."""
         judged, folds = self.judged, self.folds(repeat)
-        if not self.pipeline.learns:
+        if not self.model.learns(self.world):
             return CrossValidation(judged, folds)
-        tables = [self._tables.out_of_fold(repeat), *self._tables.trainings(repeat)]
-        held_out, *rest = map(self._labelled, tables)
-        trainings = [data.take(fold.train) for data, fold in zip(rest, folds, strict=True)]
-        return CrossValidation(held_out, folds, trainings)
+
+        def cross_fitted(parts: list[Fold]) -> LabelledFeatures:
+            models = fit_folds(self.model, self.world, self.dataset, parts)
+            return self._labelled(self._cross_fitted(models, parts))
+
+        requests, seed = self.dataset.requests, self.settings.seed
+        inner = (self.protocol.inner_folds(requests, f.train, INNER_FITS, seed) for f in folds)
+        trainings = [
+            cross_fitted(parts).take(f.train) for parts, f in zip(inner, folds, strict=True)
+        ]
+        return CrossValidation(cross_fitted(folds) if repeat else judged, folds, trainings)
+
+    def _training(self, system: str) -> LabelledFeatures:
+        """What a saved model learns from. Most learners pass over lists that hold no answer."""
+        requests = self.protocol.learns_from(self.dataset)
+        may_skip = self.trainer().system(system).needs_contrast and not self.settings.rankers.search
+        if may_skip and not self.model.learns(self.world):
+            self._check_features()
+            if (answered := self._answered(requests)).any():
+                return self._labelled(self._features_of(self.lists.only(answered))).take(requests)
+        return self.validation().training(0) if self.protocol.fixed_split else self.judged
+
+    def _answered(self, requests: Bools) -> Bools:
+        """Those of the requests that have a relevant candidate."""
+        qrels, found = self.dataset.qrels, np.zeros(len(requests), bool)
+        assert qrels is not None
+        for row, answers in paired_rows(self.dataset, qrels[qrels["relevance"] != 0]).items():
+            found[row] = requests[row] and among(answers, self.lists.of(row)).any()
+        return found
+
+    @cached_property
+    def _unlearned(self) -> FeatureTable:
+        if not self.protocol.fixed_split:
+            return self._features_of(self.lists)
+        tested = tested_in(self.folds())  # the others teach nothing if their lists have no answer
+        return self._features_of(self.lists.only(tested | self._answered(~tested)))
+
+    def _cross_fitted(self, models: list[Model], folds: list[Fold]) -> FeatureTable:
+        audience = Audience(self.world, self.dataset)
+        if not self.model.finder(self.world).learners:
+            return out_of_fold_features(models, folds, audience, self._unlearned)
+        table = self._features_of(out_of_fold_lists(models, folds, audience))
+        return out_of_fold_features(models, folds, audience, table)
+
+    def _features_of(self, lists: CandidateLists) -> FeatureTable:
+        """The features that learn nothing."""
+        if lists.pairs > MAX_PAIRS:
+            raise InputError(
+                f"{lists.pairs:,} judged pairs are over the limit of {MAX_PAIRS:,}; "
+                "take fewer requests or candidates"
+            )
+        extractor = self.extractor
+        return feature_table(extractor.only({*extractor.names} - extractor.learned_names), lists)
+
+    def _check_features(self) -> None:
+        self.extractor.require_any()
+        check_monotone(self.settings.rankers.lambdamart, self.extractor.names)
 
     def _labelled(self, table: FeatureTable) -> LabelledFeatures:
         labelled = LabelledFeatures.of(table, self.dataset, self.measures[0])
         return replace(labelled, relevance_level=self.settings.relevance_level)
 
-    @cached_property
-    def _tables(self) -> FoldTables:
-        return FoldTables(self.pipeline, self.dataset, self.folds)
+    # For results
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -251,17 +396,6 @@ class Study:
         accuracy = [name for name in chosen if name not in beyond]
         return (*(accuracy or self.protocol.usual_measures(self.dataset)), *beyond)
 
-    def trainer(self, repeat: int = 0) -> Trainer:
-        """Each repeat takes the next seed."""
-        return Trainer(self.settings.rankers, self.settings.seed + repeat)
-
-    def folds(self, repeat: int = 0) -> list[Fold]:
-        return self.protocol.folds(self.dataset, self.settings.folds, self.settings.seed + repeat)
-
-    def describe_folds(self) -> str:
-        """How the requests are split, in words."""
-        return self.dataset.protocol.describe_folds(self.dataset, self.settings.folds)
-
     def recall(self) -> ResultSheet:
         """How many of the tested requests' relevant venues each generator finds, and all do."""
         data = self.dataset
@@ -272,8 +406,10 @@ class Study:
 
     def notes(self) -> list[str]:
         """What a reader of any result must know."""
-        notes = [*self.dataset.notes, *self.pipeline.finder.notes(), *self.extractor.notes()]
-        if self.given.features is not None and self.dataset.features is None:
+        model = self._with_components
+        notes = [*self.dataset.notes, *model.finder(self.world).notes()]
+        notes += model.extractor(self.world).notes()
+        if self.loaded.features is not None and self.dataset.features is None:
             notes.append("The features table is not used, as its requests have no judgments.")
         return notes
 
@@ -282,7 +418,7 @@ class Study:
         """The files that the study reads: tables, runs, its settings and plugins."""
         published = Path(name) if (name := self.settings.split.test_file) else None
         code = map(plugin_file, self.settings.plugins)
-        return [*files_of(self.given), *self.settings.run_files, self.file, published, *code]
+        return [*files_of(self.loaded), *self.settings.run_files, self.file, published, *code]
 
     def is_input(self, path: StrPath) -> bool:
         return is_among(path, self.inputs)
@@ -296,8 +432,33 @@ DatasetLike = StrPath | Dataset | Study
 """A known name, a folder, an experiment file, a features table, a Dataset or a Study."""
 
 
-def open_study(source: DatasetLike, *, systems: Any = None, **settings: Setting) -> Study:
-    """Load a source. Each keyword replaces the setting of that name; a dict, part of a table."""
+def open_study(
+    source: DatasetLike, *, systems: Systems | None = None, **settings: Setting
+) -> Study:
+    """Load a dataset with its settings, so that several calls can share the work on it.
+
+    Parameters
+    ----------
+    source
+        A known dataset's name, a folder of tables, an experiment's TOML file, a table of features,
+        a Dataset, or a Study whose settings are to be changed.
+    systems
+        Systems by name, or rankers of your own: one, a list, or a dict by name.
+    **settings
+        Any setting of an experiment file, as docs/reference.md lists them: `seed`, `protocol`,
+        `measures`, `data_dir` and so on. A dict changes part of a table, as in
+        `features={"groups": ["distance"]}`. None changes nothing.
+
+    Returns
+    -------
+    Study
+        Every function that takes a `source` takes one.
+
+    Examples
+    --------
+    >>> study = ltr.open_study("demo", features={"groups": ["distance"]})  # doctest: +SKIP
+    >>> print(study.recall(), study.table.to_frame())  # doctest: +SKIP
+    """
     given = {"data" if key == "data_dir" else key: value for key, value in settings.items()}
     changes: dict[str, Any] = {
         key: str(value) if isinstance(value, Path) else value
@@ -324,6 +485,12 @@ def open_study(source: DatasetLike, *, systems: Any = None, **settings: Setting)
         changes["declare"] = combined(written.declare, changes["declare"])
     merged = written.merged(changes).resolved()
     return Study(_load(merged), merged, file)
+
+
+def mention(notes: Iterable[str]) -> None:
+    """Log what a reader of the results must know."""
+    for note in notes:
+        log.info("%s", note)
 
 
 def _load(settings: ExperimentSettings) -> Dataset:

@@ -129,7 +129,7 @@ class Summary(Result):
                     cell.deviation = spread["std"]
                     rows.setdefault(system, {"system": system})[column] = cell
         labels = ", ".join(
-            name + " (generated data)" * repeats.study.given.generated
+            name + " (generated data)" * repeats.study.loaded.generated
             for name, repeats in self.datasets.items()
         )
         return ResultSheet(labels, [*rows.values()], (), formats, self._legend())

@@ -29,7 +29,7 @@ def views(study: Study, tested: LabelledFeatures) -> list[View]:
         return []
     data, table = study.dataset, tested.table
     # What is new to a person does not depend on how much of their history the features may see.
-    histories = Histories(Audience(study.pipeline.world, data), whole=True)
+    histories = Histories(Audience(study.world, data), whole=True)
     asked = table.query_ids.get_indexer(tested.qrels["query_id"])
     answers = table.doc_ids.get_indexer(tested.qrels["doc_id"])
 

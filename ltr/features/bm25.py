@@ -10,7 +10,7 @@ from ltr.core.arrays import Ints
 from ltr.features.wishes import WishFeatures
 from ltr.preferences.glosses import key_terms
 from ltr.preferences.venue_texts import VenueTexts
-from ltr.preferences.wishes import Wishes, has_wishes
+from ltr.preferences.wishes import Wishes
 
 
 class Bm25Features(WishFeatures):
@@ -25,7 +25,7 @@ class Bm25Features(WishFeatures):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        return None if has_wishes(world, "query", "categories", "likes") else "queries or likes"
+        return None if world.may_bring("query", "categories", "likes") else "queries or likes"
 
     def values(self, wishes: Wishes, venues: Ints) -> list[ArrayLike]:
         def best(*texts: str) -> ArrayLike:

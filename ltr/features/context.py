@@ -41,8 +41,7 @@ class ContextFeatures(FeatureGroup):
         counted = any(map(world.knows, (*SEASON_COLUMNS, *TRAVELLER_COLUMNS)))
         if not counted and world.dataset.appropriateness is None:
             return "appropriateness table, nor season or traveller counts"
-        requests = world.dataset.requests[["season", *_FACETS]]
-        return None if requests.empty or requests.notna().any(axis=None) else "trip details"
+        return None if world.may_bring("season", *_FACETS) else "trip details"
 
     def prepare(self, audience: Audience) -> Extract:
         season = audience.column("season").replace("fall", "autumn")

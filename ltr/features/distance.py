@@ -56,9 +56,8 @@ class DistanceFeatures(FeatureGroup):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        requests = world.dataset.requests
-        placed = requests.empty or requests["lat"].notna().any()
-        return None if placed and world.knows("lat") else "coordinates of venues and requests"
+        placed = world.may_bring("lat") and world.knows("lat")
+        return None if placed else "coordinates of venues and requests"
 
     def gamma(self, until: float = np.inf) -> Gamma:
         """The distribution of the moves that ended before a time."""

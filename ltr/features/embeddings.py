@@ -7,7 +7,6 @@ import numpy as np
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats
 from ltr.features.group import Extract, FeatureGroup, Pairs
-from ltr.features.interests import interest_settings
 from ltr.features.wishes import blocks
 from ltr.preferences.matching import embedder_of, model_note
 from ltr.preferences.venue_texts import VenueTexts
@@ -31,15 +30,19 @@ class EmbeddingsFeatures(FeatureGroup):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        data = world.dataset
-        if data.likes is None and data.dislikes is None:
-            if not world.has_profiles:
-                return "likes or rated examples"
-            if not _worth_embedding(world):
-                return "likes; for rated examples alone, name the group or an --embeddings model"
-        # A visitor's first suggestion must not wait for a model that it may never use.
-        why = None if data.requests.empty else why_no_embedder(world.settings.features.embeddings)
+        if not (world.may_bring("likes", "dislikes") or world.has_profiles):
+            return "likes or rated examples"
+        if world.visitors or EmbeddingsFeatures.lacks_by_default(world):
+            return None  # nobody should wait for a model that may never be used
+        why = why_no_embedder(world.settings.embeddings)
         return why and f"model: {why}"
+
+    @staticmethod
+    def lacks_by_default(world: World) -> str | None:
+        # On held-out ratings these features gain nothing, and 50,000 venues take minutes to embed.
+        if world.may_bring("likes", "dislikes") or world.settings.embeddings != "auto":
+            return None
+        return "likes; for rated examples alone, name the group or an --embeddings model"
 
     def prepare(self, audience: Audience) -> Extract:
         embed, texts = self.world.shared(embedder_of), self.world.shared(VenueTexts)
@@ -79,18 +82,3 @@ class EmbeddingsFeatures(FeatureGroup):
 
     def note(self) -> str | None:
         return model_note(self.world)
-
-
-def _worth_embedding(world: World) -> bool:
-    """On held-out ratings these features gain nothing, and 50,000 venues take minutes to embed.
-
-    So they are made if asked for, or if the DMOZ interests embed the same texts anyway.
-    """
-    settings = world.settings.features
-    return (
-        EmbeddingsFeatures.name in settings.groups
-        or not set(settings.recompute).isdisjoint(EmbeddingsFeatures.features)
-        or settings.embeddings != "auto"
-        or world.dataset.requests.empty
-        or interest_settings(world.settings, world.dataset).retrieval == "dense"
-    )

@@ -16,17 +16,24 @@ from ltr.core.errors import InputError, choose
 from ltr.core.once import Once
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.features.registry import group_features, known_groups
+from ltr.features.settings import FeatureSettings
 from ltr.features.table import FeatureTable
 
 
 class Extractor(Stage[FeatureGroup, Extract]):
     """The feature groups of one collection, ready for any requests."""
 
-    def __init__(self, world: World) -> None:
-        settings, table = world.settings.features, world.dataset.features
+    def __init__(self, world: World, settings: FeatureSettings) -> None:
+        self.settings, table = settings, world.dataset.features
         known = known_groups(settings.plugins, settings.runs)
+
+        def lack_of(name: str) -> str | None:
+            maker = known[name]
+            asked = name in settings.groups or {*maker.model.features} & {*settings.recompute}
+            return maker.lacks(world) or (None if asked else maker.model.lacks_by_default(world))
+
         given = [] if table is None else list(table.columns[2:])
-        made = {f for k in known.values() if given and not k.lacks(world) for f in k.model.features}
+        made = {f for n, k in known.items() if given and not lack_of(n) for f in k.model.features}
         given = [name for name in given if name not in made or name not in settings.recompute]
         self.replaced = [name for name in given if name in made]
         """Our features in whose place the dataset has its own of the same name."""
@@ -36,17 +43,22 @@ class Extractor(Stage[FeatureGroup, Extract]):
         # LETOR files have nothing from which to make features, and that needs no mention.
         chosen = settings.groups or [*ready, *(known if made or not given else ())]
         chosen = [*chosen, *(f"{name}-run" for name in settings.runs)]
-        lacks = {name: maker.lacks(world) for name, maker in known.items() if name in chosen}
+        lacks = {name: lack_of(name) for name in known if name in chosen}
         self.skipped = {name: lack for name, lack in lacks.items() if lack and name not in ready}
         """The groups that the data does not allow, and what each lacks."""
         needed = (n for n in lacks if not lacks[n] and {*known[n].model.features} - {*given})
-        super().__init__(world, {name: known[name] for name in needed})
+        super().__init__(world, settings, {name: known[name] for name in needed})
         kept = {name for group in chosen for name in ready.get(group, ())}
         self._given = tuple(name for name in given if name in kept)
 
     @property
     def names(self) -> tuple[str, ...]:
         return (*(name for group in self.makers for name in self.features_of(group)), *self._given)
+
+    @property
+    def learned_names(self) -> set[str]:
+        """The features of the groups that learn from judgments."""
+        return {name for group in self.learners for name in self.features_of(group)}
 
     @property
     def groups(self) -> dict[str, FeatureGroup]:
@@ -80,7 +92,7 @@ class Extractor(Stage[FeatureGroup, Extract]):
 
     def require(self, features: Sequence[str]) -> None:
         """Refuse a model that needs features which this data cannot give."""
-        plugins = self.world.settings.features.plugins
+        plugins = self.settings.plugins
         if lacking := group_features((n for n in features if n not in self.names), plugins):
             causes = "; ".join(
                 f"{', '.join(names)} (no {self.skipped.get(group, 'such column or plugin')})"
@@ -110,7 +122,7 @@ class Extractor(Stage[FeatureGroup, Extract]):
                 "Columns of the features table that are used in place of ltr's features of the "
                 f"same names: {', '.join(self.replaced)}. Rename them to have both."
             )
-        if not self.world.settings.features.venue_numbers:
+        if not self.world.settings.venue_numbers:
             notes.append("The venues' ratings and counts are not used.")
         return notes
 

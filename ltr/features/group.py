@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ltr.components.component import Component
-from ltr.components.world import Audience
+from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints, positions_by
+from ltr.features.settings import FeatureSettings
 
 _PEOPLE_AT_ONCE = 32
 
@@ -50,11 +51,32 @@ Extract = Callable[[Pairs], Mapping[str, ArrayLike]]
 
 
 class FeatureGroup(Component):
-    """Features that belong together, and that an ablation removes together."""
+    """Features that belong together, and that an ablation removes together.
 
+    Give a subclass a `name`, its `features` and a `prepare`, and name it under `features`. It may
+    also `fit` to the training judgments, and say what it `lacks`. docs/extending.md has what it is
+    given.
+
+    Examples
+    --------
+    >>> class Stars(FeatureGroup):
+    ...     name, features = "stars", ("stars",)
+    ...
+    ...     def prepare(self, audience):
+    ...         stars = self.world.venues["rating"].to_numpy()
+    ...         return lambda pairs: {"stars": stars[pairs.venue]}
+    >>> ltr.train("demo", features={"plugins": [Stars]})  # doctest: +SKIP
+    """
+
+    settings: FeatureSettings
     features: ClassVar[tuple[str, ...]]
     meanings: ClassVar[Mapping[str, str]] = {}
     """A plain phrase for each feature, which reports show beside its name."""
+
+    @staticmethod
+    def lacks_by_default(world: World) -> str | None:
+        """An input without which the group is not worth its cost, and is made only if named."""
+        return None
 
     @abstractmethod
     def prepare(self, audience: Audience) -> Extract:

@@ -1,6 +1,6 @@
 """How well a venue fits a person's DMOZ interests: the venue-centric paper's equations 4-9."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -8,30 +8,16 @@ import pandas as pd
 from ltr.components.plugins import load_plugin
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
-from ltr.data.dataset import Dataset
 from ltr.data.timeline import Tally
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.preferences.dmoz.model import (
     InterestModel,
-    InterestSettings,
     interestingness,
-    with_retrieval,
 )
 from ltr.text.vectors import OnDemand
 
-if TYPE_CHECKING:
-    from ltr.experiments.settings import ExperimentSettings
-
 _LEAST = 1e-6
 _COVERAGE_SAMPLE = 20_000
-
-
-def interest_settings(settings: "ExperimentSettings", data: Dataset) -> InterestSettings:
-    """The interest model's settings on this data, with its seed and its retrieval made definite."""
-    features = settings.seeded_features
-    if features.retriever is not None:
-        return features.interests.but(retrieval="pyterrier")
-    return with_retrieval(features.interests, settings.data, features.embeddings, data)
 
 
 class InterestsFeatures(FeatureGroup):
@@ -45,10 +31,11 @@ class InterestsFeatures(FeatureGroup):
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        settings = world.settings.features
+        settings = self.settings
         retriever = None if settings.retriever is None else load_plugin(settings.retriever)
-        chosen = interest_settings(world.settings, world.dataset)
-        self.model = InterestModel(chosen, world.settings.data, retriever, settings.embeddings)
+        self.model = InterestModel(
+            settings.interests, world.data_dir, retriever, settings.embeddings
+        )
         self.venues = OnDemand(
             (len(world.venues), len(self.model.prior)),
             lambda rows: self.model.venues(world.venues.iloc[rows]).distributions,
@@ -62,15 +49,15 @@ class InterestsFeatures(FeatureGroup):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        data = world.dataset
-        known = any(table is not None for table in (data.likes, data.ratings, data.checkins))
-        if not known:
-            return "likes, rated examples or check-ins"
+        known = world.may_bring("likes", "ratings", "checkins")
+        return None if known else "likes, rated examples or check-ins"
+
+    @staticmethod
+    def lacks_by_default(world: World) -> str | None:
         # Bare ids all get the prior. That keeps `full` to hand, which a fixed split does not need.
-        asked = "interestingness" in world.settings.features.recompute
-        asked |= not data.protocol.fixed_split
-        described = asked or any(map(world.knows, ("name", "categories", "description")))
-        return None if described else "venue names, categories or descriptions"
+        described = any(map(world.knows, ("name", "categories", "description")))
+        useful = described or not world.dataset.protocol.fixed_split
+        return None if useful else "venue names, categories or descriptions"
 
     def of_requests(self, audience: Audience) -> Floats:
         """Each request's P(c|u): from likes, else liked examples, else earlier visits."""

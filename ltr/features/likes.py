@@ -22,7 +22,7 @@ class LikesFeatures(FeatureGroup):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        return "likes" if world.dataset.likes is None else None
+        return None if world.may_bring("likes") else "likes"
 
     def prepare(self, audience: Audience) -> Extract:
         space, owners = self.world.terms, audience.like_owners

@@ -6,7 +6,7 @@ from ltr.components.world import World
 from ltr.core.arrays import Floats, Ints
 from ltr.features.wishes import WishFeatures
 from ltr.preferences.matching import Matcher, model_note
-from ltr.preferences.wishes import Wishes, has_wishes
+from ltr.preferences.wishes import Wishes
 
 
 class MeaningFeatures(WishFeatures):
@@ -21,7 +21,7 @@ class MeaningFeatures(WishFeatures):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        return None if has_wishes(world, "likes", "dislikes", "query") else "likes or dislikes"
+        return None if world.may_bring("likes", "dislikes", "query") else "likes or dislikes"
 
     def values(self, wishes: Wishes, venues: Ints) -> list[Floats]:
         matcher = self.world.shared(Matcher)

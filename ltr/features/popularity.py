@@ -12,6 +12,7 @@ from ltr.data.times import infer_timezone
 from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.history.forecast.popularity import PastPopularity, Popularity
 from ltr.history.forecast.records import HourlyRecords
+from ltr.history.forecast.settings import ForecastSettings
 
 _HOURS = 15 * 24  # a week of requests, the longest look-ahead, and a day for the time zone
 _LEAST = 1e-9
@@ -35,11 +36,14 @@ class PopularityFeatures(FeatureGroup):
 
     def forecasts(self, audience: Audience) -> list[Popularity | None]:
         """The forecast that each request may see. There is none before the records have begun."""
-        past = self.world.shared(_Past)
+        past = self.world.shared(_Past, self.settings.forecast)
         return [past.forecast(until) for until in cut_offs(audience.seconds, past.end)]
 
     def prepare(self, audience: Audience) -> Extract:
-        past, times = self.world.shared(_Past), pd.DatetimeIndex(audience.requests["time"])
+        past, times = (
+            self.world.shared(_Past, self.settings.forecast),
+            pd.DatetimeIndex(audience.requests["time"]),
+        )
         week, untils = pd.factorize(cut_offs(audience.seconds, past.end))
         names = self.features
 
@@ -65,12 +69,10 @@ class PopularityFeatures(FeatureGroup):
 class _Past:
     """A world's attendance or check-ins, without the rest, so that it is small to send."""
 
-    def __init__(self, world: World) -> None:
-        data, settings = world.dataset, world.settings.features.forecast
+    def __init__(self, world: World, settings: ForecastSettings) -> None:
+        data = world.dataset
         table = data.checkins if data.attendance is None else data.attendance
         assert table is not None
-        if settings.seed is None:
-            settings = settings.but(seed=world.settings.seed)
         self._start, self.end = seconds(table["time"].agg(["min", "max"]))
         self._zone = table["time"].dt.tz
         zone = data.timezone or infer_timezone([table["time"]], world.venues)

@@ -9,7 +9,7 @@ from ltr.components.world import World
 from ltr.core.arrays import Ints
 from ltr.features.wishes import WishFeatures
 from ltr.preferences.matching import Matcher, embedder_of
-from ltr.preferences.wishes import Wishes, has_wishes
+from ltr.preferences.wishes import Wishes
 
 
 class QueryFeatures(WishFeatures):
@@ -28,7 +28,7 @@ class QueryFeatures(WishFeatures):
 
     @staticmethod
     def lacks(world: World) -> str | None:
-        return None if has_wishes(world, "query", "categories") else "queries or wanted categories"
+        return None if world.may_bring("query", "categories") else "queries or wanted categories"
 
     def values(self, wishes: Wishes, venues: Ints) -> list[ArrayLike]:
         matcher, found = self.world.shared(Matcher), dict[str, ArrayLike]()

@@ -62,7 +62,7 @@ class VisitMatrix(Sharing):
         self.counts = sparse.csr_array((visits.astype(np.float32), (person, venue)), shape)
         self.visited: sparse.csr_array = self.counts.sign()
         self.visitors: Floats = np.asarray(self.visited.sum(axis=0), float)
-        self._settings = world.settings.features.collaborative
+        self._settings = world.settings.collaborative
         sizes = np.diff(self.visited.indptr)
         active = np.sort(np.argsort(-sizes, kind="stable")[:MAX_PEOPLE])
         self._active, self._sizes = self.people[active], sizes[active]

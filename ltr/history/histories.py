@@ -99,7 +99,7 @@ class Histories:
         self._just_arrived = (self.present >= 0) & (arrived >= audience.seconds)
         starts, self._stops = every.spans(requests["user_id"], audience.seconds)
         self.lengths: Ints = self._stops - starts + self._just_arrived
-        most = world.settings.features.history
+        most = world.settings.history
         self._kept = self.lengths if whole else np.minimum(self.lengths, most)
 
     def of(self, rows: Ints) -> Past:

@@ -1,40 +1,67 @@
-"""A saved model: a ranker, with how its features were made and what they learned, as JSON."""
+"""Model: the whole pipeline, from a request to its finished list."""
 
-import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
+from typing import Self
 
-from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+import numpy as np
+import pandas as pd
 
-from ltr import __version__
+from ltr.candidates.generation import CandidateFinder
+from ltr.candidates.lists import CandidateLists
 from ltr.candidates.settings import CandidateSettings
-from ltr.components.state import State, from_json, to_json
+from ltr.components.state import State
+from ltr.components.world import Audience, World
+from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, is_path, write_text
-from ltr.core.jsonfiles import read_json
+from ltr.core.files import StrPath
+from ltr.data.dataset import Dataset
+from ltr.data.protocols.settings import SplitSettings
+from ltr.features.chunks import map_features
+from ltr.features.extraction import Extractor
 from ltr.features.settings import FeatureSettings
-from ltr.rankers import systems  # noqa: F401  (it brings every kind of ranker)
-from ltr.rankers.ranker import Ranker, dump_ranker, restore_ranker
+from ltr.features.table import FeatureTable
+from ltr.model.finishing import LIST_LENGTH, Lists, is_personal, varied
+from ltr.rankers.ranker import Ranker, as_run
 
-FORMAT, VERSION = "ltr-model", 2
-"""Version 1 has no `generators` and no `learned`, and its features saw whole histories."""
-_NOT_SAVED = {"plugins", "retriever", "groups", "runs"}
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """What `train` gives and `rank` takes."""
+    """A fitted pipeline: candidate generators, feature groups and a ranker, with their settings.
+
+    `ltr.train` makes one, and `ltr.load_model` opens one. Experiments, `ltr.rank`, submissions,
+    suggestions, the server and PyTerrier all apply it by the methods here, so what was measured is
+    what is served. It holds no venues: its methods take the `World` that it is to work in.
+
+    Examples
+    --------
+    >>> model = ltr.train("demo", "linear")  # doctest: +SKIP
+    >>> model.candidates.generators  # doctest: +SKIP
+    ('categories', 'meaning')
+    >>> model.save("model.json")  # doctest: +SKIP
+    """
 
     system: str
+    """The name of its system, such as `lambdamart`."""
     ranker: Ranker
     features: FeatureSettings = field(default_factory=FeatureSettings)
     seed: int = 0
     trained_on: str = ""
+    """The name of the dataset that it was fitted to."""
     candidates: CandidateSettings = field(default_factory=CandidateSettings)
-    """The generators that were chosen for it, if any were."""
-    learned: Mapping[str, Mapping[str, State]] = field(default_factory=dict, repr=False)
-    """What its generators and feature groups have learned, by stage and by name."""
+    """It names no generator if all its training requests brought their own candidates."""
+    learned: Mapping[str, Mapping[str, State]] = field(default_factory=dict)
+    """What its own components have learned, under `candidates` and `features`, by their names."""
+    protocol: str = "auto"
+    """The protocol by which it learned from visits, whose rules hold wherever it is applied."""
+    split: SplitSettings = field(default_factory=SplitSettings)
+    variety: bool | None = None
+    """Whether its lists are varied. None leaves that to the job."""
     file: Path | None = field(default=None, compare=False)
     """Where it was loaded from."""
 
@@ -42,57 +69,76 @@ class Model:
         return f"<Model {self.system} of {self.trained_on}: {len(self.ranker.features)} features>"
 
     def save(self, path: StrPath) -> None:
-        content = {
-            "format": FORMAT,
-            "version": VERSION,
-            "written_by": f"ltr {__version__}",
-            "system": self.system,
-            "trained_on": self.trained_on,
-            "seed": self.seed,
-            # Opening a model must never run code, so the user names any plugins again.
-            "features": self.features.model_dump(mode="json", exclude=_NOT_SAVED),
-            "generators": self.candidates.generators,
-            "learned": {
-                stage: {name: to_json(state, name) for name, state in states.items()}
-                for stage, states in self.learned.items()
-            },
-            "ranker": dump_ranker(self.ranker),
-        }
-        write_text(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+        """Write the model as JSON, which `ltr.load_model` opens without running any code."""
+        from ltr.model.files import write_model
 
+        write_model(path, self)
 
-def load_model(path: StrPath | Model) -> Model:
-    """Open a model that `Model.save` or `ltr train` wrote."""
-    if isinstance(path, Model):
-        return path
-    if not is_path(path):
-        raise InputError(f"expected a model or its file, not a {type(path).__name__}")
-    if not Path(path).is_file():
-        raise InputError("is not a model's file; make one with `ltr train`", path)
-    content = read_json(path)
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise InputError("is not an ltr model; make one with `ltr train`", path)
-    if content.get("version") not in (1, VERSION):
-        raise InputError(f"is in model format {content.get('version')}; upgrade ltr", path)
-    try:
-        saved = {key: value for key, value in content["features"].items() if key not in _NOT_SAVED}
-        saved.setdefault("history", 10**9)
-        ranker, features = restore_ranker(content["ranker"]), FeatureSettings(**saved)
-        about = TypeAdapter(tuple[str, NonNegativeInt, str])
-        system, seed, origin = about.validate_python(
-            [content[key] for key in ("system", "seed", "trained_on")]
+    def finder(self, world: World) -> CandidateFinder:
+        """Its generators. Models with the same settings share their work on the venues."""
+        finder = world.shared(CandidateFinder, self.candidates)
+        return finder.knowing(self.learned.get("candidates", {}))
+
+    def extractor(self, world: World) -> Extractor:
+        """All the feature groups that its settings and the data allow, likewise."""
+        return world.shared(Extractor, self.features).knowing(self.learned.get("features", {}))
+
+    def learns(self, world: World) -> bool:
+        """Whether a generator or a feature group learns from judgments."""
+        return bool(self.finder(world).learners or self.extractor(world).learners)
+
+    def fit_components(self, world: World, data: Dataset, training: Bools, until: float) -> Self:
+        """With components fitted to some requests' judgments, and the check-ins before a moment."""
+        if not self.learns(world):
+            return self
+        audience = Audience(world, data).part(training, world.before(until))
+        assert data.qrels is not None
+        qrels = data.qrels.assign(
+            request=pd.Index(audience.requests["query_id"]).get_indexer(data.qrels["query_id"]),
+            venue=world.venue_ids.get_indexer(data.qrels["doc_id"]),
         )
-        candidates = CandidateSettings(generators=content.get("generators", ()))
+        qrels = qrels[(qrels["request"] >= 0) & (qrels["venue"] >= 0)].reset_index(drop=True)
         learned = {
-            stage: {name: from_json(state) for name, state in states.items()}
-            for stage, states in content.get("learned", {}).items()
+            "candidates": self.finder(world).learn(audience, qrels),
+            "features": self.extractor(world).learn(audience, qrels),
         }
-        return Model(system, ranker, features, seed, origin, candidates, learned, Path(path))
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"{first['msg']}, not {first['input']!r:.40}"
-    except KeyError as error:
-        cause = f"{error} is missing or unknown"
-    except (AttributeError, RecursionError, TypeError, ValueError) as error:
-        cause = str(error)
-    raise InputError(f"is damaged ({cause}); train the model again", path)
+        return replace(self, learned=learned)
+
+    def find_candidates(self, audience: Audience) -> CandidateLists:
+        """The first step: each request's candidates."""
+        return self.finder(audience.world).lists(audience)
+
+    def finish(
+        self, audience: Audience, table: FeatureTable, scores: Floats, count: int = LIST_LENGTH
+    ) -> Lists:
+        """The last step: from the ranker's scores to each request's list."""
+        if self.variety:
+            return varied(audience, table, scores, self.seed, is_personal(self.ranker), count)
+        return Lists(scores, ~np.isnan(scores), {})
+
+    def rank(
+        self, audience: Audience, depth: int, allowed: Bools | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """All the steps, as a run in chunks. `allowed` marks the venues that may be suggested."""
+        extractor = self.extractor(audience.world).only(self.ranker.features)
+
+        def ranked(table: FeatureTable) -> tuple[pd.DataFrame, Bools]:
+            scores = self.ranker.score(table)
+            if allowed is not None:
+                scores[~allowed[table.doc]] = np.nan
+            run = as_run(table, self.finish(audience, table, scores).scores, self.seed, depth)
+            return run, np.asarray(np.isnan(table.values).all(axis=0))
+
+        unknown, listed = np.ones(len(extractor.names), bool), 0
+        for run, blank in map_features(extractor, self.find_candidates(audience), ranked):
+            unknown &= blank
+            listed += len(run)
+            yield run
+        if not listed:
+            raise InputError(f"{self.system} finds no candidate that it may suggest")
+        if missed := self.ranker.used().intersection(compress(extractor.names, unknown)):
+            log.warning(
+                "The model relies on %s, which %s has for no candidate; it ranks without.",
+                ", ".join(sorted(missed)),
+                audience.dataset.name,
+            )

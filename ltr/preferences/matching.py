@@ -57,13 +57,13 @@ K = TypeVar("K")
 
 def embedder_of(world: World) -> Embedder | None:
     """The world's embedding model, fetched on first need. None if work must go on without."""
-    setting = world.settings.features.embeddings
+    setting = world.settings.embeddings
     return None if why_no_embedder(setting) else find_embedder(setting)
 
 
 def model_note(world: World) -> str:
     """Which model gave the embeddings, or what is lost without one."""
-    if why := why_no_embedder(world.settings.features.embeddings):
+    if why := why_no_embedder(world.settings.embeddings):
         return f"Likes and queries are matched by their spelling, not their meaning, as {why}."
     return f"Embeddings are by {world.shared(embedder_of)}."
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltr.components.world import Audience, World
+from ltr.components.world import Audience
 from ltr.preferences.glosses import (
     gloss,
 )
@@ -16,18 +16,6 @@ from ltr.text.taxonomy import (
 )
 
 MAX_SHARED_LIKES, MAX_SHARED_EXAMPLES = 50, 10
-
-
-def has_wishes(world: World, *kinds: str) -> bool:
-    """Whether the data has `likes`, `dislikes`, a `query` or `categories`, or visitors may."""
-    data = world.dataset
-    visitors = data.requests.empty and data.likes is not None
-    return visitors or any(
-        data.requests[kind].notna().any()
-        if kind in data.requests
-        else getattr(data, kind) is not None
-        for kind in kinds
-    )
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,7 @@ def answer_live(suggester: Suggester, request: LiveRequest, trusted: bool = True
             visit,
             len(given) or MAX_SUGGESTIONS,
             [venue for venue in given if venue in known] if given else None,
-            systems=[*suggester.rankers][:1],
+            systems=[*suggester.models][:1],
             query_id=request.id or "visit",
         ).values()
     except UnknownCityError:  # the track asks every system about every city

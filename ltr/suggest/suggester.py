@@ -1,29 +1,27 @@
 """Suggestions for one visit at a time, from a collection whose indexes and models stay warm."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
-from functools import cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ltr.candidates.reach import Reach
-from ltr.components.world import Audience
-from ltr.core.arrays import Bools, Floats, Ints
+from ltr.components.world import Audience, World
+from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
-from ltr.core.geo import arc_km
 from ltr.data.contracts import CONTEXT_COLUMNS
 from ltr.data.sources.hours import opening
 from ltr.features.consensus import Consensus
+from ltr.features.extraction import Extractor
 from ltr.features.interests import InterestsFeatures
 from ltr.features.popularity import PopularityFeatures
 from ltr.features.registry import group_features
 from ltr.features.table import FeatureTable
-from ltr.model.pipeline import Pipeline
-from ltr.model.variety import Arrangement, arrange, is_personal
-from ltr.preferences.glosses import key_terms
+from ltr.model.finishing import is_personal, opening_hours
+from ltr.model.model import Model
 from ltr.preferences.matching import Matcher, Meaning, embedder_of, model_note
 from ltr.preferences.venue_texts import VenueTexts
 from ltr.preferences.wishes import shared_wishes, wishes_of
@@ -33,86 +31,81 @@ from ltr.suggest.cities import Cities
 from ltr.suggest.reasons import Evidence, quoted, reasons, wish_reason
 from ltr.suggest.resemblance import resemblances
 from ltr.suggest.suggestion import Suggestion
-from ltr.suggest.visit import Visit
+from ltr.suggest.visit import Visit, check_person, people_of
 
 _WARMED_VENUES, _EMBEDDED_VENUES = 250_000, 50_000
 _WARMED_AT_ONCE = 50_000
-_EMBEDDED_FOR_A_QUERY = 100
-_SETBACK = 3
-"""A venue that may be shut, or is one of a chain, counts as this many times as far down."""
-_CHAIN = 3  # venues of one name
 _LIKES_NAMED = 3
 _SHOWN = ["venue_id", "name", "categories", "url", "lat", "lon", "rating", "review_count"]
 
 
 class Suggester:
-    """Ranks a collection's venues with any of several rankers. The first is the default.
+    """Answers visits with any of several models. The first is the default.
 
-    Threads may share one, and do not wait for each other.
+    Each model comes with its world, which holds its indexes. Threads may share a Suggester, and do
+    not wait for each other.
     """
 
-    def __init__(self, pipeline: Pipeline, rankers: Mapping[str, Ranker]) -> None:
-        self.extractor, self.world, self.rankers = pipeline.extractor, pipeline.world, dict(rankers)
-        self.dataset, self.seed = self.world.dataset, self.world.settings.seed
-        self._finder, self.cities = pipeline.finder, Cities(self.dataset)
-        for ranker in rankers.values():
-            self.extractor.require(ranker.features)
-        plugins = self.world.settings.features.plugins
+    def __init__(self, models: Mapping[str, tuple[Model, World]]) -> None:
+        self.models = {name: model for name, (model, _) in models.items()}
+        self._worlds = {name: world for name, (_, world) in models.items()}
+        model, self.world = next(iter(models.values()))
+        self.dataset, self.seed = self.world.dataset, model.seed
+        self.cities, self._latest = Cities(self.dataset), threading.local()
         self._groups = {
-            ranker: group_features(ranker.features, plugins) for ranker in rankers.values()
+            name: group_features(model.ranker.features, model.features.plugins)
+            for name, model in self.models.items()
         }
-        # Made now: threads would each fit their own, and pandas does not guard a first look-up.
-        for name in {name for used in self._groups.values() for name in used} & {
-            *self.extractor.makers
-        }:
-            self.extractor.component(name)
-        self.world.venue_ids.get_indexer([""])
-        self._latest = threading.local()
+        # Made now: pandas does not guard the first look-up in an index against other threads.
+        for world in self._worlds.values():
+            world.venue_ids.get_indexer([""])
+
+    @property
+    def groups(self) -> list[str]:
+        """The feature groups that the venues allow."""
+        return [*self.models[self._name(None)].extractor(self.world).makers]
 
     def warm_up(self) -> None:
         """Do now the work on the venues that the first visits would otherwise wait for."""
-        world, groups = self.world, {name for used in self._groups.values() for name in used}
-        rows = np.arange(len(world.venues) if len(world.venues) <= _WARMED_VENUES else 0)
+        rows = np.arange(len(self.world.venues) if len(self.world.venues) <= _WARMED_VENUES else 0)
         few = rows if len(rows) <= _EMBEDDED_VENUES else rows[:0]
-        if "interests" in groups and isinstance(
-            group := self.extractor.component("interests"), InterestsFeatures
-        ):
-            group.venues[few if group.model.settings.retrieval in ("dense", "pyterrier") else rows]
-        if "embeddings" in groups and (embed := world.shared(embedder_of)):
-            embed(world.shared(VenueTexts).summaries(few))
-        if len(world.crowd):
-            for part in np.array_split(rows, 1 + len(rows) // _WARMED_AT_ONCE):
-                world.shared(Consensus).prior[part]
-        city, ratings = self.cities.largest[0], {world.venue_ids[0]: 4.0}
-        visit = Visit(lat=city.lat, lon=city.lon, city=city.name)
-        self.suggest(visit.but(likes=("museum",), ratings=ratings))
+        city, ratings = self.cities.largest[0], {self.world.venue_ids[0]: 4.0}
+        visit = Visit(
+            lat=city.lat, lon=city.lon, city=city.name, likes=("museum",), ratings=ratings
+        )
+        for name, world in self._worlds.items():
+            groups = self._extractor(name).groups
+            if isinstance(interests := groups.get("interests"), InterestsFeatures):
+                is_slow = interests.model.settings.retrieval in ("dense", "pyterrier")
+                interests.venues[few if is_slow else rows]
+            if "embeddings" in groups and (embed := world.shared(embedder_of)):
+                embed(world.shared(VenueTexts).summaries(few))
+            if len(world.crowd):
+                for part in np.array_split(rows, 1 + len(rows) // _WARMED_AT_ONCE):
+                    world.shared(Consensus).prior[part]
+            self.suggest(visit, system=name)
 
     def suggest(self, visit: Visit, count: int = 10, system: str | None = None) -> list[Suggestion]:
         """The best venues for a visit, with their reasons. Empty if none is open within reach."""
-        ranker = self._ranker(system)
+        name = self._name(system)
+        model, audience = self.models[name], self._audience(name, visit)
         self.cities.check(visit)
-        audience = self._audience(visit)
-        if (table := self._features(audience, [ranker], self._candidates(audience, count))) is None:
+        if visit.user_id and visit.user_id not in self._people:
+            check_person(visit.user_id, self.dataset)
+        table = self._features(name, audience, model.find_candidates(audience).of(0))
+        if table is None:
             return []
-        scores = ranker.score(table)
-        rows = ranked_rows(table, scores, self.seed, len(table))
-        if self.world.settings.variety is False:
-            arranged = Arrangement([*range(min(count, len(rows)))], {}, np.zeros(len(rows), bool))
-        else:
-            doubts = self._chains[table.doc[rows]] * int(is_personal(ranker))
-            if visit.time:
-                doubts += ~np.fromiter(map(_is_readable, self._hours[table.doc[rows]]), bool)
-            places = np.arange(1, len(rows) + 1) * _SETBACK**doubts
-            rows = rows[np.argsort(places, kind="stable")]
-            arranged = arrange(audience, 0, table.doc[rows], count, is_personal(ranker))
-        if not len(rows := rows[arranged.chosen]):
+        scores = model.ranker.score(table)
+        lists = model.finish(audience, table, scores, count)
+        rows = ranked_rows(table, np.where(lists.shown, lists.scores, np.nan), model.seed, count)
+        if not len(rows):
             return []
-        parts = _contributions(ranker, table, rows)
-        evidence = self._evidence(audience, table, rows)
-        served = [arranged.served.get(position) for position in arranged.chosen]
-        wished = self._wish_reasons(audience, ranker, table.doc[rows], served, evidence)
-        groups = self._groups[ranker].items() if parts[0] else ()
-        time = audience.local_times.iloc[0]
+        parts = _contributions(model.ranker, table, rows)
+        evidence = self._evidence(model, audience, table, rows)
+        answers = [lists.answers.get(row) for row in rows]
+        wished = self._wish_reasons(audience, model.ranker, table.doc[rows], answers, evidence)
+        groups = self._groups[name].items() if parts[0] else ()
+        time, hours = audience.local_times.iloc[0], audience.world.shared(opening_hours)
         return [
             Suggestion(
                 rank + 1,
@@ -123,7 +116,7 @@ class Suggester:
                 contributions=part,
                 forecast=facts.forecast,
                 forecast_hour=facts.hour,
-                hours=_hours_shown(self._hours[table.doc[row]], time, facts.venue),
+                hours=_hours_shown(hours[table.doc[row]], time, facts.venue),
             )
             for rank, (row, facts, part, why) in enumerate(
                 zip(rows, evidence, parts, wished, strict=True)
@@ -132,8 +125,9 @@ class Suggester:
 
     def notes(self, visit: Visit, system: str | None = None) -> list[str]:
         """What the visitor should know: words that matched nothing, and what was not used."""
-        name, ranker = system or next(iter(self.rankers)), self._ranker(system)
-        used = {g for g, features in self._groups[ranker].items() if ranker.used() & {*features}}
+        name = self._name(system)
+        ranker, world = self.models[name].ranker, self._worlds[name]
+        used = {g for g, features in self._groups[name].items() if ranker.used() & {*features}}
         unread = [c for c in CONTEXT_COLUMNS if getattr(visit, c) and "context" not in used]
         if visit.likes and not (is_personal(ranker) or "interests" in used):
             unread.append("likes")
@@ -141,9 +135,9 @@ class Suggester:
         notes = [f"{name} takes no account of the {listed}."] if unread else []
         if not (visit.query or visit.likes or visit.dislikes or visit.categories):
             return notes
-        audience, matcher = self._audience(visit), self.world.shared(Matcher)
+        audience, matcher = self._audience(name, visit), world.shared(Matcher)
         (wishes,) = audience.shared(wishes_of)
-        reach = audience.shared(Reach)
+        reach = audience.shared(Reach, self.models[name].candidates)
         venues = reach.venues(0)
         texts = [*filter(None, [wishes.query]), *(wishes.likes if is_personal(ranker) else ())]
         unmatched, shut = [], []
@@ -158,11 +152,18 @@ class Suggester:
         notes += [f"Whatever matches {_listed(shut)} is shut at this time."] if shut else []
         if absent := [c for c in wishes.categories if not matcher.in_categories([c], venues).any()]:
             notes.append(f"No venue here is in the category {_listed(absent)}.")
-        if wishes.price and not self.world.knows("price"):
+        if wishes.price and not world.knows("price"):
             notes.append("The prices of these venues are not known.")
-        if (texts or wishes.dislikes) and not self.world.shared(embedder_of):
-            notes.append(model_note(self.world))
+        if (texts or wishes.dislikes) and not world.shared(embedder_of):
+            notes.append(model_note(world))
         return notes
+
+    def method_notes(self, system: str | None = None) -> list[str]:
+        """What a reader must know about the features that a system uses."""
+        name = self._name(system)
+        used = self.models[name].ranker.used() - set(WISH_WEIGHTS)  # `notes` covers those
+        groups = self._extractor(name).only(used).groups.values()
+        return [note for group in groups if (note := group.note())]
 
     def rankings(
         self,
@@ -173,60 +174,53 @@ class Suggester:
         systems: Sequence[str] = (),
         query_id: str = "visit",
     ) -> dict[str, list[str]]:
-        """Each system's best venue ids by score alone, from the generators' candidates or these.
+        """Each system's best venue ids by score alone, from its own candidates or from these.
 
         The `query_id` seeds ties and random orders, as it does in an experiment.
         """
-        rankers = {name: self._ranker(name) for name in systems or self.rankers}
-        audience, ids = self._audience(visit, query_id), self.world.venue_ids
+        ids, found = self.world.venue_ids, dict[str, list[str]]()
         if candidates is None:
             self.cities.check(visit)
-            venues = self._candidates(audience, count)
         elif unknown := [venue for venue in candidates if venue not in ids]:
             raise InputError(f"the candidate '{unknown[0]}' is not a venue of {self.dataset.name}")
-        else:
-            venues = np.unique(ids.get_indexer(candidates))
-        if (table := self._features(audience, rankers.values(), venues)) is None:
-            return {name: [] for name in rankers}
-        best = {n: ranked_rows(table, r.score(table), self.seed, count) for n, r in rankers.items()}
-        return {name: table.doc_ids[table.doc[rows]].tolist() for name, rows in best.items()}
+        for name in map(self._name, systems or self.models):
+            model, audience = self.models[name], self._audience(name, visit, query_id)
+            if candidates is None:
+                venues = model.find_candidates(audience).of(0)
+            else:
+                venues = np.unique(ids.get_indexer(candidates))
+            if (table := self._features(name, audience, venues)) is None:
+                found[name] = []
+            else:
+                rows = ranked_rows(table, model.ranker.score(table), model.seed, count)
+                found[name] = ids[table.doc[rows]].tolist()
+        return found
 
-    def _ranker(self, system: str | None) -> Ranker:
-        return choose(self.rankers, system or next(iter(self.rankers)), "system")
+    def _name(self, system: str | None) -> str:
+        choose(self.models, name := system or next(iter(self.models)), "system")
+        return name
 
-    def _audience(self, visit: Visit, query_id: str = "visit") -> Audience:
-        """A thread keeps its latest, since `notes` is asked about the visit that `suggest` was."""
-        if getattr(self._latest, "asked", None) != (visit, query_id):
-            asked = visit.as_dataset(self.dataset, self.world.venue_ids, query_id)
-            self._latest.audience = Audience(self.world, asked)
-            self._latest.asked = visit.model_copy(deep=True), query_id
+    def _audience(self, name: str, visit: Visit, query_id: str = "visit") -> Audience:
+        """The visit as a request. A thread keeps its latest, as it is often asked about again."""
+        world = self._worlds[name]
+        if getattr(self._latest, "asked", None) != (visit, query_id, world):
+            request = visit.as_dataset(world.dataset, world.venue_ids, query_id)
+            self._latest.audience = Audience(world, request)
+            self._latest.asked = visit.model_copy(deep=True), query_id, world
         audience: Audience = self._latest.audience
         return audience
 
-    def _candidates(self, audience: Audience, count: int) -> Ints:
-        """The generators' venues. A query has each one embedded, so it keeps just the likeliest."""
-        venues, (wishes,) = self._finder.lists(audience).of(0), audience.shared(wishes_of)
-        if not wishes.query:
-            return venues
-        matcher = self.world.shared(Matcher)
-        if wishes.categories:
-            venues = venues[matcher.in_categories(wishes.categories, venues)]
-        for meaning in matcher.meanings(wishes.dislikes):
-            venues = venues[~matcher.ruled_out(meaning, venues)]
-        km = np.nan_to_num(arc_km(self.world.places[venues], audience.places[0]))
-        words = matcher.texts.index.scores(key_terms(wishes.query), venues)
-        weights = WISH_WEIGHTS["query_meaning"], WISH_WEIGHTS["query_bm25"]
-        likely = np.dot(weights, [matcher.best([wishes.query], venues), words]) - np.log1p(km)
-        kept = np.argsort(-likely, kind="stable")[: max(_EMBEDDED_FOR_A_QUERY, 2 * count)]
-        return np.sort(venues[kept])
+    def _extractor(self, name: str) -> Extractor:
+        """The groups that a model's ranker reads, and the distance, which is shown."""
+        model = self.models[name]
+        return model.extractor(self._worlds[name]).only({"distance_km", *model.ranker.features})
 
-    def _features(
-        self, audience: Audience, rankers: Collection[Ranker], venues: Ints
-    ) -> FeatureTable | None:
+    def _features(self, name: str, audience: Audience, venues: Ints) -> FeatureTable | None:
         if not len(venues):
             return None
-        wanted = {"distance_km", *(name for ranker in rankers for name in ranker.features)}
-        return self.extractor.only(wanted).prepare(audience)(np.zeros(len(venues), int), venues)
+        return self._extractor(name).prepare(audience)(
+            np.zeros(len(venues), int), venues.astype(int)
+        )
 
     def _wish_reasons(
         self,
@@ -237,7 +231,7 @@ class Suggester:
         evidence: Sequence[Evidence],
     ) -> list[list[str]]:
         """For each venue, the query and the like or example that it answers."""
-        matcher, (wishes,) = self.world.shared(Matcher), audience.shared(wishes_of)
+        matcher, (wishes,) = audience.world.shared(Matcher), audience.shared(wishes_of)
         shares = shared_wishes(audience, 0) if is_personal(ranker) else {}
         asked = matcher.meanings([*filter(None, [wishes.query])])
         likes = matcher.meanings([text for text, example in shares.items() if example is None])
@@ -250,11 +244,13 @@ class Suggester:
             found.append([*filter(None, [example, *whys])])
         return found
 
-    def _evidence(self, audience: Audience, table: FeatureTable, rows: Ints) -> list[Evidence]:
+    def _evidence(
+        self, model: Model, audience: Audience, table: FeatureTable, rows: Ints
+    ) -> list[Evidence]:
         venues, values = table.doc[rows], table.values[rows]
         ordered, known = np.sort(table.values.T), (~np.isnan(table.values)).sum(axis=0)[:, None]
         above = values - np.take_along_axis(ordered, (known - [1, 0]) // 2, 1).mean(axis=1)
-        days, hour = self._forecasts(audience, venues)
+        days, hour = _forecasts(model, audience, venues)
         alike = resemblances(audience, np.zeros_like(venues), venues)
         return [
             Evidence(
@@ -268,37 +264,26 @@ class Suggester:
             for at, venue in enumerate(venues)
         ]
 
-    def _forecasts(self, audience: Audience, venues: Ints) -> tuple[Floats | None, int | None]:
-        """Each venue's expected visitors through the day of the hour ranked for, and that hour."""
-        time = audience.local_times.iloc[0]
-        if pd.isna(time) or PopularityFeatures.name not in self.extractor.makers:
-            return None, None
-        group = self.extractor.component(PopularityFeatures.name)
-        if not (
-            isinstance(group, PopularityFeatures) and (forecast := group.forecasts(audience)[0])
-        ):
-            return None, None
-        time += pd.Timedelta(hours=self.world.settings.features.forecast.look_ahead_hours)
-        return forecast.days(venues, time), time.hour
-
     @cached_property
     def _shown(self) -> np.ndarray:
         shown = self.world.venues[_SHOWN]
         return np.asarray(shown.astype(object).where(shown.notna(), None))
 
     @cached_property
-    def _chains(self) -> Bools:
-        names = pd.factorize(self.world.venues["name"])[0] + 1
-        return np.asarray((np.bincount(names)[names] >= _CHAIN) & (names > 0))
-
-    @cached_property
-    def _hours(self) -> np.ndarray:
-        return np.asarray(self.world.venues["opening_hours"].to_numpy(object, na_value=None))
+    def _people(self) -> set[str]:
+        return set(people_of(self.dataset).unique())
 
 
-@lru_cache(maxsize=1 << 16)
-def _is_readable(hours: str | None) -> bool:
-    return opening(hours, datetime(2024, 5, 3, 12)).state != "unknown"
+def _forecasts(model: Model, audience: Audience, venues: Ints) -> tuple[Floats | None, int | None]:
+    """Each venue's expected visitors through the day of the hour ranked for, and that hour."""
+    time, extractor = audience.local_times.iloc[0], model.extractor(audience.world)
+    if pd.isna(time) or PopularityFeatures.name not in extractor.makers:
+        return None, None
+    group = extractor.component(PopularityFeatures.name)
+    if not (isinstance(group, PopularityFeatures) and (forecast := group.forecasts(audience)[0])):
+        return None, None
+    time += pd.Timedelta(hours=model.features.forecast.look_ahead_hours)
+    return forecast.days(venues, time), time.hour
 
 
 def _hours_shown(hours: str | None, time: pd.Timestamp, venue: Mapping[str, Any]) -> str | None:

@@ -57,10 +57,21 @@ def _season(name: str | None) -> str | None:
 Text = Annotated[str, Field(max_length=500)]
 Likes = Annotated[tuple[Text, ...], Field(max_length=MAX_LIKES), AfterValidator(_tidy)]
 Ratings = Annotated[dict[Text, Annotated[float, Field(ge=0, le=4)]], Field(max_length=MAX_RATINGS)]
+Titles = StrPath | Sequence[str | Path]
+"""A file of likes, or a list of titles and of the `Path`s of such files."""
 
 
 class Visit(Settings):
-    """A person at a place and time. What is given here adds to what the dataset knows of them."""
+    """A person at a place and time. What is given here adds to what the dataset knows of them.
+
+    Every field is an optional keyword: `lat` and `lon` or `city`; `time`; `query`, `categories`,
+    `likes`, `dislikes` and `ratings`; `user_id`; and `season`, `group`, `trip_type` and `duration`.
+
+    Examples
+    --------
+    >>> Visit(lat=60.17, lon=24.94, time="2026-05-02 19:00", likes=["sushi"]).time.hour
+    19
+    """
 
     user_id: Text | None = None
     """A person in the dataset, whose ratings, likes and check-ins are then used."""
@@ -173,18 +184,31 @@ def place_of(near: str | Sequence[float] | None) -> tuple[float, float] | None:
     return parse_place(near if isinstance(near, str) else ",".join(map(str, near)))
 
 
-def titles_of(likes: StrPath | Sequence[str], user: str | None = None) -> list[str]:
-    """The titles themselves, or one person's from a file."""
-    if not isinstance(likes, str | PathLike):
-        return list(likes)
+def titles_of(likes: Titles, user: str | None = None) -> list[str]:
+    """The titles themselves, and one person's from any files."""
+    titles = (
+        [] if isinstance(likes, str | PathLike) else [t for t in likes if not isinstance(t, Path)]
+    )
+    for path, table in _files_among(likes):
+        if table["user_id"].nunique() > 1:
+            if user not in set(table["user_id"]):
+                raise InputError("holds several people's likes; choose one with --user", path)
+            table = table[table["user_id"] == user]
+        titles += table["title"].tolist()
+    return titles
+
+
+def is_in_file(user: str, likes: Titles) -> bool:
+    """Whether a file among these likes names the person."""
+    return any((table["user_id"] == user).any() for _, table in _files_among(likes))
+
+
+def _files_among(likes: Titles) -> list[tuple[StrPath, pd.DataFrame]]:
     if isinstance(likes, str) and not Path(likes).exists():
         raise InputError(f"there is no file of likes '{likes}'; give titles as a list")
-    table = read_likes(likes)
-    if table["user_id"].nunique() > 1:
-        if user not in set(table["user_id"]):
-            raise InputError("holds several people's likes; choose one with --user", likes)
-        table = table[table["user_id"] == user]
-    return list(table["title"])
+    if isinstance(likes, str | PathLike):
+        return [(likes, read_likes(likes))]
+    return [(like, read_likes(like)) for like in likes if isinstance(like, Path)]
 
 
 def completed(
@@ -193,10 +217,6 @@ def completed(
     """The visit at this time and with these ratings, checked against what the dataset holds."""
     if not isinstance(ratings, Mapping):
         raise InputError("give ratings by venue, as {'Kiasma': 4}")
-    if not (
-        visit.likes or visit.dislikes
-    ):  # with likes, the id may only have picked them from a file
-        check_person(visit.user_id, data)
     return visit.but(
         time=parse_time(time, data.timezone) if isinstance(time, str) else time,
         ratings={_venue_id(str(venue), data): rating for venue, rating in ratings.items()},
@@ -209,9 +229,15 @@ def people_of(data: Dataset) -> pd.Series:
     return pd.concat([table["user_id"] for table in tables if table is not None])
 
 
+def has_person(user: str, data: Dataset) -> bool:
+    """Whether the dataset knows anything of this id."""
+    return bool((people_of(data) == user).any())
+
+
 def check_person(user: str | None, data: Dataset) -> None:
     """Refuse an id that the dataset lacks."""
-    if user and not ((people := people_of(data)) == user).any():
+    if user and not has_person(user, data):
+        people = people_of(data)
         hint = f"its ids are like '{people.iloc[0]}'" if len(people) else "give likes or ratings"
         raise InputError(f"{data.name} has no person '{user}'; {hint}")
 

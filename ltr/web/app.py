@@ -45,13 +45,13 @@ _STATUSES = {NotFoundError: 404, OutdatedError: 409}
 
 def build_app(study: Study, settings: ServerSettings) -> FastAPI:
     """See `ltr.web.server.create_app`."""
-    store = open_store(study.given, settings.store)
+    store = open_store(study.loaded, settings.store)
     user_study = open_user_study(
         study, store, settings.systems, settings.model, settings.pool_depth
     )
     suggester, queue = user_study.suggester, WorkQueue(2 * settings.jobs)
     suggester.warm_up()
-    files = [Path(settings.streets)] if settings.streets else study.given.files
+    files = [Path(settings.streets)] if settings.streets else study.loaded.files
     extracts = [*filter(is_drawable, files)]
     overview = _overview(study, user_study, settings, bool(extracts))
     app = FastAPIOffline(
@@ -94,15 +94,15 @@ def _overview(
     credit = settings.tiles_credit or f"Tiles: {urlsplit(settings.tile_origin).hostname}"
     return Overview(
         name=study.name,
-        venues=len(study.given.venues),
+        venues=len(study.loaded.venues),
         cities=suggester.cities.largest,
         systems={
-            n: known[n].about if n in known else "the trained model" for n in suggester.rankers
+            n: known[n].about if n in known else "the trained model" for n in suggester.models
         },
-        groups=[*suggester.extractor.groups],
+        groups=suggester.groups,
         classes=[*CLASSES],
         kinds=user_study.directory.kinds[:MAX_KINDS],
-        credits=[*dict.fromkeys([*credits_of(study.given), *[TERMS] * streets])],
+        credits=[*dict.fromkeys([*credits_of(study.loaded), *[TERMS] * streets])],
         tiles=Tiles(url=settings.tiles, credit=credit) if settings.tiles else None,
         streets=streets,
     )

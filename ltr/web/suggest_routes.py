@@ -12,7 +12,7 @@ from ltr.suggest.cities import Point
 from ltr.suggest.directory import MapPoints, VenueCard, VenueDirectory
 from ltr.suggest.live_protocol import LiveReply, LiveRequest, answer_live
 from ltr.suggest.suggester import Suggester
-from ltr.suggest.visit import MAX_RATINGS, Text, check_person
+from ltr.suggest.visit import MAX_RATINGS, Text
 from ltr.web.guard import require_organiser
 from ltr.web.messages import Answer, Overview, Question, Streets, Suggested
 from ltr.web.work_queue import Forked, WorkQueue
@@ -99,8 +99,7 @@ def suggest_routes(
 
 
 def _answer(suggester: Suggester, directory: VenueDirectory, question: Question) -> Answer:
-    check_person(question.user_id, suggester.dataset)
-    system = question.system or next(iter(suggester.rankers))
+    system = question.system or next(iter(suggester.models))
     found = suggester.suggest(question, question.count, system)
     pairs = zip(directory.records([s.venue_id for s in found]), found, strict=True)
     suggestions = [Suggested.of(record | vars(s)) for record, s in pairs]

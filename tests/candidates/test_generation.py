@@ -20,7 +20,7 @@ def venue(venue_id, km=0.0, categories=None, **more):
 
 
 def candidate_lists(dataset, settings=None):
-    return open_study(dataset, candidates=settings).lists_of(dataset)
+    return open_study(dataset, candidates=settings).candidates(dataset)
 
 
 def ids(dataset, query="q0", **settings):

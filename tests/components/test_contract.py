@@ -13,8 +13,8 @@ from xgboost import XGBRanker
 import ltr
 from ltr.candidates.registry import GENERATORS
 from ltr.data.contracts import TABLES
+from ltr.features import chunks
 from ltr.features.registry import GROUPS
-from ltr.model import pipeline
 from ltr.rankers.systems import SYSTEMS
 
 
@@ -126,8 +126,7 @@ def city(town):
     times = town.requests["time"].mask(odd, soon + pd.Timedelta(minutes=50))
     requests = town.requests.assign(venue_id=here.mask(odd), time=times)
     data = replace(town, requests=requests, ratings=ratings)
-    data = with_wishes(with_friends(data))
-    return replace(data, candidates=ltr.generate_candidates(data))
+    return replace(with_wishes(with_friends(data)), candidates=ltr.generate_candidates(data))
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +156,7 @@ def test_the_city_feeds_every_feature(whole):
 
 
 def test_chunks_and_cores_change_nothing(city, whole, monkeypatch):
-    monkeypatch.setattr(pipeline, "CHUNK_PAIRS", 300)
+    monkeypatch.setattr(chunks, "CHUNK_PAIRS", 300)
     with ltr.workers(3):
         pd.testing.assert_frame_equal(features(city), whole, check_exact=True)
 
@@ -315,13 +314,18 @@ def test_a_ranker_never_trains_on_values_learned_from_its_own_request(ranking):
 @pytest.mark.parametrize("system", RANKERS)
 def test_a_model_keeps_all_that_was_learned(town, system, tmp_path):
     model = ltr.train(town, system, rankers={"plugins": RANKERS}, **LEARNING)
-    expected = ltr.rank(model, town, candidates={"nearest": 10})
+    expected = ltr.rank(model, town)
     assert expected.groupby("query_id").size().max() > 10
     model.save(tmp_path / "model.json")
     found = ltr.rank(tmp_path / "model.json", town, rankers={"plugins": RANKERS}, **LEARNING)
     pd.testing.assert_frame_equal(found, expected)
     with pytest.raises(ltr.InputError, match="favourites"):
-        ltr.rank(tmp_path / "model.json", town, rankers={"plugins": RANKERS})
+        ltr.rank(
+            tmp_path / "model.json",
+            town,
+            rankers={"plugins": RANKERS},
+            features=LEARNING["features"],
+        )
     visit = ltr.Visit(lat=town.requests["lat"][0], lon=town.requests["lon"][0])
     assert len(ltr.open_suggester(town, model=model).suggest(visit)) == 10
 
@@ -421,8 +425,9 @@ def test_a_protocols_model_learns_what_its_experiment_does(town):
     study = ltr.open_study(town, protocol="last-checkin", features={"groups": [Counting]})
     data = study.dataset
     first = data.requests.query("split == 'test'")["time"].min()
+    assert study.train("random").learned == study.fold_models[0].learned
     expected = (data.own_checkins["time"] < first).sum(), (data.requests["time"] <= first).sum()
-    assert study.learned["features"]["mean-grade"]["seen"] == expected
+    assert study.fold_models[0].learned["features"]["mean-grade"]["seen"] == expected
 
 
 class ByRow(ltr.FeatureGroup):

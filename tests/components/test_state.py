@@ -33,6 +33,9 @@ def test_arrays_series_and_counters_come_back():
     np.testing.assert_array_equal(again(array), array, strict=True)
     series = pd.Series([1, 2], pd.MultiIndex.from_tuples([("a", 1), ("b", 2)]))
     pd.testing.assert_series_equal(again(series), series)
+    named = series.rename("votes").rename_axis(["venue", "day"])
+    for each in (named, named.droplevel("day")):
+        pd.testing.assert_series_equal(again(each), each)
     assert again(Counter("aab"))["z"] == 0
 
 

@@ -83,7 +83,7 @@ def test_folder_file_and_command_add_up(folder):
         study_toml='dataset = "."\n[declare.checkins]\nignore = ["junk"]\ncolumns.venue_id = "p"',
     )
     last = ["checkins.columns.time=d,t", "checkins.time_format=year-first"]
-    data = ltr.open_study(path / "study.toml", declare=last).given
+    data = ltr.open_study(path / "study.toml", declare=last).loaded
     assert data.checkins.to_numpy().tolist() == [["m1", "p1", pd.Timestamp("2024-05-31 18:30")]]
     assert data.notes == ()
     assert path / "declare.toml" in data.files

@@ -47,7 +47,7 @@ def test_last_checkin_by_hand():
     assert questions(data, "train")[:2] == [("U", "a", 2, "b"), ("W", "c", 5, "c")]
     assert (len(data.checkins), data.own_checkins["user_id"].tolist()) == (16, ["U"])
     assert data.venues["venue_id"].tolist() == ["a", "b", "c"]
-    audience = Audience(ltr.open_study(data).pipeline_for(data).world, data)
+    audience = Audience(ltr.open_study(data).model_for(data)[1], data)
     assert [audience.history(row)["venue_id"].sum() for row in (0, 1, 2)] == ["aba", "a", "a"]
 
 
@@ -105,8 +105,8 @@ def test_nobody_sees_another_persons_check_ins_after_the_training_part(town):
     alone = replace(data, own_checkins=data.own_checkins[data.own_checkins["user_id"] == person])
 
     def features(data):
-        pipeline = ltr.open_study(town, features={"groups": CHECK_INS}).pipeline_for(data)
-        return pipeline.table(pipeline.lists(data)).to_frame().set_index("query_id").loc[person]
+        chunks = ltr.open_study(town, features={"groups": CHECK_INS}).features(data)
+        return pd.concat(chunks).set_index("query_id").loc[person]
 
     pd.testing.assert_frame_equal(features(data), features(alone), check_exact=True)
     assert not features(data).equals(features(replace(data, own_checkins=None)))
@@ -198,7 +198,7 @@ def test_a_folder_of_train_tune_and_test(folder):
     assert [fold.test.tolist() for fold in study.folds()] == [[True, True, False]]
     lists = study.lists.frame().groupby("query_id")["doc_id"].agg(list).to_dict()
     assert lists == {"1": ["12", "13"], "2": ["11", "13"], "tune-1": ["12", "13"]}
-    again = ltr.open_study(ltr.write_dataset(study.given, folder / "copy"))
+    again = ltr.open_study(ltr.write_dataset(study.loaded, folder / "copy"))
     assert again.table.to_frame().equals(study.table.to_frame())
 
 

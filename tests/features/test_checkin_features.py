@@ -108,7 +108,7 @@ def matrix():
     people, venues = np.nonzero(np.random.default_rng(0).random((30, 40)) < 0.3)
     data = ltr.make_dataset("random", visits=pd.DataFrame({"user_id": people, "venue_id": venues}))
     study = ltr.open_study(data, features={"collaborative": {"factors": 12, "regularisation": 2}})
-    return VisitMatrix(study.pipeline_for(data).world, np.inf)
+    return VisitMatrix(study.model_for(data)[1], np.inf)
 
 
 def test_the_autoencoder_is_a_ridge_from_venues_to_venues(matrix):
@@ -165,7 +165,7 @@ def test_a_lesser_known_venue_takes_its_factors_from_its_visitors(monkeypatch):
     people = {f"n{k}": "abcd" for k in range(6)} | {f"s{k}": "wxyz" for k in range(5)}
     data = ltr.make_dataset("two", visits=visits(**people | {"n0": "abcde", "s0": "vwxyz"}))
     study = ltr.open_study(data, features={"collaborative": {"factors": 2, "regularisation": 1}})
-    matrix = VisitMatrix(study.pipeline_for(data).world, np.inf)
+    matrix = VisitMatrix(study.model_for(data)[1], np.inf)
     e_and_v = matrix.venue_factors(np.array([4, 5]))
     scores = matrix.factors(matrix.visited[[1, 7]]) @ e_and_v.T
     np.testing.assert_array_equal(scores > 0.05, np.eye(2))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pandas as pd
 import pytest
 
@@ -33,12 +31,6 @@ def test_the_seed_reaches_the_classifier(town):
     assert not values(seed=1).equals(values(seed=1, interests={"seed": 0}))
 
 
-def test_dense_retrieval_is_the_default_where_there_are_likes(minilm, town):
+def test_titles_alone_are_looked_up_by_meaning_by_default(minilm):
     model = InterestModel(InterestSettings(corpus="bundled"))
     assert CLASSES[model.titles(["Lionel Messi"]).distributions.argmax()] == "Sports"
-    real = replace(town, generated=False)
-    chosen = [
-        ltr.open_study(data).pinned_features.interests.retrieval
-        for data in (real, town, replace(real, likes=None, ratings=None))
-    ]
-    assert chosen == ["dense", "bm25", "bm25"]

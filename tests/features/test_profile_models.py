@@ -10,7 +10,7 @@ from ltr.features.consensus import Consensus
 
 
 def test_the_crowd_prior_is_a_weighted_ridge_regression(town):
-    world = ltr.open_study(town).pipeline.world
+    world = ltr.open_study(town).world
     crowd, consensus = world.crowd, world.shared(Consensus)
     rated, counts = np.unique(crowd.venue, return_counts=True)
     means = np.bincount(crowd.venue, crowd.centred)[rated] / counts
@@ -24,7 +24,7 @@ def test_the_crowd_prior_is_a_weighted_ridge_regression(town):
 
 def test_taste_is_a_kernel_ridge_regression(town):
     study = ltr.open_study(town, features={"groups": ["taste"]})
-    world, table = study.extractor.world, study.table
+    world, table = study.world, study.table
     own = world.crowd.person == world.raters.get_loc(study.dataset.requests["user_id"][0])
     surprises = world.shared(Consensus).surprises(world.crowd)[own]
     oracle = KernelRidge(alpha=2).fit(

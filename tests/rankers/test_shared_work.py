@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ltr
-from ltr.model.pipeline import Pipeline
+from ltr.features.chunks import feature_table
 from ltr.rankers import linear, sampling
 from ltr.rankers.ranker import as_run, ranked_rows
 
@@ -32,9 +32,12 @@ def test_normal_equations_are_the_same_in_blocks(ranking, monkeypatch):
 
 @pytest.mark.parametrize("system", ["linear", "lambdamart"])
 def test_training_makes_no_features_for_requests_without_answers(ranking, monkeypatch, system):
-    data, sizes, table = ranking(60, 10, grades=(0,) * 9 + (1,)), [], Pipeline.table
+    data, sizes = ranking(60, 10, grades=(0,) * 9 + (1,)), []
     data.qrels.loc[data.qrels["query_id"].isin(data.requests["query_id"][::2]), "relevance"] = 0
-    monkeypatch.setattr(Pipeline, "table", lambda p, c: sizes.append(c.pairs) or table(p, c))
+    monkeypatch.setattr(
+        "ltr.experiments.study.feature_table",
+        lambda e, c: sizes.append(c.pairs) or feature_table(e, c),
+    )
     short, study = ltr.train(data, system).ranker, ltr.open_study(data)
     assert short.state() == study.trainer().fit(system, study.judged).state()
     assert sizes == [10 * data.qrels.query("relevance > 0")["query_id"].nunique(), 600]
@@ -78,8 +81,8 @@ def test_runs_that_are_made_again_give_the_same_files(town, quick, tmp_path, mon
 
 def test_a_table_that_is_made_group_by_group_is_the_same(town, monkeypatch):
     expected = ltr.open_study(town, protocol="last-checkin").table
-    monkeypatch.setattr("ltr.model.pipeline.LARGE_PAIRS", 0)
-    monkeypatch.setattr("ltr.model.pipeline.CHUNK_PAIRS", len(expected) // 3)
+    monkeypatch.setattr("ltr.features.chunks.LARGE_PAIRS", 0)
+    monkeypatch.setattr("ltr.features.chunks.CHUNK_PAIRS", len(expected) // 3)
     assert (
         ltr.open_study(town, protocol="last-checkin").table.to_frame().equals(expected.to_frame())
     )

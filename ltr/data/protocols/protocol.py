@@ -109,7 +109,7 @@ class Protocol(ABC):
 
     def ranks_own_requests(self, given: "Dataset") -> bool:
         """Whether `ltr rank` answers the requests of the dataset as loaded, and not `to_rank`."""
-        return len(given.requests) > 0 and not (self.named or self.fixed_split)
+        return len(given.requests) > 0 and not (self.named or given.protocol.fixed_split)
 
     def to_rank(self, data: "Dataset") -> "Dataset":
         """The cut dataset, with only the requests that `ltr rank` answers."""

@@ -31,6 +31,12 @@ class Opening(NamedTuple):
     """That day's, as `11:00–14:00, 17:00–02:00`, `all day` or `closed`. None if unknown."""
 
 
+@lru_cache(maxsize=1 << 16)
+def is_readable(hours: str | None) -> bool:
+    """Whether a venue's hours are known, and written so that they can be read."""
+    return opening(hours, datetime(2024, 5, 3, 12)).state != "unknown"
+
+
 def opening(hours: str | None, local_time: datetime, point: Point | None = None) -> Opening:
     """Read hours at a time on the venue's clock. Its `point` gives its holidays and its sunset.
 

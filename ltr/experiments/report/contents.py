@@ -68,7 +68,7 @@ def experiment_report(
     means: list[Block] = [
         systems.means_charts("systems", experiment.everything, contest.baseline),
         Table("systems", experiment.sheet(), brief=True, marked=contest.best),
-        *[_OFFICIAL] * bool(experiment.official and study.given.track),
+        *[_OFFICIAL] * bool(experiment.official and study.loaded.track),
         Table("main", replace(experiment.paper_table(), title="For a paper"), folded=True),
         Table(None, ResultSheet("What each system is", rows), folded=True),
     ]
@@ -114,7 +114,7 @@ def summary_report(summary: Summary, records: Sequence[Record], record: Record) 
         reproduction.of_studies("experiment", studies, records, record),
     ]
     facts = {"Datasets": str(len(studies)), "Seeds": ", ".join(map(str, summary.seeds))}
-    generated = any(study.given.generated for study in studies)
+    generated = any(study.loaded.generated for study in studies)
     title = ", ".join(summary.datasets)
     return Report("Summary", title, sections, summary.finding(), facts, generated)
 
@@ -218,4 +218,4 @@ def _ending(command: str, study: Study, record: Record, notes: Sequence[str] = (
 
 
 def _report(kind: str, study: Study, sections: Sequence[Section], finding: str) -> Report:
-    return Report(kind, study.name, sections, finding, _facts(study), study.given.generated)
+    return Report(kind, study.name, sections, finding, _facts(study), study.loaded.generated)

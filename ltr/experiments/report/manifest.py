@@ -19,6 +19,7 @@ from ltr.core.files import sha256, write_text
 from ltr.data.catalogue import catalogue
 from ltr.data.loading import files_of
 from ltr.experiments.study import Study
+from ltr.model.settling import embedding_version
 from ltr.preferences.dmoz.corpus import find_corpus
 
 FORMAT = 2
@@ -46,11 +47,11 @@ class Record:
 
 def record_of(study: Study, options: dict[str, Any]) -> Record:
     """`options` are the command's own, beside the study's settings."""
-    inputs = hashed("dataset", files_of(study.given))
-    if not (study.given.files and study.settings.dataset):  # generated, or made in Python
+    inputs = hashed("dataset", files_of(study.loaded))
+    if not (study.loaded.files and study.settings.dataset):  # generated, or made in Python
         inputs += [
             {"role": "table", "path": name, "sha256": _digest(table)}
-            for name, table in vars(study.given).items()
+            for name, table in vars(study.loaded).items()
             if isinstance(table, pd.DataFrame)
         ]
     settings = study.settings
@@ -58,7 +59,7 @@ def record_of(study: Study, options: dict[str, Any]) -> Record:
         corpus = find_corpus(settings.features.interests.corpus, settings.data)
         inputs += hashed("corpus", [corpus.path])
     inputs += hashed("plugin", filter(None, map(plugin_file, settings.plugins)))
-    model = study.embedding_model(study.extractor.names)
+    model = embedding_version(study.model.features, study.extractor.names)
     versions = _versions() | ({"embeddings": model} if model else {})
     inputs += hashed("run", settings.run_files)
     inputs += hashed("test file", [Path(settings.split.test_file or "")])
@@ -81,7 +82,7 @@ def is_free_for(folder: Path, study: Study) -> bool:
             origin = manifest.get("origin") or origin_of(manifest["settings"]["dataset"])
             if origin != origin_of(study.settings.dataset):
                 theirs = {e["sha256"] for e in manifest["inputs"] if e["role"] == "dataset"}
-                ours = {e["sha256"] for e in hashed("dataset", files_of(study.given))}
+                ours = {e["sha256"] for e in hashed("dataset", files_of(study.loaded))}
                 if not ours or ours != theirs:
                     return False
     return True

@@ -99,8 +99,8 @@ def _getting(studies: Sequence[Study], record: Record) -> Iterator[str]:
     """A paragraph on where each dataset is to be had."""
     known, fetched = catalogue(), set[str]()
     for study in studies:
-        name = study.settings.dataset or study.given.name
-        if not (study.settings.dataset or study.given.files):
+        name = study.settings.dataset or study.loaded.name
+        if not (study.settings.dataset or study.loaded.files):
             continue
         if not (entry := known.get(name)):
             yield f"The data is not one that ltr can fetch: `{name}` must have the inputs below."

@@ -77,15 +77,15 @@ def export_judgments(
     folder = Path(folder)
     check_new_folder(folder)
     study = open_city(source, **changes)
-    judgments = open_store(study.given, store)
+    judgments = open_store(study.loaded, store)
     people, everything = judgments.everything()
     pools = _chosen(everything, unfinished, judgments)
-    dataset = _judged_dataset(study.given, people, pools, judgments.venues())
+    dataset = _judged_dataset(study.loaded, people, pools, judgments.venues())
     runs = _pooled_runs(pools)
     whole = {name: run for name, run in runs.items() if all(name in p.rankings for p in pools)}
     again = open_study(dataset, data_dir=study.settings.data)
     notes = _notes(everything, pools, [*runs], [*whole], _departing(again, whole))
-    dataset = replace(dataset, notes=(*credits_of(study.given), *dataset.notes, *notes))
+    dataset = replace(dataset, notes=(*credits_of(study.loaded), *dataset.notes, *notes))
     table = participation(pools)
 
     with new_folder(folder) as draft:

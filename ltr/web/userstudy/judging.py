@@ -17,7 +17,8 @@ from ltr.core.settings import Settings
 from ltr.core.tables.results import ResultSheet
 from ltr.data.dataset import Dataset
 from ltr.experiments.study import Study
-from ltr.model.model import Model, load_model
+from ltr.model.files import load_model
+from ltr.model.model import Model
 from ltr.rankers.ranker import dump_ranker
 from ltr.suggest.directory import VenueCard, VenueDirectory
 from ltr.suggest.suggester import Suggester
@@ -112,7 +113,7 @@ def open_user_study(
     Systems may be added later, but not dropped or replaced: each would then have missed some
     pools, and none of them could be scored.
     """
-    if not source.given.venues["name"].notna().any():
+    if not source.loaded.venues["name"].notna().any():
         raise InputError(f"{source.name} has no named venues to show; see `ltr candidates`")
     begun, trained = store.design(), None if model is None else load_model(model)
     depth = (begun.depth or POOL_DEPTH) if depth is None else depth
@@ -124,10 +125,10 @@ def open_user_study(
         raise _other_study(store, "another model" if trained else "a model", flag)
     judged = [name for name in begun.systems if name != "model"]
     suggester = open_suggester(source, systems or judged, model=trained, every_system=True)
-    if dropped := [name for name in judged if name not in suggester.rankers]:
+    if dropped := [name for name in judged if name not in suggester.models]:
         raise _other_study(store, ", ".join(dropped), f"--system {','.join(judged)}")
     file = str(trained.file.resolve()) if trained and trained.file else None
-    return UserStudy(suggester, store, PoolDesign([*suggester.rankers], depth, digest, file))
+    return UserStudy(suggester, store, PoolDesign([*suggester.models], depth, digest, file))
 
 
 def _other_study(store: JudgmentStore, systems: str, flag: str) -> InputError:
