@@ -50,7 +50,7 @@ def select_venues(
 
 
 def _blocked(cell: object, blocked: tuple[str, ...]) -> bool:
-    """A venue with one allowed category stays."""
+    """Whether all of a venue's categories are blocked ones."""
     return isinstance(cell, str) and all(
         any(in_category(path, name) for name in blocked) for path in cell.split("|")
     )

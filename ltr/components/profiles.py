@@ -42,7 +42,7 @@ class Profiles:
         return sparse.csr_array(entries, shape=self.shape)
 
     def usual(self, values: Floats) -> Floats:
-        """For each entry, its person's mean value, with one imagined neutral rating among them.
+        """For each rating, its person's mean of `values`, counting one more rating that is neutral.
 
         Without that one, a profile of only favourites would centre to nothing.
         """

@@ -16,7 +16,7 @@ _CELLS_KM = (1, 8)
 
 
 class ClienteleFeatures(FeatureGroup):
-    """They are the same for everyone, as of the collaborative models' last fit."""
+    """Facts about a venue's visitors and surroundings. They are the same for every person."""
 
     name = "clientele"
     meanings: ClassVar = {

@@ -15,7 +15,7 @@ _WALK_DAMPING, _NEAR_KM = 0.3, 0.5
 
 
 class CollaborativeFeatures(FeatureGroup):
-    """The first three are sums over a venue's visitors, each with a weight of their own."""
+    """Four collaborative filters. The first three sum a weight for each of a venue's visitors."""
 
     name = "collaborative"
     meanings: ClassVar = {

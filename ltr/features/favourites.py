@@ -13,7 +13,7 @@ from ltr.text.vectors import mean_rows
 
 
 class FavouritesFeatures(FeatureGroup):
-    """These need no times, so visit counts serve as well as check-ins."""
+    """A person's visits to a venue and its categories. Visit counts serve as well as check-ins."""
 
     name = "favourites"
     meanings: ClassVar = {

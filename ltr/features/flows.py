@@ -16,7 +16,7 @@ _PERIODS = 12
 
 
 class FlowsFeatures(FeatureGroup):
-    """Every count stops at the request's time."""
+    """Counts of everyone's check-ins at a venue, up to the request's time."""
 
     name = "flows"
     meanings: ClassVar = {

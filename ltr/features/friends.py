@@ -14,7 +14,7 @@ from ltr.text.vectors import mean_rows, unit_rows
 
 
 class FriendsFeatures(FeatureGroup):
-    """All are 0 for a person without friends."""
+    """The person's friends among a venue's visitors. All are 0 for a person without friends."""
 
     name = "friends"
     meanings: ClassVar = {

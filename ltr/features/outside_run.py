@@ -12,7 +12,7 @@ from ltr.features.group import Extract, FeatureGroup, Pairs
 
 
 class RunFeatures(FeatureGroup):
-    """A venue that the run leaves out gets 0. A request that it leaves out has no values."""
+    """A run's score and rank: 0 for a venue that it leaves out, and NaN for a request."""
 
     def __init__(self, name: str, run: Any) -> None:
         self.run = run

@@ -15,7 +15,7 @@ def venue_kinds(world: World) -> Ints:
 
 
 class OwnPast:
-    """The `past` of some pairs' requests. Weights have an entry for each of its check-ins."""
+    """Sums over each request's earlier check-ins, for each pair. Weights go by check-in."""
 
     def __init__(self, histories: Histories, pairs: Pairs, kinds: Ints) -> None:
         self.position, self.rows = pd.factorize(pairs.request)

@@ -15,7 +15,7 @@ def lacks_friends(world: World) -> str | None:
 
 
 class Friendships:
-    """One world's."""
+    """Who is whose friend, as a sparse matrix."""
 
     def __init__(self, world: World) -> None:
         assert world.dataset.friends is not None

@@ -8,7 +8,7 @@ from ltr.data.timeline import DAY, Tally
 
 
 class Transitions:
-    """A step may stay at one venue, and takes under a day."""
+    """Counts of steps: a person's two check-ins in a row, under a day apart, even at one venue."""
 
     def __init__(self, world: World) -> None:
         line, self._width = world.timeline, len(world.venues) + 1
