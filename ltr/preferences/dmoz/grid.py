@@ -21,10 +21,9 @@ from ltr.preferences.dmoz.model import CLASSES, InterestModel
 from ltr.preferences.dmoz.people import LikesSource, read_preferences
 from ltr.preferences.dmoz.settings import Classifier, InterestSettings
 from ltr.text.retrieval import WEIGHTINGS
-from ltr.trec.evaluation.significance import paired_test
+from ltr.trec.evaluation.significance import SIGNIFICANT, paired_test
 
 DEPTHS = (5, 10, 20, 30, 40, 50)
-SIGNIFICANT = 0.05
 
 STATED = Schema(
     "stated interests",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from ltr.core.errors import InputError
 from ltr.core.files import is_path
 from ltr.trec.evaluation.beyond import VenueMeasures, family_of
 from ltr.trec.evaluation.evaluator import Evaluator
-from ltr.trec.evaluation.measures import DEFAULT_MEASURES, parse_measures, split_names
+from ltr.trec.evaluation.measures import DEFAULT_MEASURES, MeasureNames, parse_measures, split_names
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.problems import some
 from ltr.trec.qrels import load_qrels
-from ltr.trec.runs import Runs, load_run, name_runs
+from ltr.trec.runs import Runs, TableLike, load_run, name_runs
 from ltr.trec.scored import ScoredDocs
 from ltr.trec.spellings import check_spelt_alike
 from ltr.trec.track_qrels import is_track_judgments
@@ -47,9 +47,9 @@ class Rules:
 
 
 def evaluate(
-    qrels: Any,
+    qrels: TableLike,
     runs: Runs,
-    measures: str | Iterable[Any] | None = None,
+    measures: MeasureNames | None = None,
     *,
     threshold: float | None = None,
     people: Mapping[str, str] | None = None,

@@ -69,10 +69,31 @@ def export_judgments(
     unfinished: bool = False,
     **changes: Setting,
 ) -> Export:
-    """Write a new folder with the source's venues and what people judged on `ltr serve`'s page.
+    """Save what people judged on `ltr serve`'s page as a dataset, for `ltr experiment` to read.
 
-    A pool that is not wholly judged is left out, as it would mark a system down for venues that
-    nobody saw. With `unfinished` its judged part is kept, which is sound for training.
+    Parameters
+    ----------
+    source
+        What was served: a known name, a folder, an experiment file, a Dataset or a Study.
+    folder
+        A new or empty folder. It gets the tables, `pooled-runs/` and the study's log in `study/`.
+    store
+        The file of judgments, if the server was given one with `--store`.
+    unfinished
+        Keep the judged part of unfinished pools, which is sound for training. By default they are
+        left out, as they would mark a system down for venues that nobody saw.
+    **changes
+        Settings, as in `ltr.open_study`.
+
+    Returns
+    -------
+    Export
+        Print it for who took part and how the systems scored. It has the `.dataset` too.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> print(ltr.export_judgments("demo", "my-study"))  # doctest: +SKIP
     """
     folder = Path(folder)
     check_new_folder(folder)
@@ -101,6 +122,7 @@ def export_judgments(
         ]:
             write_table(draft / "study" / "comments.csv", pd.DataFrame(comments))
     judges = {pool.query_id: pool.user_id for pool in pools}
+    assert dataset.qrels is not None
     scored = evaluate(dataset.qrels, whole, MEASURES, people=judges) if whole else None
     return Export(folder, dataset, table, scored)
 
