@@ -27,6 +27,7 @@ from .experiments.jobs import save_learning_curve as save_learning_curve
 from .experiments.jobs import save_weights as save_weights
 from .experiments.learning_curve import learning_curve as learning_curve
 from .experiments.review import evaluate as evaluate
+from .experiments.split_export import write_split as write_split
 from .experiments.steps import extract_features as extract_features
 from .experiments.steps import generate_candidates as generate_candidates
 from .experiments.steps import rank as rank

@@ -13,7 +13,7 @@ from ltr.candidates.settings import CandidateSettings
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.data.dataset import Dataset
-from ltr.data.ids import is_in
+from ltr.data.ids import is_in, rows_of
 from ltr.data.judgments import rated_rows
 from ltr.history.histories import Histories
 
@@ -28,14 +28,18 @@ class Eligibility:
         self._settings, self._people = settings, audience.person
         self.collection = world.shared(collection_of, settings.seed or 0)
         self.contexts = self.collection.locate(contexts_of(data, audience.local_times))
-        self.allowed = self._allowed(data)
+        self.allowed = self._allowed(data, world.own_checkins)
         """The venues that anyone may be offered."""
         self._examples = rows_by_key(audience.profiles.person, audience.profiles.venue)
         self._here = None
         if "venue_id" in data.requests and data.protocol.bars_present_venue:
             self._here = world.venue_ids.get_indexer(data.requests["venue_id"])
         self._visited = audience.shared(Histories) if data.protocol.bars_visited_venues else None
-        anywhere = data.protocol.predicts_visits
+        # Where people go is the question, and they may well return to a venue that they rated.
+        self._bars_rated = not (settings.keep_rated or data.protocol.predicts_visits)
+        self._barred = _barred_venues(audience)
+        self._known = _KnownVenues(audience) if data.protocol.bars_unknown_venues else None
+        anywhere = data.protocol.predicts_visits and not data.protocol.keeps_to_city
         self._radius = self._settings.radius_km if anywhere else self._settings.reach_km
 
     def examples(self, person: int) -> Ints:
@@ -48,9 +52,13 @@ class Eligibility:
         The published next-venue protocols allow that one. `new-venues` allows none that is visited.
         """
         if self._visited:
-            return self._visited.visited(row)[0]
-        rated = _NONE if self._settings.keep_rated else self.examples(self._people[row])
+            return np.append(self._visited.visited(row)[0], self._barred.get(row, _NONE))
+        rated = self.examples(self._people[row]) if self._bars_rated else _NONE
         return rated if self._here is None else np.append(rated, self._here[row])
+
+    def knows(self, row: int, venues: Ints) -> Bools:
+        """Which venues a request can know to exist, where only check-ins tell of them."""
+        return self._known.known(row, venues) if self._known else np.ones(len(venues), bool)
 
     def keeps(self, row: int, venues: Ints, within_km: float = math.inf) -> Bools:
         """Which venues are allowed, not excluded, in reach and not known to be shut.
@@ -58,6 +66,8 @@ class Eligibility:
         `within_km` says how near they are all known to be.
         """
         kept, context = self.allowed[venues], self.contexts[row]
+        if self._known:
+            kept &= self._known.known(row, venues)
         if len(barred := self.excluded(row)):
             kept &= ~among(venues, barred)
         if self._radius and self._radius < within_km:
@@ -91,13 +101,13 @@ class Eligibility:
         """A list must be longer where the person's own venues cannot be the answer."""
         return (150 if self._visited else 40) if setting is None else setting
 
-    def _allowed(self, data: Dataset) -> Bools:
+    def _allowed(self, data: Dataset, own_checkins: pd.DataFrame | None) -> Bools:
         venues, policy = self.collection.venues, self._settings.selection
-        allowed = self.collection.described | data.protocol.lists_only_known_venues
+        allowed = self.collection.described.copy()
         if not allowed.all():
             # A bare id may be in the collection only because a judgment names it.
             bare = np.flatnonzero(~allowed)
-            for table in (data.ratings, data.checkins, data.attendance, data.visits):
+            for table in (data.ratings, data.checkins, own_checkins, data.attendance, data.visits):
                 if table is not None:
                     allowed[bare] |= is_in(venues["venue_id"].iloc[bare], table["venue_id"])
         if policy:
@@ -113,6 +123,39 @@ def among(venues: Ints, others: Ints) -> Bools:
         return np.zeros(len(venues), bool)
     known = np.sort(others)
     return np.asarray(known.take(np.searchsorted(known, venues), mode="clip") == venues)
+
+
+class _KnownVenues:
+    """A venue is known once anyone's visible check-in names it, or the person's own history does.
+
+    A table of venues is usually made from the check-ins, so being in it tells of a later visit.
+    """
+
+    def __init__(self, audience: Audience) -> None:
+        self._first, self._until = audience.world.shared(_first_known), audience.known_until
+        self._histories = audience.shared(Histories)
+
+    def known(self, row: int, venues: Ints) -> Bools:
+        known: Bools = self._first[venues] < self._until[row]
+        return known if known.all() else known | among(venues, self._histories.visited(row)[0])
+
+
+def _first_known(world: World) -> Floats:
+    """When everyone first knew of each venue. After the last check-in of all, each is known."""
+    line, is_whole = world.timeline, world.own_checkins is None
+    first = np.full(len(world.venues), line.end if is_whole else np.inf)
+    np.minimum.at(first, line.venue, line.seconds)
+    if (visits := world.dataset.visits) is not None:
+        first[rows_of(visits["venue_id"], world.venue_ids)] = -np.inf
+    return first
+
+
+def _barred_venues(audience: Audience) -> dict[int, Ints]:
+    """The venues in each request's `barred` column."""
+    if "barred" not in audience.requests:
+        return {}
+    ids = audience.requests["barred"].dropna().str.split("|").explode()
+    return rows_by_key(ids.index.to_numpy(), rows_of(ids, audience.world.venue_ids))
 
 
 def collection_of(world: World, seed: int) -> Collection:

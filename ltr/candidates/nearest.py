@@ -40,8 +40,14 @@ class NearestGenerator(CandidateGenerator):
 
         def generate(row: int) -> Ints:
             barred = rules.excluded(row)
-            rows = around(rules.contexts[row], count + len(barred))
-            return np.sort(rows[~among(rows, barred)][:count])
+            wanted = count + len(barred)
+            while True:
+                rows = around(rules.contexts[row], wanted)
+                known = rules.knows(row, rows)
+                kept = rows[known & ~among(rows, barred)]
+                if len(kept) >= count or known.all() or len(rows) < wanted:
+                    return np.sort(kept[:count])
+                wanted *= 3
 
         return generate
 

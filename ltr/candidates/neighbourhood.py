@@ -19,8 +19,8 @@ class NeighbourhoodGenerator(CandidateGenerator):
 
     @staticmethod
     def suits(world: World) -> bool:
-        requests = world.dataset.requests
-        return bool(len(requests) and requests["lat"].isna().all())
+        requests, is_away = world.dataset.requests, world.dataset.protocol.keeps_to_city
+        return bool(len(requests) and requests["lat"].isna().all() and not is_away)
 
     def prepare(self, audience: Audience) -> Generate:
         histories, rules = audience.shared(Histories), self.rules(audience)

@@ -26,7 +26,7 @@ class NextGenerator(CandidateGenerator):
 
     def prepare(self, audience: Audience) -> Generate:
         world, rules = self.world, self.rules(audience)
-        steps, points = world.shared(Transitions), world.timeline.count_before(audience.seconds)
+        steps, points = world.shared(Transitions), world.timeline.count_before(audience.known_until)
         starts, stops = steps.spans(audience.shared(Histories).present, points)
 
         def generate(row: int) -> Ints:

@@ -18,7 +18,7 @@ _KEPT = 8192
 class PopularGenerator(CandidateGenerator):
     """Visitors / (km + 0.5), from the request's place or else summed over the person's venues.
 
-    Where neither has coordinates, the most visited of all.
+    Where neither has coordinates, the most visited of all. For a trip, those of its city.
     """
 
     name, follows_rules = "popular", True
@@ -40,7 +40,10 @@ class PopularGenerator(CandidateGenerator):
 
         def generate(row: int) -> Ints:
             matrix, point = visits.matrix(row), audience.places[row]
-            if np.isnan(point[0]):
+            weights: Floats
+            if audience.dataset.protocol.keeps_to_city:
+                venues, weights = rules.collection.within(rules.contexts[row], 0), np.ones(1)
+            elif np.isnan(point[0]):
                 own = places[histories.visited(row)[0]]
                 venues, weights = rules.collection.nearness(own, _AROUND_OWN, _NEAR_KM)
             else:

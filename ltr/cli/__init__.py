@@ -22,6 +22,7 @@ _MODULES = {
     "curve": "studies",
     "fuse": "studies",
     "candidates": "candidates",
+    "split": "split",
     "features": "stages",
     "train": "stages",
     "rank": "stages",

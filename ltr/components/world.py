@@ -211,7 +211,21 @@ class Audience(Sharing):
         self.like_titles = [title for title, _ in likes]
         self.like_owners = np.array([owner for _, owner in likes], np.intp)
         self.seconds = seconds(dataset.requests["time"])
+        self.known_until: Floats = np.minimum(self.seconds, self.moments("known_until"))
+        """Everyone's check-ins count up to here: the request's time, or earlier by a protocol."""
         self.places = unit_vectors(dataset.requests["lat"], dataset.requests["lon"])
+
+    def moments(self, column: str) -> Floats:
+        """A time column of the requests in seconds, and infinite where there is none."""
+        if column not in self.requests:
+            return np.full(len(self.requests), np.inf)
+        return seconds(self.requests[column])
+
+    @cached_property
+    def hidden(self) -> tuple[Floats, Floats]:
+        """From when until when a protocol hides the person's own check-ins from each request."""
+        until = np.minimum(self.moments("hidden_until"), self.seconds)
+        return np.minimum(self.moments("hidden_from"), until), until
 
     @cached_property
     def local_times(self) -> pd.Series:
@@ -228,10 +242,16 @@ class Audience(Sharing):
         return Audience(world, replace(self.dataset, requests=requests, **timed))
 
     def history(self, row: int) -> pd.DataFrame:
-        """The `venue_id` and `time` of the person's check-ins before a request, oldest first."""
+        """The `venue_id` and `time` of the person's check-ins before a request, oldest first.
+
+        They are those that ltr's own features see: no more than the `history` setting, and none
+        that the protocol hides.
+        """
         rows, of_person = self.world.shared(_checkins_by_person)
         own = rows.iloc[of_person.get(self.requests["user_id"].iloc[row], [])]
-        return own[seconds(own["time"]) < self.seconds[row]][["venue_id", "time"]]
+        at, (start, stop) = seconds(own["time"]), self.hidden
+        is_seen = (at < self.seconds[row]) & ((at < start[row]) | (at >= stop[row]))
+        return own[is_seen][["venue_id", "time"]].tail(self.world.settings.history)
 
     def column(self, name: str) -> pd.Series:
         """A text column of the requests, empty where unknown."""

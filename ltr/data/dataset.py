@@ -1,7 +1,7 @@
 """A Dataset: the tables that one experiment works on, and where they came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -60,6 +60,10 @@ class Dataset:
     """`user_id, friend_id`, as given: a friendship may be listed one way or both."""
     own_clocks: bool = False
     """The venues lie in several zones. The hour at each is given by `local_times`."""
+
+    def with_tables(self, tables: Mapping[str, pd.DataFrame | None]) -> "Dataset":
+        """A copy in which the tables of these names are replaced."""
+        return replace(self, **tables)  # type: ignore[arg-type]
 
     def zones_of(self, table: pd.DataFrame) -> pd.Categorical | None:
         """The zone of each of some requests or records, if the venues have several."""

@@ -16,9 +16,9 @@ import pyarrow as pa
 from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath, format_of, is_path, iter_text, new_folder, write_text
 from ltr.core.jsonfiles import read_json
-from ltr.core.tables.files import TABLE_FORMATS, write_table
+from ltr.core.tables.files import TABLE_FORMATS, as_table, write_table
 from ltr.core.tables.origin import Origin
-from ltr.core.tables.schema import TABLES, VENUES, Declaration
+from ltr.core.tables.schema import CHECKINS, TABLES, VENUES, Column, Declaration, Schema
 from ltr.data.assembly import UNUSED_COLUMNS, make_dataset
 from ltr.data.contracts import read_part
 from ltr.data.dataset import Dataset
@@ -27,16 +27,19 @@ from ltr.data.layouts.checkin_files import read_city_checkins, read_snap, read_t
 from ltr.data.layouts.letor import read_letor_folder
 from ltr.data.layouts.libcity import read_libcity
 from ltr.data.layouts.listing import Contents, Listing
-from ltr.data.layouts.new_venues import read_new_venues
 from ltr.data.layouts.next_venue import read_gnpr_sid
 from ltr.data.layouts.pointrec import read_pointrec
 from ltr.data.layouts.recbole import read_recbole
+from ltr.data.layouts.split_files import read_split_files
 from ltr.data.layouts.trec_batch import read_batch
 from ltr.data.layouts.trec_profiles import read_profiles
 from ltr.data.protocols.next_move import NextMove
+from ltr.data.protocols.protocol import REQUEST_TIMES
 from ltr.data.protocols.registry import PROTOCOLS
+from ltr.data.protocols.settings import SplitSettings
 from ltr.data.ratings import looks_like_0_to_4, rescaled
 from ltr.data.spellings import check_spellings
+from ltr.data.times import in_zone
 from ltr.trec.qrels import write_qrels
 
 log = logging.getLogger(__name__)
@@ -46,12 +49,12 @@ LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
     "the track's 2013 or 2014 files": read_profiles,
     "TSMC2014 check-ins": read_tsmc,
     "SNAP check-ins": read_snap,
-    "RecBole's atomic files": read_recbole,
     "LibCity's atomic files": read_libcity,
     "Massive-STEPS' check-ins": read_city_checkins,
+    "train and test files of visits": read_split_files,
+    "RecBole's atomic files": read_recbole,
     "POINTREC's files": read_pointrec,
     "GNPR-SID's files": read_gnpr_sid,
-    "train, tune and test files of visits": read_new_venues,
     "LETOR files": read_letor_folder,
 }
 """Each gives None for a folder that is not its own. The first to give more is taken."""
@@ -65,6 +68,7 @@ _DATA_FILES = (
 )
 _OUTPUT_FOLDERS = ("candidates", "features", "qrels", "runs", "pooled-runs", "study")
 _UNREAD = "Files that are not read: "
+_MOMENTS = Schema("requests", (Column("time", "time"),))
 _NAMED_FILES = 20
 _EXACT_IDS = {table: {"exact_ids": True} for table in TABLES}
 
@@ -107,6 +111,7 @@ def read_folder(
     zone, notes = fields.pop("timezone", None), list(map(str, fields.pop("notes", found.notes)))
     if "qrels" in own and not own["qrels"].name.lower().startswith(("qrels.", "realeval")):
         notes.append(f"The judgments are those of {own['qrels'].name}.")
+    later = listing.one(r"own_checkins\.\w+") if "protocol" in facts else None
     notes += _unread(listing, [*fields["official_runs"].values(), qrels], "qrels" in tables)
     dataset = make_dataset(
         listing.name,
@@ -116,8 +121,27 @@ def read_folder(
         declare=declare,
         **tables,
     )
+    if later:
+        dataset = _with_own_checkins(dataset, later)
     files = [*listing.used, *(listing.spare.used if listing.spare else ()), *dataset.files]
     return replace(dataset, **fields, files=tuple(dict.fromkeys(files)))
+
+
+def _with_own_checkins(data: Dataset, path: Path) -> Dataset:
+    """A saved next-venue dataset, with its later check-ins, and the times of its requests."""
+
+    def on_its_clock(table: pd.DataFrame) -> pd.DataFrame:
+        return in_zone(table, data.timezone) if data.timezone else table
+
+    moments = {
+        name: on_its_clock(
+            as_table(data.requests[[name]].set_axis(["time"], axis=1), _MOMENTS).to_pandas()
+        )["time"]
+        for name in REQUEST_TIMES
+        if name in data.requests
+    }
+    own = on_its_clock(read_part(CHECKINS, path)[0].to_pandas())
+    return replace(data, requests=data.requests.assign(**moments), own_checkins=own)
 
 
 def _unread(listing: Listing, others: list[Any], is_judged: bool) -> list[str]:
@@ -173,16 +197,17 @@ def _read_facts(listing: Listing) -> tuple[dict[str, Any], Declare]:
         raise InputError(message, path)
     if saved["format_version"] == 1:  # it knew one scale, and allowed fractions on it
         saved["declare"] = combined("ratings.scale=0-4")
-    types = _FACTS | {"declare": dict, "protocol": str, "time_ordered": bool}
+    types = _FACTS | {"declare": dict, "protocol": str, "time_ordered": bool, "validation": bool}
     facts = {key: saved[key] for key in types if saved.get(key) is not None}
     for key, value in facts.items():
         if not isinstance(value, types[key]):
             raise InputError(f"{key} must be a {types[key].__name__}, not {value!r}", path)
     moves = NextMove.name if facts.pop("time_ordered", False) else None
+    split = SplitSettings(validation=facts.pop("validation", False))
     if name := facts.get("protocol", moves):
         if name not in PROTOCOLS:
             raise InputError(f"unknown protocol '{name}'; {did_you_mean(name, PROTOCOLS)}", path)
-        facts["protocol"] = PROTOCOLS[name]()
+        facts["protocol"] = PROTOCOLS[name](split)
     return facts, facts.pop("declare", None)
 
 
@@ -196,10 +221,14 @@ def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Pat
                 write_qrels(draft / "qrels.txt", frame)
             else:
                 write_table(draft / f"{table}.{format}", frame)
+        if dataset.own_checkins is not None:
+            write_table(draft / f"own_checkins.{format}", dataset.own_checkins)
         facts = {"format_version": _FORMAT_VERSION} | {key: getattr(dataset, key) for key in _FACTS}
         facts["notes"] = [n for n in dataset.notes if not n.startswith((_UNREAD, UNUSED_COLUMNS))]
         facts["protocol"] = dataset.protocol.name if dataset.protocol.fixed_split else None
         facts["time_ordered"] = dataset.protocol.time_ordered
+        if dataset.protocol.split.validation:
+            facts["validation"] = True
         facts["declare"] = _declarations_for(dataset)
         write_text(draft / "dataset.json", json.dumps(facts, indent=2) + "\n")
     return Path(folder)

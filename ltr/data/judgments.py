@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ltr.core.arrays import Hashes
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids
 from ltr.core.tables.schema import REQUESTS
 from ltr.data.dataset import Dataset
+from ltr.data.ids import is_in
 
 RELEVANT_RATING = 3
 
@@ -38,7 +40,7 @@ def hashes_of(ids: pd.Series, seed: int) -> Hashes:
     return np.asarray(hash_ids(distinct, seed)[codes])
 
 
-def ask(dataset: Dataset, requests: pd.DataFrame, qrels: pd.DataFrame, note: str) -> Dataset:
+def ask(dataset: Dataset, requests: pd.DataFrame, qrels: pd.DataFrame, *notes: str) -> Dataset:
     """The dataset with new requests. Whatever belonged to its old ones goes."""
     blank = dataset.requests[[column.name for column in REQUESTS.columns]].iloc[:0]
     requests = requests.reset_index(drop=True)
@@ -49,8 +51,13 @@ def ask(dataset: Dataset, requests: pd.DataFrame, qrels: pd.DataFrame, note: str
         candidates=None,
         features=None,
         official_runs={},
-        notes=(*dataset.notes, note),
+        notes=(*dataset.notes, *notes),
     )
+
+
+def newcomers(requests: pd.DataFrame, training: pd.DataFrame) -> NDArray[np.str_]:
+    """For each request, whether its person is `known` from the training part, or `new`."""
+    return np.where(is_in(requests["user_id"], training["user_id"]), "known", "new")
 
 
 def checkins_for(dataset: Dataset, protocol: str) -> pd.DataFrame:

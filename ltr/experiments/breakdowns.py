@@ -12,6 +12,7 @@ from ltr.core.errors import choose
 from ltr.core.tables.results import ResultSheet
 from ltr.data.judgments import rated_rows
 from ltr.data.protocols.folds import tested_in
+from ltr.data.protocols.protocol import BOOKKEEPING
 from ltr.experiments.contest import Contest
 from ltr.experiments.study import Study
 from ltr.history.histories import Histories, lacks_visits
@@ -27,7 +28,7 @@ _NO_CONTEXT = {
     "lat",
     "lon",
     "time",
-    "arrived",
+    *BOOKKEEPING,
     "fold",
     "age",
     "query",

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
 _RUN_ROWS_KEPT = 30_000_000
-_PRINTED_BREAKDOWNS = ("time_of_day", "history_length")
+_PRINTED_BREAKDOWNS = ("person", "time_of_day", "history_length")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

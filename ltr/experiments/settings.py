@@ -71,7 +71,7 @@ class ExperimentSettings(Settings):
     depth: Annotated[int, Flag(only=("rank",))] = Field(DEPTH, ge=1)
     """The most venues that a run lists for a request."""
     protocol: Annotated[ProtocolName, Flag()] = "auto"
-    """How check-ins become requests: next-move, last-checkin, trajectories or new-venues."""
+    """How visits are asked for: next-move, last-checkin, trajectories, new-venues, out-of-town."""
     max_requests: Annotated[int, Flag()] = Field(4000, ge=1)
     """The size of the sample of requests, where they are the next moves of check-ins."""
     breakdowns: Annotated[Names, Flag("by", None, "COLUMN", True, only=("experiment",))] = ()

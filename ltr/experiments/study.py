@@ -137,6 +137,20 @@ class Study:
         """What that model's components see."""
         return self._unfitted[1]
 
+    @cached_property
+    def _training_view(self) -> tuple[World, Dataset]:
+        """The world and dataset of the training requests, where these must see less than others."""
+        data = self.protocol.training_view(self.dataset)
+        if data is self.dataset:
+            return self.world, data
+        return World(data, self.model.features, self.settings.data), data
+
+    def _audience_of(self, folds: list[Fold]) -> Audience:
+        """All judged requests, in the world of those that these folds score."""
+        if self.protocol.learns_from(self.dataset)[tested_in(folds)].all():
+            return Audience(*self._training_view)
+        return Audience(self.world, self.dataset)
+
     @property
     def extractor(self) -> Extractor:
         return self.model.extractor(self.world)
@@ -257,19 +271,20 @@ class Study:
         """With components that have learned from all that a saved model may."""
         data, protocol = self.dataset, self.protocol
         training, until = protocol.learns_from(data), protocol.learns_until(data)
-        return self.model.fit_components(self.world, data, training, until)
+        return self.model.fit_components(*self._training_view, training, until)
 
     @cached_property
     def fold_models(self) -> list[Model]:
         """For each fold, the model with components that have learned from its training requests."""
-        return fit_folds(self.model, self.world, self.dataset, self.folds())
+        return fit_folds(self.model, *self._training_view, self.folds())
 
     # The candidates and features of any requests
 
     def candidates(self, data: Dataset) -> CandidateLists:
         """Generators that learn do so from the judged requests, and answer those out of fold."""
         model, world = self.model_for(data)
-        if model.finder(world).learners and data.requests.equals(self.dataset.requests):
+        is_apart = model.finder(world).learners or data.protocol.training_view(data) is not data
+        if is_apart and data.requests.equals(self.dataset.requests):
             return self.lists
         return model.find_candidates(Audience(world, data))
 
@@ -281,6 +296,8 @@ class Study:
         mention([*data.notes, *extractor.notes()])
         if model.learns(world) and data.requests.equals(self.dataset.requests):
             return iter([self.table.to_frame()])
+        if data.protocol.training_view(data) is not data:
+            return iter([self._features_of(self.lists).to_frame()])
         lists = model.find_candidates(Audience(world, data))
         return map_features(extractor, lists, FeatureTable.to_frame)
 
@@ -290,9 +307,14 @@ class Study:
     def lists(self) -> CandidateLists:
         """Each request's candidates, from generators that did not learn from it."""
         audience = Audience(self.world, self.dataset)
-        if not self.model.finder(self.world).learners:
-            return self.model.find_candidates(audience)
-        return out_of_fold_lists(self.fold_models, self.folds(), audience)
+        if self.model.finder(self.world).learners:
+            return out_of_fold_lists(self.fold_models, self.folds(), audience)
+        lists = self.model.find_candidates(audience)
+        if self._training_view[0] is self.world:
+            return lists
+        training = self.model.find_candidates(Audience(*self._training_view))
+        is_trained = self.protocol.learns_from(self.dataset)
+        return CandidateLists.chosen([lists, training], is_trained.astype(int))
 
     @cached_property
     def table(self) -> FeatureTable:
@@ -321,7 +343,7 @@ class Study:
             return CrossValidation(judged, folds)
 
         def cross_fitted(parts: list[Fold]) -> LabelledFeatures:
-            models = fit_folds(self.model, self.world, self.dataset, parts)
+            models = fit_folds(self.model, *self._training_view, parts)
             return self._labelled(self._cross_fitted(models, parts))
 
         requests, seed = self.dataset.requests, self.settings.seed
@@ -357,7 +379,7 @@ class Study:
         return self._features_of(self.lists.only(tested | self._answered(~tested)))
 
     def _cross_fitted(self, models: list[Model], folds: list[Fold]) -> FeatureTable:
-        audience = Audience(self.world, self.dataset)
+        audience = self._audience_of(folds)
         if not self.model.finder(self.world).learners:
             return out_of_fold_features(models, folds, audience, self._unlearned)
         table = self._features_of(out_of_fold_lists(models, folds, audience))
@@ -370,8 +392,17 @@ class Study:
                 f"{lists.pairs:,} judged pairs are over the limit of {MAX_PAIRS:,}; "
                 "take fewer requests or candidates"
             )
-        extractor = self.extractor
-        return feature_table(extractor.only({*extractor.names} - extractor.learned_names), lists)
+        names, world = (
+            {*self.extractor.names} - self.extractor.learned_names,
+            self._training_view[0],
+        )
+        training = None
+        if world is not self.world:
+            training = (
+                self.model.extractor(world).only(names),
+                self.protocol.learns_from(self.dataset),
+            )
+        return feature_table(self.extractor.only(names), lists, training)
 
     def _check_features(self) -> None:
         self.extractor.require_any()

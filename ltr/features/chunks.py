@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ltr.candidates.lists import CandidateLists
 from ltr.components.world import Audience
-from ltr.core.arrays import Ints
+from ltr.core.arrays import Bools, Ints
 from ltr.core.errors import InputError
 from ltr.core.once import Once
 from ltr.core.ordering import ranks
@@ -36,24 +36,45 @@ def map_features(
     return _ChunkWork(extractor, Audience(extractor.world, lists.dataset), then).over(lists)
 
 
-def feature_table(extractor: Extractor, lists: CandidateLists) -> FeatureTable:
+def feature_table(
+    extractor: Extractor, lists: CandidateLists, training: tuple[Extractor, Bools] | None = None
+) -> FeatureTable:
     """The features of all the lists, as one table.
 
-    A chunk has requests of about one time, so that it needs few weeks' forecasts and models. A
-    large table is made group by group, and each group's indexes are let go before the next.
+    `training` is for requests that must see less: the extractor of their world, and which they are.
     """
-    world, names = extractor.world, extractor.names
-    audience, is_large = Audience(world, lists.dataset), lists.pairs > LARGE_PAIRS
-    by_time = np.argsort(audience.seconds, kind="stable")
-    query, doc = np.repeat(np.arange(len(by_time)), lists.sizes), np.empty(lists.pairs, int)
+    names, sizes = extractor.names, lists.sizes
+    query, doc = np.repeat(np.arange(len(sizes)), sizes), np.empty(lists.pairs, int)
     values = np.empty((lists.pairs, len(names)), np.float32, order="F")
-    starts = np.cumsum(lists.sizes) - lists.sizes
-    for groups in extractor.each_group() if is_large else [extractor]:
-        for part in _ChunkWork(groups, audience, lambda chunk: chunk).over(lists, by_time):
+    starts, shares = np.cumsum(sizes) - sizes, [(extractor, lists)]
+    if training:
+        own, requests = training
+        seen = replace(lists.dataset, visits=own.world.dataset.visits)
+        both = [
+            (own, replace(lists.only(requests), dataset=seen)),
+            (extractor, lists.only(~requests)),
+        ]
+        shares = [share for share in both if share[1].pairs] or shares
+    for maker, its_lists in shares:
+        for part in _parts(maker, its_lists, lists.pairs > LARGE_PAIRS):
             rows = starts[part.query] + ranks(part.query) - 1
             doc[rows] = part.doc
             for name, column in zip(part.names, part.values.T, strict=True):
                 values[:, names.index(name)][rows] = column
+    return FeatureTable(part.query_ids, part.doc_ids, query, doc, names, values)
+
+
+def _parts(extractor: Extractor, lists: CandidateLists, is_large: bool) -> Iterator[FeatureTable]:
+    """Pieces of a table of features, in no set order.
+
+    A piece has requests of about one time, so that it needs few weeks' forecasts and models. A
+    large table is made group by group, and each group's indexes are let go before the next.
+    """
+    world = extractor.world
+    audience = Audience(world, lists.dataset)
+    by_time = np.argsort(audience.known_until, kind="stable")
+    for groups in extractor.each_group() if is_large else [extractor]:
+        yield from _ChunkWork(groups, audience, lambda chunk: chunk).over(lists, by_time)
         if is_large:
             world.shared(Snapshots).forget()
     if is_large:
@@ -61,7 +82,6 @@ def feature_table(extractor: Extractor, lists: CandidateLists) -> FeatureTable:
         world.forget()
         gc.collect()
         pa.default_memory_pool().release_unused()
-    return FeatureTable(part.query_ids, part.doc_ids, query, doc, names, values)
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,9 @@ class DistanceFeatures(FeatureGroup):
         return self._fits[until]
 
     def prepare(self, audience: Audience) -> Extract:
-        fits = [self.gamma(until) for until in cut_offs(audience.seconds, self.world.timeline.end)]
+        fits = [
+            self.gamma(until) for until in cut_offs(audience.known_until, self.world.timeline.end)
+        ]
         shape, scale = np.array([[g.shape for g in fits], [g.scale for g in fits]])
         constant = special.gammaln(shape) + shape * np.log(scale)
 

@@ -50,7 +50,7 @@ class FlowsFeatures(FeatureGroup):
 
     def prepare(self, audience: Audience) -> Extract:
         histories, steps = audience.shared(Histories), self.world.shared(Transitions)
-        points = self.world.timeline.count_before(audience.seconds)
+        points = self.world.timeline.count_before(audience.known_until)
         leaving, timed = steps.leaving(histories.present, points), ~np.isnan(histories.hour)
         periods, weekends = _periods(np.nan_to_num(histories.hour))
 

@@ -72,7 +72,7 @@ class HistoryFeatures(FeatureGroup):
 
     def prepare(self, audience: Audience) -> Extract:
         line, histories = self.world.timeline, audience.shared(Histories)
-        origin, now = histories.present, histories.now
+        origin, now = histories.present, np.minimum(histories.now, audience.known_until)
         of_request = {
             "period": _period(histories.hour),
             "origin": origin,

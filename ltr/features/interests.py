@@ -3,18 +3,17 @@
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from ltr.components.plugins import load_plugin
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
-from ltr.data.timeline import Tally
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.history.histories import Histories
 from ltr.preferences.dmoz.model import (
     InterestModel,
     interestingness,
 )
-from ltr.text.vectors import OnDemand
+from ltr.text.vectors import OnDemand, mean_rows
 
 _LEAST = 1e-6
 _COVERAGE_SAMPLE = 20_000
@@ -40,12 +39,6 @@ class InterestsFeatures(FeatureGroup):
             (len(world.venues), len(self.model.prior)),
             lambda rows: self.model.venues(world.venues.iloc[rows]).distributions,
         )
-        line = world.timeline
-        self._visits = Tally(line.person, np.arange(len(line.person)), len(line.person))
-        visited = self.venues[line.venue[self._visits.events]]
-        # Summed person by person, so that no rounding depends on someone else's later visits.
-        owners = line.person[self._visits.events]
-        self._running = pd.DataFrame(visited).groupby(owners).cumsum().to_numpy()
 
     @staticmethod
     def lacks(world: World) -> str | None:
@@ -62,11 +55,10 @@ class InterestsFeatures(FeatureGroup):
     def of_requests(self, audience: Audience) -> Floats:
         """Each request's P(c|u): from likes, else liked examples, else earlier visits."""
         interests = np.tile(self.model.prior, (len(audience.requests), 1))
-        line = self.world.timeline
-        person = line.people.get_indexer(audience.requests["user_id"])
-        starts, stops = self._visits.spans(person, line.count_before(audience.seconds))
-        been = stops > starts
-        interests[been] = self._running[stops[been] - 1] / (stops - starts)[been, None]
+        if self.world.dataset.checkins is not None:
+            visits = audience.shared(Histories).earlier_checkins()
+            venues, been = np.unique(visits.indices), np.diff(visits.indptr) > 0
+            interests[been] = (mean_rows(visits)[:, venues] @ self.venues[venues])[been]
 
         def overrule(owners: Ints, distributions: Floats) -> None:
             totals = np.zeros((len(audience.people), len(self.model.prior)))

@@ -37,14 +37,14 @@ class PopularityFeatures(FeatureGroup):
     def forecasts(self, audience: Audience) -> list[Popularity | None]:
         """The forecast that each request may see. There is none before the records have begun."""
         past = self.world.shared(_Past, self.settings.forecast)
-        return [past.forecast(until) for until in cut_offs(audience.seconds, past.end)]
+        return [past.forecast(until) for until in cut_offs(audience.known_until, past.end)]
 
     def prepare(self, audience: Audience) -> Extract:
         past, times = (
             self.world.shared(_Past, self.settings.forecast),
             pd.DatetimeIndex(audience.requests["time"]),
         )
-        week, untils = pd.factorize(cut_offs(audience.seconds, past.end))
+        week, untils = pd.factorize(cut_offs(audience.known_until, past.end))
         names = self.features
 
         def extract(pairs: Pairs) -> dict[str, Floats]:

@@ -31,6 +31,7 @@ from ltr.features.rating import RatingFeatures
 from ltr.features.routine import RoutineFeatures
 from ltr.features.similarity import SimilarityFeatures
 from ltr.features.taste import TasteFeatures
+from ltr.features.travel import TravelFeatures
 
 GROUPS: tuple[type[FeatureGroup], ...] = (
     SimilarityFeatures,
@@ -48,6 +49,7 @@ GROUPS: tuple[type[FeatureGroup], ...] = (
     CollaborativeFeatures,
     ClienteleFeatures,
     FriendsFeatures,
+    TravelFeatures,
     CrowdFeatures,
     TasteFeatures,
     ContextFeatures,

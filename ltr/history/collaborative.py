@@ -228,7 +228,7 @@ class RequestVisits:
 
     def __init__(self, audience: Audience) -> None:
         self._snapshots = audience.world.shared(Snapshots)
-        self._moments = self._snapshots.moments(audience.seconds)
+        self._moments = self._snapshots.moments(audience.known_until)
         self.histories: sparse.csr_array = audience.shared(Histories).counts.sign()
         self.users = pd.Index(audience.requests["user_id"])
 

@@ -1,5 +1,6 @@
 """Each request's own past: where its person had been before it, and when."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,7 +39,7 @@ class AllHistories:
         data, keys = world.dataset, ["time", "user_id", "venue_id"]
         timed = [table[keys] for table in (data.checkins, world.own_checkins) if table is not None]
         rows = pd.concat(timed).drop_duplicates() if timed else pd.DataFrame(columns=keys)
-        rows = rows if data.protocol.keeps_row_order else rows.sort_values(keys)
+        rows = rows.sort_values("time" if data.protocol.keeps_row_order else keys, kind="stable")
         counted = rows[:0].assign(count=1.0) if data.visits is None else data.visits
         ids = pd.concat([counted[keys[1:]], rows[keys[1:]]])
         person, self.people = pd.factorize(ids["user_id"])
@@ -98,7 +99,12 @@ class Histories:
         arrived = seconds(requests["arrived"]) if "arrived" in requests else audience.seconds
         self._just_arrived = (self.present >= 0) & (arrived >= audience.seconds)
         starts, self._stops = every.spans(requests["user_id"], audience.seconds)
-        self.lengths: Ints = self._stops - starts + self._just_arrived
+        gap_start, self._gap_stop = (
+            every.spans(requests["user_id"], at)[1] for at in audience.hidden
+        )
+        self._gaps = self._gap_stop - gap_start
+        """How many of the person's check-ins the protocol hides. They end at `_gap_stop`."""
+        self.lengths: Ints = self._stops - starts - self._gaps + self._just_arrived
         most = world.settings.history
         self._kept = self.lengths if whole else np.minimum(self.lengths, most)
 
@@ -110,6 +116,8 @@ class Histories:
         row = rows[request]
         is_present = self._just_arrived[row] & (steps == 0)
         at = self._stops[row] + self._just_arrived[row] - 1 - steps
+        if self._gaps.any():
+            at -= self._gaps[row] * (at < self._gap_stop[row])
 
         def column(values: Floats | Ints, of_present: Floats | Ints | float) -> Floats:
             stored = values.take(at, mode="clip") if len(values) else 0
@@ -128,11 +136,20 @@ class Histories:
     @cached_property
     def counts(self) -> sparse.csr_array:
         """Requests × venues: the visits before each request."""
+        return self._matrix(lambda past: past.count)
+
+    def earlier_checkins(self) -> sparse.csr_array:
+        """`counts`, of only the check-ins that came strictly before each request."""
+        counts = self._matrix(lambda past: (past.age > 0).astype(float))
+        counts.eliminate_zeros()
+        return counts
+
+    def _matrix(self, weights: Callable[[Past], Floats]) -> sparse.csr_array:
         requests = np.arange(len(self.present))
         blocks = []
         for rows in np.array_split(requests, 1 + self._kept.sum() // 2_000_000):
             past = self.of(rows)
-            entries = past.count, (past.request.astype(np.int32), past.venue.astype(np.int32))
+            entries = weights(past), (past.request.astype(np.int32), past.venue.astype(np.int32))
             blocks.append(sparse.csr_array(entries, shape=(len(rows), self._venues)))
         return sparse.vstack(blocks, "csr") if blocks[1:] else blocks[0]
 

@@ -151,7 +151,8 @@ def whole(city):
 
 
 def test_the_city_feeds_every_feature(whole):
-    assert [*whole][2:] == [name for group in (*GROUPS, Visited) for name in group.features]
+    groups = [group for group in (*GROUPS, Visited) if group.name != "travel"]  # for two cities
+    assert [*whole][2:] == [name for group in groups for name in group.features]
     assert [*whole.columns[whole.nunique() < 2]] == []
 
 
@@ -413,7 +414,8 @@ def test_later_reviews_are_part_of_the_future(moves):
 
     reviews = moves.checkins[-2:].assign(text="good").reset_index(drop=True)
     data = replace(moves, reviews=reviews.assign(time=reviews["time"].shift()))
-    found = ltr.extract_features(data, features={"groups": [Reviewed]})
+    older = {"known_before": "reviews"}
+    found = ltr.extract_features(data, features={"groups": [Reviewed]}, split=older)
     assert {*found["reviews_seen"]} == {1}  # the one without a time
 
 

@@ -129,5 +129,5 @@ def test_nothing_to_derive_from(city):
 def test_new_york(data):
     judged = with_judgments(load_dataset(data / "nyc-checkins"))
     assert judged.timezone == "America/New_York"
-    assert (len(judged.venues), len(judged.checkins), len(judged.requests)) == (5135, 147938, 4000)
+    assert (len(judged.venues), len(judged.checkins), len(judged.requests)) == (5135, 146911, 4000)
     assert judged.checkins["time"][0].hour == 14  # 18:00 UTC

@@ -11,6 +11,7 @@ import ltr
 from ltr.components.world import Audience
 from ltr.data.protocols.registry import PROTOCOLS
 from ltr.data.protocols.settings import ProtocolName
+from ltr.history.histories import Histories
 
 CHECK_INS = ["distance", "popularity", "history", "routine", "flows", "geography", "collaborative"]
 QUICK = {"rankers": {"lambdamart": {"trees": 5}, "network": {"epochs": 1, "networks": 1}}}
@@ -66,6 +67,69 @@ def test_trajectories_by_hand(tell_time, hour):
     study = ltr.open_study(data, protocol="trajectories", split={"tell_time": tell_time})
     assert questions(study.dataset) == [("U", "b", hour, "a")]
     assert "first 24 of their 30" in study.dataset.notes[-1]
+
+
+# Of 64 rows, 51 train. Then U has the trajectories c d c, a z b and, from row 57, the last two.
+_TRAINED = " ".join(f"U{'ab'[hour % 2]}{hour}" for hour in range(51))
+_TRIPS = f"{_TRAINED} Uc100 Ud101 Uc102 Ua150 Ub151 Ua152 Ub200 Uy201 Ua202 Ub250 Ua251 Ub252 Uz253"
+
+
+@pytest.mark.parametrize(
+    ("paper", "expected"),
+    [
+        ("sthgcn", [("U", "y", 201, "a")]),
+        ("getnext", [("U", "a", 251, "b")]),
+        ("llm4poi", [("U", "b", 200, "a"), ("U", "a", 251, "b")]),
+    ],
+)
+def test_each_papers_questions_by_hand(paper, expected):
+    study = ltr.open_study(log(_TRIPS), protocol="trajectories", split={"questions": paper})
+    assert questions(study.dataset) == expected
+
+
+@pytest.mark.parametrize(
+    ("sees", "trained", "since"),
+    [("all", 51, "cdcababy"), ("training", 51, "by"), ("trajectory", 0, "by")],
+)
+def test_each_papers_history_by_hand(sees, trained, since):
+    split = {"sees": sees, "tell_time": True}
+    study = ltr.open_study(log(_TRIPS), protocol="trajectories", split=split)
+    data = study.dataset
+    audience = Audience(study.world, data)
+    (row,) = np.flatnonzero(data.requests["split"] == "test")
+    expected = ("ab" * 26)[:trained] + since
+    assert "".join(audience.history(row)["venue_id"]) == expected
+    past = Histories(audience).of(np.array([row]))
+    assert "".join(data.venues["venue_id"][past.venue]) == expected
+
+
+def test_a_training_request_knows_nothing_of_its_gap(town):
+    study = ltr.open_study(town, protocol="trajectories", split={"sees": "training"})
+    data = study.dataset
+    requests = data.requests
+
+    def rows(data, request):
+        data = replace(data, requests=requests.loc[[request]].reset_index(drop=True))
+        return ltr.extract_features(data, as_given=True)
+
+    def moved(table, request):
+        own = requests.loc[request]
+        hidden = table["time"].between(own["known_until"], own["hidden_until"], "left")
+        assert hidden.any()
+        return table.assign(venue_id=table["venue_id"].mask(hidden, table["venue_id"][0]))
+
+    gaps = (requests["hidden_until"] - requests["known_until"])[requests["split"] == "train"]
+    changed = replace(data, checkins=moved(data.checkins, gaps.idxmax()))
+    pd.testing.assert_frame_equal(rows(data, gaps.idxmax()), rows(changed, gaps.idxmax()))
+
+
+def test_a_venue_from_someone_elses_later_check_in_is_no_candidate():
+    early = " ".join(f"{person}a{hour}" for hour in range(8) for person in "UV")
+    data = log(f"{early} Uz20 Ua21 Vb22 Vz23")
+    places = data.venues.assign(lat=60.0, lon=[25.0, 25.001, 25.002])
+    study = ltr.open_study(replace(data, venues=places), protocol="last-checkin")
+    lists = study.lists.frame().groupby("query_id")["doc_id"].sum()
+    assert (lists["U"], lists["V"]) == ("az", "ab")
 
 
 def test_validation_is_cut_from_the_training_part(town):
@@ -137,7 +201,8 @@ def test_new_york_gives_the_published_questions(data):
     assert {*asked.itertuples(index=False)} == {*theirs.itertuples(index=False)}
 
     # The published files have other ids, which check-ins of the same minute give away.
-    asked, _ = ours(data / "nyc-checkins", protocol="last-checkin", timezone="America/New_York")
+    as_published = {"protocol": "last-checkin", "split": {"keep_repeats": True}}
+    asked, _ = ours(data / "nyc-checkins", timezone="America/New_York", **as_published)
     rows = pd.read_csv(data / "nyc-checkins/checkins.csv", dtype=str)
     local = pd.to_datetime(rows["time"]).dt.tz_convert("America/New_York").dt.tz_localize(None)
     rows["time"] = local
@@ -160,18 +225,17 @@ def test_new_york_gives_the_published_questions(data):
     assert len(differ) == len(same_minute) == 11
 
 
-def test_getnexts_test_file_gives_its_own_trajectories(data):
+def test_the_published_test_file_gives_each_papers_questions(data):
     path = data / "next-venue/getnext/NYC_test.csv"
-    found = ltr.open_study(
-        data / "nyc-checkins",
-        timezone="America/New_York",
-        protocol="trajectories",
-        split={"test_file": path, "tell_time": True},
-    ).dataset
-    asked = found.requests[found.requests["split"] == "test"].set_index("query_id")
-    ends = pd.read_csv(path).groupby("trajectory_id")["UTC_time"].max()[asked.index]
-    assert (pd.to_datetime(ends).dt.floor("min") == asked["time"]).all()
-    assert (len(found.checkins), len(asked)) == (84_540, pytest.approx(1362, abs=5))
+    york = ltr.load_dataset(data / "nyc-checkins", timezone="America/New_York")
+    ends = pd.read_csv(path).groupby("trajectory_id")["UTC_time"].max()
+    for paper, count in {"getnext": 1355, "llm4poi": 1452, "sthgcn": 1362}.items():
+        split = {"test_file": path, "tell_time": True, "keep_repeats": True, "questions": paper}
+        found = ltr.open_study(york, protocol="trajectories", split=split).dataset
+        asked = found.requests[found.requests["split"] == "test"].set_index("query_id")
+        assert (len(found.checkins), len(asked)) == (84_540, count)
+    assert (pd.to_datetime(ends[asked.index]).dt.floor("min") == asked["time"]).all()
+    assert "3 of the 1,362 questions repeat" in found.notes[-1]
 
 
 @pytest.fixture
@@ -250,11 +314,20 @@ def test_mistakes(settings, message):
         ltr.run_experiment(log("Ua1 Ub2"), **settings)
 
 
-@pytest.mark.parametrize("protocol", ["last-checkin", "trajectories"])
-def test_a_dataset_that_is_cut_already_keeps_its_questions(town, protocol, tmp_path):
-    data = ltr.open_study(town, protocol=protocol).dataset
+@pytest.mark.parametrize(
+    ("protocol", "split", "format"),
+    [("last-checkin", {}, "csv"), ("trajectories", {"sees": "training"}, "parquet")],
+)
+def test_a_dataset_that_is_cut_already_keeps_its_questions(town, protocol, split, format, tmp_path):
+    data = ltr.open_study(town, protocol=protocol, split=split).dataset
     assert ltr.open_study(data).dataset.qrels.equals(data.qrels)
-    saved = ltr.write_dataset(data, tmp_path / "cut")
+    saved = ltr.write_dataset(data, tmp_path / "cut", format)
+    again = ltr.open_study(saved).dataset
+    for table in ("own_checkins", "checkins", "qrels"):
+        assert getattr(again, table).to_csv() == getattr(data, table).to_csv()
+    assert again.requests[[*data.requests]].to_csv() == data.requests.to_csv()
+
+    (saved / f"own_checkins.{format}").unlink()
     for source, settings in (
         (data, {"protocol": "next-move"}),
         (data, {"split": {"validation": True}}),

@@ -54,6 +54,21 @@ def test_each_interface_repeats_the_experiment(protocol, folder, cli):
     assert lists(ranker(terrier.topics(plain, tested=True)), tested) == expected
 
 
+@pytest.mark.parametrize("protocol", ["own-split", "next-checkin", "out-of-town"])
+def test_a_saved_model_repeats_the_experiment_on_other_splits(protocol, town, tmp_path):
+    is_late = town.checkins.index > 0.9 * len(town.checkins)
+    halves = (town.venues["lon"] > town.venues["lon"].median()).map({True: "East", False: "West"})
+    data = replace(
+        town,
+        checkins=town.checkins.assign(split=["test" if late else "train" for late in is_late]),
+        venues=town.venues.assign(city=halves),
+    )
+    settings = {"protocol": protocol, "features": {"groups": ["favourites", "clientele"]}}
+    ltr.train(data, "linear", **settings).save(path := tmp_path / "model.json")
+    expected = lists(ltr.run_experiment(data, "linear", **settings).run("linear"))
+    assert lists(ltr.rank(path, data, protocol=protocol)) == expected
+
+
 def test_a_model_brings_its_protocol_to_data_without_requests(town):
     data = replace(town, requests=town.requests[:0], qrels=None)
     settings = {"protocol": "trajectories", "split": {"tell_time": True}}

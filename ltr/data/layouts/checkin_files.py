@@ -54,17 +54,12 @@ def _encoding(path: Path) -> dict[str, str]:
 
 
 def read_city_checkins(listing: Listing) -> Contents | None:
-    """`CITY_checkins.csv`, as Massive-STEPS names its tables, or else that table's parts."""
+    """`CITY_checkins.csv`, as Massive-STEPS names its tables."""
     if set(listing.tables) - {"venues", "friends"}:
         return None
     if path := listing.one(rf"{_CITY_CHECKINS}\.(csv|tsv|parquet)"):
         return Contents({"checkins": path})
-    if not (paths := listing.all(rf"{_CITY_CHECKINS}_(train|validation|test)\.(csv|tsv|parquet)")):
-        return None
-    schema = replace(CHECKINS, declared=listing.declared["checkins"])
-    parts = pa.concat_tables((as_table(path, schema) for path in paths), promote_options="default")
-    note = f"The check-ins of {', '.join(path.name for path in paths)} are pooled."
-    return Contents({"checkins": parts}, [note] * (len(paths) > 1))
+    return None
 
 
 def read_snap(listing: Listing) -> Contents | None:

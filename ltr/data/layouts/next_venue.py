@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ltr.core.errors import InputError
 from ltr.core.tables.files import read_table
 from ltr.core.tables.schema import Column, Schema
 from ltr.data.dataset import Dataset
@@ -11,6 +12,7 @@ from ltr.data.layouts.listing import Contents, Listing
 from ltr.data.protocols.last_checkin import LastCheckin
 from ltr.data.times import in_zone, wall_times
 
+_MATCHED_SHARE = 0.95
 _GNPR_SID = Schema(
     "check-ins",
     (
@@ -56,6 +58,35 @@ def read_trajectories(path: Path, data: Dataset) -> tuple[pd.DataFrame, pd.Times
     validation = path.with_name(path.name.replace("test", "val"))
     has_validation = validation != path and validation.is_file()
     return read(path), read(validation)["time"][0].floor("min") if has_validation else None
+
+
+def published_checkins(published: pd.DataFrame, checkins: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A test file's `user_id, venue_id, time, trip`, with our venues' ids and times to the minute.
+
+    The file has ids of its own for venues. Each is taken for the venue at which our check-ins most
+    often have the same person in the same minute.
+    """
+    ours, theirs = (
+        table.assign(minute=table["time"].dt.tz_localize(None).dt.floor("min"))
+        for table in (checkins, published)
+    )
+    keys = ["user_id", "minute"]
+    both = theirs.merge(ours.drop_duplicates([*keys, "venue_id"]), on=keys, suffixes=("", "_ours"))
+    votes = both.groupby(["venue_id", "venue_id_ours"]).size().rename("votes").reset_index()
+    # Of two venues in one minute, prefer the one that no other published venue has more claim to.
+    votes["rivals"] = votes.groupby("venue_id_ours")["votes"].transform("max")
+    votes = votes.sort_values(["votes", "rivals"], ascending=[False, True], kind="stable")
+    venues = votes.drop_duplicates("venue_id").set_index("venue_id")["venue_id_ours"]
+    minutes = ours.drop_duplicates(keys)[[*keys, "time"]]
+    found = theirs.drop(columns="time").merge(minutes, on=keys)
+    if len(found) < _MATCHED_SHARE * len(theirs):
+        raise InputError(
+            f"only {len(found):,} of its {len(theirs):,} rows are among the dataset's check-ins, "
+            "by person and minute; is it for other data, or is the time zone wrong?",
+            path,
+        )
+    found = found.assign(venue_id=found["venue_id"].map(venues), trip=found["trajectory_id"])
+    return found[["user_id", "venue_id", "time", "trip"]]
 
 
 def _zones(published: pd.DataFrame, data: Dataset) -> pd.Categorical | None:

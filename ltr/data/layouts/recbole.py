@@ -1,19 +1,25 @@
 """RecBole's atomic files: interactions in `NAME.inter`, and venues in `NAME.item`."""
 
+import json
 import re
+from collections import defaultdict, deque
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ltr.core.files import iter_lines
-from ltr.core.tables.files import read_table
+from ltr.core.files import iter_lines, output, write_text
+from ltr.core.tables.files import read_table, write_to
 from ltr.core.tables.schema import CHECKINS, RATINGS, VENUES, VISITS, Declaration, Schema
 from ltr.data.layouts.listing import Contents, Listing
 from ltr.data.protocols.new_venues import NewVenues
 from ltr.data.ratings import accepting_scale, stars_scale
 
+_LISTED = 50
+"""The longest history that RecBole's sequential models take by default."""
 _MERGED = (
     "{} has one row for each person and venue. As repeats were merged, the order of visits is "
     "lost, and it is read as visit counts."
@@ -28,13 +34,72 @@ def read_recbole(listing: Listing) -> Contents | None:
     """Interactions are visit counts, ratings or check-ins, by the fields that they have."""
     if set(listing.tables) - {"venues"} or not (path := listing.one(r".*\.inter")):
         return None
-    found = _interactions(path, listing.declared["ratings"])
+    return with_items(_interactions(path, listing.declared["ratings"]), listing)
+
+
+def with_items(found: Contents, listing: Listing) -> Contents:
+    """What a layout found, with the venues of the folder's `.item` file if it has one."""
     if not (items := listing.one(r".*\.item")):
         return found
     nameless = {} if "name" in _columns(items, VENUES) else {"venues": {"columns": {"name": ""}}}
     return replace(
         found, tables={**found.tables, "venues": items}, declare={**found.declare, **nameless}
     )
+
+
+def write_recbole(
+    folder: Path,
+    name: str,
+    parts: Mapping[str, pd.DataFrame],
+    venues: pd.DataFrame,
+    history: pd.DataFrame | None = None,
+) -> None:
+    """Write `train`, `valid` and `test` visits as `NAME/NAME.PART.inter`, with `NAME.yaml`.
+
+    With the `history` of each test query they are for sequential models, and each row lists the
+    venues before it.
+    """
+    (folder / name).mkdir(parents=True)
+    fields = {"user_id": "user_id:token", "venue_id": "item_id:token"}
+    config = f"dataset: {json.dumps(name)}\nbenchmark_filename: [train, valid, test]\n"
+    if history is None:
+        config += "load_col: {inter: [user_id, item_id]}\n"
+    else:
+        parts = _with_earlier_venues(parts, history)
+        fields |= {"earlier": "item_id_list:token_seq", "query_id": "query_id:token"}
+        config += "load_col: {inter: [user_id, item_id, item_id_list, query_id]}\n"
+        config += f"alias_of_item_id: [item_id_list]\nMAX_ITEM_LIST_LENGTH: {_LISTED}\n"
+        config += "seq_separator: '|'\n"
+    for part, rows in parts.items():
+        _write_atomic(folder / name / f"{name}.{part}.inter", rows, fields)
+    places = {"lat": "latitude:float", "lon": "longitude:float"}
+    known = {column: field for column, field in places.items() if venues[column].count()}
+    _write_atomic(folder / name / f"{name}.item", venues, {"venue_id": "item_id:token"} | known)
+    write_text(folder / f"{name}.yaml", config)
+
+
+def _with_earlier_venues(
+    parts: Mapping[str, pd.DataFrame], history: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """The rows that have venues before them, with the latest of those in `earlier`."""
+    lists: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_LISTED))
+    listed = {}
+    for part in ("train", "valid"):
+        earlier = []
+        for person, venue in parts[part][["user_id", "venue_id"]].to_numpy().tolist():
+            earlier.append("|".join(lists[person]) or None)
+            lists[person].append(venue)
+        listed[part] = parts[part].assign(earlier=earlier, query_id=part)
+    latest = history.groupby("query_id").tail(_LISTED).groupby("query_id")["venue_id"]
+    listed["test"] = parts["test"].assign(
+        earlier=parts["test"]["query_id"].map(latest.agg("|".join))
+    )
+    return {part: rows.dropna(subset="earlier") for part, rows in listed.items()}
+
+
+def _write_atomic(path: Path, rows: pd.DataFrame, fields: Mapping[str, str]) -> None:
+    with output(path) as stream:
+        write_to(stream, [rows[[*fields]].rename(columns=fields)], "tsv")
 
 
 def _columns(path: Path, schema: Schema) -> set[str]:

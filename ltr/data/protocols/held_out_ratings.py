@@ -10,6 +10,10 @@ from ltr.core.ordering import hash_pairs
 from ltr.data.dataset import Dataset
 from ltr.data.judgments import RELEVANT_RATING, ask, hashes_of, is_relevant, rated_rows
 from ltr.data.protocols.protocol import Protocol
+from ltr.data.protocols.untimed import rows_or_none, venue_numbers, without_numbers, without_pairs
+
+_MADE_FROM_RATINGS = 0.9
+"""A venue's number that correlates this well with a summary of its ratings was made from them."""
 
 
 class HeldOutRatings(Protocol):
@@ -50,8 +54,50 @@ class HeldOutRatings(Protocol):
             f"all, seed {seed}) are held out of the profiles and ranked. An example is relevant if "
             f"every rating given to it is {RELEVANT_RATING} or more."
         )
+        data = self._without_traces(data, rated, held)
         return replace(
             ask(data, requests.assign(query_id=requests["user_id"]), qrels, note),
             ratings=ratings.drop(held.index).reset_index(drop=True),
             candidates=qrels[["query_id", "doc_id"]],
         )
+
+    def _without_traces(self, data: Dataset, rated: pd.DataFrame, held: pd.DataFrame) -> Dataset:
+        """The dataset without what other tables say of the held-out ratings."""
+        known, notes = self.split.known_before, []
+        tables = {
+            name: without_pairs(getattr(data, name), held)
+            for name in ("checkins", "visits", "reviews")
+            if name not in known
+        }
+        names = held[["user_id", "venue_id"]].merge(data.venues[["venue_id", "name"]])
+        named = pd.MultiIndex.from_arrays([names["user_id"], names["name"].str.casefold()])
+        for name in ("likes", "dislikes"):
+            if (likes := getattr(data, name)) is not None and name not in known:
+                titles = pd.MultiIndex.from_arrays(
+                    [likes["user_id"], likes["title"].str.casefold()]
+                )
+                tables[name] = rows_or_none(likes[~titles.isin(named)])
+        by_venue = rated.assign(liked=is_relevant(rated)).groupby("venue_id")
+        summaries = by_venue[["rating", "liked"]].agg(["mean", "sum"])
+        numbers = data.venues.set_index("venue_id")[venue_numbers(data.venues)]
+        if "venues" not in known and (
+            made := [n for n in numbers if _follows(numbers[n], summaries)]
+        ):
+            tables["venues"] = without_numbers(data.venues, made)
+            notes.append(
+                f"Hidden from the systems, as they seem to be made from the ratings, the held-out "
+                f"ones too: the venues' {', '.join(made)}. If not, use --known-before venues."
+            )
+        counts = data.attendance
+        if counts is not None and _follows(counts.groupby("venue_id")["count"].sum(), summaries):
+            tables["attendance"] = None
+            notes.append("Attendance is hidden from the systems, as it seems to count the ratings.")
+        return replace(data.with_tables(tables), notes=(*data.notes, *notes))
+
+
+def _follows(numbers: pd.Series, summaries: pd.DataFrame) -> bool:
+    """Whether a number for each venue is all but one of the summaries of the venues' ratings."""
+    both = summaries.set_axis(range(summaries.shape[1]), axis=1).assign(
+        number=numbers.astype(float)
+    )
+    return bool((both.corr(min_periods=3)["number"].drop("number") > _MADE_FROM_RATINGS).any())

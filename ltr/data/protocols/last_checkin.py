@@ -11,6 +11,10 @@ class LastCheckin(NextVenue):
     name = "last-checkin"
     task = "Say where a person's last check-in is, given its time."
 
+    def keeps_repeats(self, data: Dataset) -> bool:
+        is_published = data.training_share is not None
+        return is_published or super().keeps_repeats(data)
+
     def cut(self, data: Dataset, seed: int) -> Dataset:
         rows, split = self._rows(data), self.split
         cut = (
@@ -28,6 +32,7 @@ class LastCheckin(NextVenue):
         note = (
             f"The first {cut:,} of {len(rows):,} check-ins are for training. The question is the "
             "last check-in of each person who has some on both sides of that cut; its time is "
-            "given."
+            "given. A system sees the training part and the person's own earlier check-ins."
         )
-        return self._ask(data, rows, cut, training, person[tested], True, note)
+        questions = self._questions(rows, training, person[tested])
+        return self._ask(data, rows, cut, questions, rows[cut:], tell_time=True, note=note)

@@ -6,82 +6,71 @@ import numpy as np
 import pandas as pd
 
 from ltr.core.errors import InputError
-from ltr.core.ordering import hash_pairs
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
 from ltr.data.judgments import ask, hashes_of, visit_requests
-from ltr.data.protocols.protocol import FixedSplit
+from ltr.data.protocols.held_out_venues import HeldOutVenues, places_in_history, visits_of
+from ltr.data.protocols.untimed import PAIR
 
 VISIT_SHARES = (0.7, 0.1)
 """Of each person's venues, those for features and those for the ranker. The rest are tested."""
+_VALIDATED_ONE_IN = 5
 
 
-class NewVenues(FixedSplit):
+class NewVenues(HeldOutVenues):
     """Each person's venues are split: most for the features, some to learn from, some to test."""
 
     name = "new-venues"
     task = "Rank the venues that a person has not visited, to find those that they go on to visit."
-    measures = ("nDCG@10", "P@5", "R@10")
-    predicts_visits = bars_visited_venues = True
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:
         return data.visits is not None and data.ratings is None
 
+    def known_before(self, data: Dataset) -> tuple[str, ...]:
+        # Friendships are part of the published splits, and their authors' baselines use them.
+        return (*super().known_before(data), *["friends"] * _is_split(data))
+
     def cut(self, data: Dataset, seed: int) -> Dataset:
-        split = self.split
-        if not isinstance(data.protocol, NewVenues) or data.qrels is None:
-            data = _hold_out_visits(data, seed)
-        requests, qrels = data.requests, data.qrels
-        assert qrels is not None
-        training = requests["split"] == "train"
-        draw = pd.Series(hashes_of(requests["user_id"], seed))
-        if split.validation:
-            requests = requests[training].assign(
-                split=np.where(draw[training] % 5, "train", "test")
+        if not _is_split(data):
+            data = self._hold_out(data, seed)
+        return self._finished(on_validation(data, seed) if self.split.validation else data, seed)
+
+    def _hold_out(self, data: Dataset, seed: int) -> Dataset:
+        """Split each person's venues: by their first visit if times are known, else by the seed."""
+        visits, checkins = visits_of(data, self.name), data.checkins
+        part = np.searchsorted(np.cumsum(VISIT_SHARES) - 1e-9, places_in_history(visits, seed))
+        if not {1, 2} <= set(part):
+            raise InputError(f"the people of {data.name} have too few venues to hold any out")
+        train, tune, test = (visits[part == k][[*PAIR, "count"]] for k in range(3))
+        how = f"at random (seed {seed})"
+        if checkins is not None:  # a count must not tell of returns after the held-out visits
+            ends = visits["first"][part > 0].groupby(visits["user_id"]).min()
+            counts = checkins[~(checkins["time"] > checkins["user_id"].map(ends))].value_counts(
+                PAIR
             )
-            training = requests["split"] == "train"
-        spare = draw[requests.index[training]].sort_values().index[split.training_requests :]
-        requests = requests.drop(spare).reset_index(drop=True)
-        qrels = qrels[is_in(qrels["query_id"], requests["query_id"])].reset_index(drop=True)
-        return replace(data, requests=requests, qrels=qrels)
-
-
-def _hold_out_visits(data: Dataset, seed: int) -> Dataset:
-    """Split each person's venues: by their first visit if times are known, else by the seed."""
-    if data.checkins is not None:
-        visits = data.checkins.groupby(["user_id", "venue_id"], as_index=False).agg(
-            count=("time", "size"), first=("time", "min")
+            train["count"] = counts.reindex(pd.MultiIndex.from_frame(train[PAIR])).to_numpy(float)
+            how = "in the order of their first visits"
+        note = (
+            f"There are no judgments, so each person's venues are split {how}: 70% for the "
+            "features, 10% for the rankers to learn from, and 20% for the test."
         )
-        how = "in the order of their first visits"
-    elif data.visits is not None:
-        visits, how = data.visits.assign(first=0), f"at random (seed {seed})"
-    else:
-        raise InputError(f"the protocol new-venues needs check-ins or visits; {data.name} has none")
-    draw = hash_pairs(hashes_of(visits["user_id"], seed), hashes_of(visits["venue_id"], seed))
-    people = visits.assign(draw=draw).sort_values(["first", "draw"]).groupby("user_id")["venue_id"]
-    place = (people.cumcount() / people.transform("size")).sort_index()
-    part = np.searchsorted(np.cumsum(VISIT_SHARES) - 1e-9, place)
-    if not {1, 2} <= set(part):
-        raise InputError(f"the people of {data.name} have too few venues to hold any out")
-    train, tune, test = (visits[part == k][["user_id", "venue_id", "count"]] for k in range(3))
-    if data.checkins is not None:  # a count must not tell of returns after the held-out visits
-        ends = visits["first"][part > 0].groupby(visits["user_id"]).min()
-        early = data.checkins[~(data.checkins["time"] > data.checkins["user_id"].map(ends))]
-        counts = early.value_counts(["user_id", "venue_id"])
-        train["count"] = counts.reindex(pd.MultiIndex.from_frame(train.iloc[:, :2])).to_numpy(float)
-    if (reviews := data.reviews) is not None:  # a person's review tells that they have been
-        held = pd.MultiIndex.from_frame(visits[part > 0][["user_id", "venue_id"]])
-        telling = pd.MultiIndex.from_frame(reviews[["user_id", "venue_id"]]).isin(held)
-        data = replace(data, reviews=reviews[~telling].reset_index(drop=True))
-    note = (
-        f"There are no judgments, so each person's venues are split {how}: 70% for the features, "
-        "10% for the rankers to learn from, and 20% for the test."
-    )
+        asked = ask(data, *visit_requests(tune, test), note)
+        return replace(asked, visits=train.reset_index(drop=True))
+
+
+def on_validation(data: Dataset, seed: int) -> Dataset:
+    """Without the test requests, and with a fifth of the training ones tested in their place."""
+    assert data.qrels is not None
+    training = data.requests[data.requests["split"] == "train"].reset_index(drop=True)
+    is_trained = hashes_of(training["user_id"], seed) % _VALIDATED_ONE_IN
     return replace(
-        ask(data, *visit_requests(tune, test), note),
-        visits=train.reset_index(drop=True),
-        checkins=None,
-        ratings=None,
-        attendance=None,
+        data,
+        requests=training.assign(split=np.where(is_trained, "train", "test")),
+        qrels=data.qrels[is_in(data.qrels["query_id"], training["query_id"])],
     )
+
+
+def _is_split(data: Dataset) -> bool:
+    """Whether the dataset brings its own requests of this protocol."""
+    return isinstance(data.protocol, NewVenues) and data.qrels is not None

@@ -18,7 +18,7 @@ class NextMove(Protocol):
     name = "next-move"
     task = "Say which other venue a person checks into next, five minutes to three hours later."
     measures = ("nDCG@10", "P@10", "RR")
-    time_ordered = predicts_visits = predicts_next_venue = True
+    time_ordered = predicts_visits = predicts_next_venue = bars_unknown_venues = True
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:

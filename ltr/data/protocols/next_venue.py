@@ -8,23 +8,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Bools, Ints
+from ltr.core.arrays import Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_pairs
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
 from ltr.data.judgments import ask, checkins_for, hashes_of, time_of_day
 from ltr.data.protocols.protocol import FixedSplit
+from ltr.data.protocols.repeats import is_repeat
+from ltr.data.protocols.untimed import rows_or_none
 
 TRAINING_SHARE = 0.8
+CHECKIN = ["user_id", "venue_id", "time"]
 
 
 class NextVenue(FixedSplit):
-    """Guess the venue of a check-in. Any venue may be the answer, the present one included."""
+    """Guess the venue of a check-in. Any known venue may be the answer, the present one too."""
 
     measures = ("Acc@1", "Acc@5", "Acc@10", "RR")
     time_ordered = predicts_visits = predicts_next_venue = True
-    lists_only_known_venues = keeps_row_order = True
+    bars_unknown_venues = keeps_row_order = True
     bars_present_venue = False
 
     def is_cut(self, data: Dataset) -> bool:
@@ -32,7 +35,7 @@ class NextVenue(FixedSplit):
 
     def _rows(self, data: Dataset) -> pd.DataFrame:
         """The check-ins in time order, numbered from 0."""
-        return checkins_for(data, self.name)[["user_id", "venue_id", "time"]].reset_index(drop=True)
+        return checkins_for(data, self.name)[CHECKIN].reset_index(drop=True)
 
     def _sample(self, rows: pd.DataFrame, priority: pd.Series, seed: int) -> Ints:
         """The rows to train on: those of the lowest priority numbers, with ties drawn by lot."""
@@ -40,63 +43,77 @@ class NextVenue(FixedSplit):
         draw = hash_pairs(hashes_of(rows["user_id"][at], seed), at.astype(np.uint64))
         return np.sort(at[np.lexsort((draw, priority))[: self.split.training_requests]])
 
+    def _questions(self, rows: pd.DataFrame, training: Ints, tested: pd.Series) -> pd.DataFrame:
+        """The rows to ask for, each with the row of the person's check-in before it.
+
+        `tested` has the id of each test question, by its row.
+        """
+        if not (len(training) and len(tested)):
+            raise InputError(f"there are too few check-ins for the protocol {self.name}")
+        width, at = len(str(len(training))), np.r_[training, tested.index]
+        columns = {
+            "query_id": [*(f"train-{n:0{width}}" for n in range(len(training))), *tested],
+            "split": np.repeat(["train", "test"], [len(training), len(tested)]),
+            "previous": rows.index.to_series().groupby(rows["user_id"]).shift(fill_value=-1)[at],
+        }
+        return pd.DataFrame(columns, at)
+
     def _ask(
         self,
         data: Dataset,
         rows: pd.DataFrame,
         cut: int,
-        training: Ints,
-        tested: pd.Series,
+        questions: pd.DataFrame,
+        later: pd.DataFrame,
+        *,
         tell_time: bool,
         note: str,
     ) -> Dataset:
-        """Ask for the venue of some rows. `tested` has the id of each test question, by its row."""
-        if not (len(training) and len(tested)):
-            raise InputError(f"{data.name} has too few check-ins for the protocol {self.name}")
-        width = len(str(len(training)))
-        ids = [*(f"train-{number:0{width}}" for number in range(len(training))), *tested]
-        at = np.r_[training, tested.index]
-        before = rows.groupby("user_id")[["venue_id", "time"]].shift().iloc[at]
-        requests = rows.iloc[at][["user_id"]].assign(
-            query_id=ids,
-            venue_id=before["venue_id"],
-            arrived=before["time"],
-            time=rows["time"].iloc[at] if tell_time else before["time"],
-            split=np.where(np.arange(len(at)) < len(training), "train", "test"),
+        """The dataset of these `questions`, which shows the rows before the `cut` to everyone.
+
+        `later` has the rows after the cut that their own person's requests may see.
+        """
+        asked, before = rows.loc[questions.index], rows.reindex(questions["previous"])
+        requests = questions.drop(columns="previous").assign(
+            user_id=asked["user_id"],
+            venue_id=before["venue_id"].array,
+            arrived=before["time"].array,
+            time=(asked if tell_time else before)["time"].array,
         )
-        qrels = requests[["query_id"]].assign(doc_id=rows["venue_id"].iloc[at], relevance=1.0)
+        qrels = requests[["query_id"]].assign(doc_id=asked["venue_id"], relevance=1.0)
         requests = requests.merge(data.venues[["venue_id", "city", "lat", "lon"]], how="left")
         requests["time_of_day"] = time_of_day(data.local_times(requests))
-        last_asked = tested.index.to_series().groupby(rows["user_id"]).max()
-        later = rows[cut:][["user_id", "venue_id", "time"]]
-        own = later[later.index < later["user_id"].map(last_asked)].reset_index(drop=True)
-        checkins = rows[:cut][["user_id", "venue_id", "time"]]
-        # A venue that only an answer names must leave no trace.
-        seen: Bools = is_in(data.venues["venue_id"], pd.concat([checkins, own])["venue_id"])
-        if (reviews := data.reviews) is not None:
-            early = (
-                ~(reviews["time"] >= rows["time"].iloc[cut]) if reviews["time"].count() else True
+        tested = questions.index[questions["split"] == "test"]
+        if repeats := is_repeat(rows)[tested].sum():
+            note += (
+                f" Repeated rows are kept, and {repeats:,} of the {len(tested):,} questions repeat "
+                "the person's check-in at that venue within five minutes."
             )
-            kept = is_in(reviews["venue_id"], data.venues["venue_id"][seen]) & early
-            data = replace(data, reviews=reviews[kept].reset_index(drop=True))
-        note += " A system sees the training part and the person's own earlier check-ins."
-        asked = ask(
+        last_asked = tested.to_series().groupby(rows["user_id"]).max()
+        own = later[later.index < later["user_id"].map(last_asked)]
+        data = replace(
             data,
-            requests.sort_values("query_id"),
-            qrels.sort_values("query_id", ignore_index=True),
-            note,
-        )
-        return replace(
-            asked,
-            venues=data.venues[seen].reset_index(drop=True),
-            checkins=checkins,
-            own_checkins=own,
-            ratings=None,
+            checkins=rows[:cut][CHECKIN],
+            own_checkins=own[CHECKIN].reset_index(drop=True),
             attendance=None,
-            visits=None,
         )
+        in_order = (t.sort_values("query_id", ignore_index=True) for t in (requests, qrels))
+        return _without_later_venues(ask(data, *in_order, note), rows["time"][cut])
 
 
 def training_rows(rows: int) -> int:
     """How many of this many check-ins are for training."""
     return int(rows * TRAINING_SHARE)
+
+
+def _without_later_venues(data: Dataset, cut: pd.Timestamp) -> Dataset:
+    """Drop the venues that only an answer names, and the reviews from after the cut."""
+    shown = [data.checkins, data.own_checkins, data.visits, data.ratings]
+    named = pd.concat([table["venue_id"] for table in shown if table is not None])
+    venues = data.venues[is_in(data.venues["venue_id"], named)].reset_index(drop=True)
+    if (reviews := data.reviews) is not None:
+        kept = is_in(reviews["venue_id"], venues["venue_id"])
+        if reviews["time"].count():
+            kept = kept & ~(reviews["time"] >= cut)
+        reviews = rows_or_none(reviews[kept])
+    return replace(data, venues=venues, reviews=reviews)

@@ -20,6 +20,15 @@ from ltr.data.timeline import seconds
 if TYPE_CHECKING:
     from ltr.data.dataset import Dataset
 
+REQUEST_TIMES = ("arrived", "known_until", "hidden_from", "hidden_until")
+BOOKKEEPING = ("split", "barred", *REQUEST_TIMES)
+"""Columns that protocols add to the requests, to say what each may see and offer.
+
+`arrived` is the time of the check-in at the present venue. Nobody's check-ins count from
+`known_until` on, but for the person's own; of those, the ones from `hidden_from` to `hidden_until`
+are hidden. `barred` lists venues, between `|`, that may not be offered.
+"""
+
 
 @dataclass(frozen=True)
 class Protocol(ABC):
@@ -55,8 +64,10 @@ class Protocol(ABC):
     """The venue where the person is may not be offered."""
     bars_visited_venues: ClassVar[bool] = False
     """No venue that the person has been to may be offered."""
-    lists_only_known_venues: ClassVar[bool] = False
-    """No venue is in the table just because an answer names it, so even bare ids may be offered."""
+    bars_unknown_venues: ClassVar[bool] = False
+    """A venue may be offered only once a check-in that the request may see has named it."""
+    keeps_to_city: ClassVar[bool] = False
+    """Only venues of the request's city may be offered."""
     keeps_row_order: ClassVar[bool] = False
     """The order of a file's rows says which of a person's check-ins at one time came first."""
 
@@ -69,6 +80,14 @@ class Protocol(ABC):
     def cut(self, data: "Dataset", seed: int) -> "Dataset":
         """The dataset with this protocol's requests and judgments, and only what may be seen."""
 
+    def keeps_repeats(self, data: "Dataset") -> bool:
+        """Whether `cut` gets every row of a visit that is in the check-ins more than once."""
+        return self.split.keep_repeats or not self.predicts_visits
+
+    def known_before(self, data: "Dataset") -> tuple[str, ...]:
+        """Where visits are predicted, the tables without times that a system may see."""
+        return self.split.known_before
+
     def is_cut(self, data: "Dataset") -> bool:
         """Whether a dataset of this protocol has lost rows that another split would need."""
         return False
@@ -80,7 +99,12 @@ class Protocol(ABC):
     @property
     def suffix(self) -> str:
         """What follows the dataset's name in the name of the results' folder."""
-        return f"-{self.name}" * self.named + "-validation" * self.split.validation
+        return f"-{self.name}" * self.named + self.variant + "-validation" * self.split.validation
+
+    @property
+    def variant(self) -> str:
+        """The part of the `suffix` for settings that change the questions."""
+        return ""
 
     def folds(self, data: "Dataset", count: int, seed: int) -> list[Fold]:
         """The training and test requests of each round of an experiment on the cut dataset."""
@@ -102,6 +126,13 @@ class Protocol(ABC):
     def learns_from(self, data: "Dataset") -> Bools:
         """The requests of the cut dataset whose judgments a saved model learns from."""
         return np.ones(len(data.requests), bool)
+
+    def training_view(self, data: "Dataset") -> "Dataset":
+        """The cut dataset as its training requests see it.
+
+        That is the dataset itself, unless its tables show the test requests what answers those.
+        """
+        return data
 
     def learns_until(self, data: "Dataset") -> float:
         """The moment, in seconds, from which a saved model's components may see nothing."""

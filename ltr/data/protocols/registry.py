@@ -11,10 +11,15 @@ from ltr.data.protocols.given import GivenJudgments
 from ltr.data.protocols.held_out_ratings import HeldOutRatings
 from ltr.data.protocols.last_checkin import LastCheckin
 from ltr.data.protocols.new_venues import NewVenues
+from ltr.data.protocols.next_checkin import NextCheckin
 from ltr.data.protocols.next_move import NextMove
+from ltr.data.protocols.out_of_town import OutOfTown
+from ltr.data.protocols.own_split import OwnSplit
 from ltr.data.protocols.protocol import Protocol
+from ltr.data.protocols.repeats import without_repeats
 from ltr.data.protocols.settings import SplitSettings
 from ltr.data.protocols.trajectories import Trajectories
+from ltr.data.protocols.untimed import without_untimed
 
 _IN_ORDER: tuple[type[Protocol], ...] = (
     GivenJudgments,
@@ -23,6 +28,9 @@ _IN_ORDER: tuple[type[Protocol], ...] = (
     LastCheckin,
     Trajectories,
     NewVenues,
+    OutOfTown,
+    OwnSplit,
+    NextCheckin,
 )
 PROTOCOLS = {kind.name: kind for kind in _IN_ORDER}
 """`auto` takes the first that suits the dataset."""
@@ -48,14 +56,19 @@ def apply_protocol(data: Dataset, protocol: Protocol | None = None, seed: int = 
     seed = seed if protocol.split.seed is None else protocol.split.seed
     if data.protocol.is_cut(data):
         is_usual = protocol.split == SplitSettings(seed=protocol.split.seed)
-        as_it_is = protocol.name == data.protocol.name and is_usual
-        if as_it_is and data.own_checkins is not None:
+        # Folders that ltr 0.2 saved lack the later check-ins.
+        is_whole = data.own_checkins is not None or not protocol.predicts_next_venue
+        if protocol.name == data.protocol.name and is_usual and is_whole:
             return data
         raise InputError(
-            f"{data.name} holds only the training check-ins of {data.protocol.name}; start from "
+            f"{data.name} holds only the training part of {data.protocol.name}; start from "
             "the whole dataset"
         )
     _check_options(protocol)
+    if not protocol.keeps_repeats(data):
+        data = without_repeats(data)
+    if protocol.predicts_visits:
+        data = without_untimed(data, protocol.known_before(data))
     data = protocol.cut(_without_rare(data, protocol.split), seed)
     unseen = ["These are validation figures: the test questions are not used."]
     return replace(
@@ -92,7 +105,14 @@ def _without_rare(data: Dataset, split: SplitSettings) -> Dataset:
     )
     gone = is_in(data.venues["venue_id"], getattr(data, name)["venue_id"])
     gone &= ~is_in(data.venues["venue_id"], rows["venue_id"])
-    others = (data.ratings, data.attendance, data.candidates, data.qrels, data.reviews)
+    others: tuple[pd.DataFrame | None, ...] = (
+        data.ratings,
+        data.attendance,
+        data.candidates,
+        data.qrels,
+        data.reviews,
+    )
+    others += (data.visits,) * (name == "checkins")
     venues = data.venues[~gone] if all(table is None for table in others) else data.venues
     kept = {name: rows.reset_index(drop=True), "venues": venues.reset_index(drop=True)}
     return replace(data, notes=(*data.notes, note), training_share=None, **kept)

@@ -4,12 +4,22 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ltr.core.settings import Flag, Settings
+from ltr.core.settings import Flag, Settings, as_names
 
 ProtocolName = Literal[
-    "auto", "given", "held-out-ratings", "next-move", "last-checkin", "trajectories", "new-venues"
+    "auto",
+    "given",
+    "held-out-ratings",
+    "next-move",
+    "last-checkin",
+    "trajectories",
+    "new-venues",
+    "out-of-town",
+    "own-split",
+    "next-checkin",
 ]
 """The keys of `registry.PROTOCOLS`, spelt here so that `ltr --help` need not import pandas."""
+UntimedTable = Literal["venues", "ratings", "likes", "dislikes", "friends", "visits", "reviews"]
 
 
 class SplitSettings(Settings):
@@ -23,6 +33,17 @@ class SplitSettings(Settings):
         str | None, BeforeValidator(lambda path: path and str(path)), Flag(metavar="FILE")
     ] = None
     """With trajectories, a published test file, such as GETNext's NYC_test.csv."""
+    sees: Annotated[Literal["all", "training", "trajectory"], Flag()] = "all"
+    """With trajectories, a person's history: `all` of it (STHGCN), the `training` part and the
+    present trajectory (LLM4POI), or that `trajectory` alone (GETNext)."""
+    questions: Annotated[Literal["sthgcn", "getnext", "llm4poi"], Flag()] = "sthgcn"
+    """With trajectories, whose rule says what is asked: sthgcn, getnext or llm4poi."""
+    keep_repeats: Annotated[bool, Flag()] = False
+    """Keep every row of a repeated check-in, as published splits do. It flatters the scores."""
+    known_before: Annotated[
+        tuple[UntimedTable, ...], BeforeValidator(as_names), Flag(metavar="TABLE", commas=True)
+    ] = ()
+    """Tables without times that are older than what is held out, so that systems may see them."""
     min_person_checkins: Annotated[int, Flag()] = Field(1, ge=1)
     """Leave out people with fewer check-ins, counted once the rare venues have gone."""
     min_venue_checkins: Annotated[int, Flag()] = Field(1, ge=1)
