@@ -15,19 +15,18 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.geo import distance_km
-from ltr.trec.columns import take, texts, to_numpy
+from ltr.core.tables.inputs import Frame
+from ltr.trec.columns import TEXT, columns_of, encoded, take, texts, to_numpy
 from ltr.trec.scored import ScoredDocs
-
-if TYPE_CHECKING:
-    from ltr.data.dataset import Dataset
 
 FAMILIES = ("ILD", "Coverage", "Novelty", "Popularity", "Distance")
 MAX_CUTOFF = 1000
@@ -87,13 +86,40 @@ class SuggestedVenues:
         return np.full(len(top), share)
 
 
+class VenueTables(Protocol):
+    """The tables that these measures read, column by column through Arrow. A Dataset has them."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def venues(self) -> Frame: ...
+    @property
+    def requests(self) -> Frame: ...
+    @property
+    def candidates(self) -> Frame | None: ...
+    @property
+    def checkins(self) -> Frame | None: ...
+    @property
+    def visits(self) -> Frame | None: ...
+    @property
+    def ratings(self) -> Frame | None: ...
+
+
+class _Popularity(NamedTuple):
+    """How many people know each venue, out of `everyone`. `unit` says what was counted."""
+
+    counts: Floats
+    everyone: float
+    unit: str
+
+
 class VenueMeasures:
     """These measures on a dataset's venues. One whose input the dataset lacks is refused."""
 
-    def __init__(self, dataset: "Dataset", names: Iterable[str]) -> None:
+    def __init__(self, dataset: VenueTables, names: Iterable[str]) -> None:
         self._dataset = dataset
         self._measures = {name: measure for name in names if (measure := parse_beyond(name))}
-        self._ids = texts(dataset.venues["venue_id"].tolist())
+        self._ids = _texts(dataset.venues, "venue_id")
         for name, (family, _) in self._measures.items():
             if not self._has_details(family).any():
                 raise InputError(f"{name} needs {_NEEDS[family]}, which {dataset.name} lacks")
@@ -104,16 +130,16 @@ class VenueMeasures:
         if family == "ILD":
             known = np.array(list(map(bool, self._categories)), bool)
         elif family == "Distance":
-            placed = self._dataset.requests["lat"].notna().any()
-            known = ~np.isnan(_numbers(self._dataset.venues["lat"])) & placed
+            placed = ~np.isnan(_numbers(self._dataset.requests, "lat")).all()
+            known = ~np.isnan(_numbers(self._dataset.venues, "lat")) & placed
         elif family != "Coverage":
-            known = ~np.isnan(self._known_by[0])
+            known = ~np.isnan(self._popularity.counts)
         return np.asarray(known[self._on_offer])
 
     def top(
         self, run: ScoredDocs, positions: Ints, count: int, depth: int | None
     ) -> SuggestedVenues:
-        """`positions` gives each of the run's queries its place among `count`, or -1."""
+        """A run's first venues for `count` requests. `positions` has each query's row, or -1."""
         deepest = max(measure.cutoff for measure in self._measures.values())
         rows, ranks = run.ranking(min(deepest, depth or deepest))
         places = positions[run.queries[rows]]
@@ -128,7 +154,7 @@ class VenueMeasures:
             "ILD": lambda rows: np.array([self._diversity(row[row >= 0]) for row in rows]),
             "Coverage": lambda rows: top.coverage(rows.shape[1]),
             "Novelty": self._novelty,
-            "Popularity": lambda rows: _known_mean(_of(self._known_by[0], rows)),
+            "Popularity": lambda rows: _known_mean(_of(self._popularity.counts, rows)),
             "Distance": lambda rows: self._distance(rows, query_ids),
         }
         return {
@@ -142,22 +168,24 @@ class VenueMeasures:
         if "Coverage" in families:
             notes.append(f"Coverage is the share of {self._on_offer.sum():,} venues on offer.")
         if counted := sorted(families & {"Novelty", "Popularity"}):
-            notes.append(f"{' and '.join(counted)}: by each venue's number of {self._known_by[2]}.")
+            unit = self._popularity.unit
+            notes.append(f"{' and '.join(counted)}: by each venue's number of {unit}.")
         shares = {f: self._has_details(f).mean() for f in FAMILIES if f in families}
         if partial := [f"{f} {1 - share:.0%}" for f, share in shares.items() if share < 1]:
             notes.append(f"Venues left out for lack of details: {', '.join(partial)}.")
         return notes
 
     @cached_property
-    def _on_offer(self) -> Any:
+    def _on_offer(self) -> Bools:
         """The requests' own candidates if they bring any, and else all venues."""
-        ids, candidates = self._dataset.venues["venue_id"], self._dataset.candidates
-        return ids.isin(ids if candidates is None else candidates["doc_id"]).to_numpy()
+        if (candidates := self._dataset.candidates) is None:
+            return np.ones(len(self._ids), bool)
+        return to_numpy(pc.index_in(self._ids, _texts(candidates, "doc_id"))) >= 0
 
     @cached_property
     def _categories(self) -> list[frozenset[str]]:
-        """With every level of a path, so that two kinds of restaurant are partly alike."""
-        cells = self._dataset.venues["categories"].astype(object).fillna("").tolist()
+        """Each venue's, with every level of a path, so that two restaurants are partly alike."""
+        cells = _texts(self._dataset.venues, "categories").fill_null("").to_pylist()
         sets = {
             cell: frozenset(map(str.strip, re.split(r"\|| > ", cell.casefold()))) - {""}
             for cell in set(cells)
@@ -175,34 +203,44 @@ class VenueMeasures:
         return float(distances.sum() / (len(sets) * (len(sets) - 1)))
 
     @cached_property
-    def _known_by(self) -> tuple[Floats, float, str]:
-        """How many people know each venue, of how many, and what they did.
+    def _popularity(self) -> _Popularity:
+        """Visitors; else reviews; else raters, as profiles often rate only a few examples.
 
-        Review counts come before ratings, since profiles often rate only a few examples. Of the
-        number of reviewers, the largest count is all that is known.
+        Of the number of reviewers, the largest count is all that is known.
         """
-        dataset, reviews = self._dataset, _numbers(self._dataset.venues["review_count"])
+        dataset, reviews = self._dataset, _numbers(self._dataset.venues, "review_count")
         history = dataset.visits if dataset.checkins is None else dataset.checkins
-        if history is None and (dataset.ratings is None or not np.isnan(reviews).all()):
-            return reviews, float(np.nan_to_num(reviews).max(initial=0)), "reviews"
-        table: Any = dataset.ratings if history is None else history
-        people = table.groupby("venue_id", observed=True)["user_id"].nunique()
-        counts = _numbers(people.reindex(dataset.venues["venue_id"], fill_value=0))
-        return counts, table["user_id"].nunique(), "raters" if history is None else "visitors"
+        if history is not None:
+            return self._people_in(history, "visitors")
+        if dataset.ratings is not None and np.isnan(reviews).all():
+            return self._people_in(dataset.ratings, "raters")
+        return _Popularity(reviews, float(np.nan_to_num(reviews).max(initial=0)), "reviews")
+
+    def _people_in(self, table: Frame, unit: str) -> _Popularity:
+        people, person = encoded(_texts(table, "user_id"))
+        venue = to_numpy(pc.index_in(_texts(table, "venue_id"), self._ids)).astype(np.int64)
+        pairs = np.unique((venue * len(people) + person)[venue >= 0])
+        counts = np.bincount(pairs // max(len(people), 1), minlength=len(self._ids))
+        return _Popularity(counts.astype(float), len(people), unit)
 
     def _novelty(self, rows: Ints) -> Floats:
-        counts, everyone, _ = self._known_by
+        counts, everyone, _ = self._popularity
         return _known_mean(np.log2((everyone + 1) / (_of(counts, rows) + 1)))
 
     def _distance(self, rows: Ints, query_ids: Sequence[str]) -> Floats:
-        requests = self._dataset.requests.set_index("query_id").reindex(query_ids)
-        origins = (_numbers(requests[name])[:, None] for name in ("lat", "lon"))
-        places = (_of(_numbers(self._dataset.venues[name]), rows) for name in ("lat", "lon"))
+        requests = self._dataset.requests
+        asked = to_numpy(pc.index_in(texts(query_ids), _texts(requests, "query_id")))
+        origins = (_of(_numbers(requests, name), asked)[:, None] for name in ("lat", "lon"))
+        places = (_of(_numbers(self._dataset.venues, name), rows) for name in ("lat", "lon"))
         return _known_mean(distance_km(*origins, *places))
 
 
-def _numbers(column: Any) -> Floats:
-    return np.asarray(column.to_numpy(float, na_value=np.nan))
+def _texts(table: Frame, name: str) -> pa.Array:
+    return columns_of(table, [name], "")[0].cast(TEXT)
+
+
+def _numbers(table: Frame, name: str) -> Floats:
+    return to_numpy(columns_of(table, [name], "")[0].cast(pa.float64()), np.nan)
 
 
 def _of(values: Floats, rows: Ints) -> Floats:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import is_path
-from ltr.trec.evaluation.beyond import VenueMeasures, family_of
+from ltr.trec.evaluation.beyond import VenueMeasures, VenueTables, family_of
 from ltr.trec.evaluation.evaluator import Evaluator
 from ltr.trec.evaluation.measures import DEFAULT_MEASURES, MeasureNames, parse_measures, split_names
 from ltr.trec.evaluation.results import Evaluation
@@ -19,9 +18,6 @@ from ltr.trec.runs import Runs, TableLike, load_run, name_runs
 from ltr.trec.scored import ScoredDocs
 from ltr.trec.spellings import check_spelt_alike
 from ltr.trec.track_qrels import is_track_judgments
-
-if TYPE_CHECKING:
-    from ltr.data.dataset import Dataset
 
 __all__ = ["DEFAULT_MEASURES", "Evaluation", "Evaluator", "evaluate"]
 
@@ -53,7 +49,7 @@ def evaluate(
     *,
     threshold: float | None = None,
     people: Mapping[str, str] | None = None,
-    dataset: "Dataset | None" = None,
+    dataset: VenueTables | None = None,
     rules: Rules = Rules(),
 ) -> Evaluation:
     """Score runs as trec_eval does. `ltr.evaluate` adds tests and groups, and reads datasets.

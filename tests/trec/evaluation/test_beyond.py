@@ -96,4 +96,4 @@ def test_what_a_measure_lacks_is_named(town):
     with pytest.raises(ltr.InputError, match="needs a cut-off"):
         ltr.evaluate(QRELS, RUNS, "ILD", requests=town)
     with pytest.raises(ltr.InputError, match="not the dataset's venues"):
-        ltr.evaluate(QRELS, {"s": {"1": {"A": 1}}}, "Coverage@3", requests=town)
+        ltr.evaluate(QRELS, {"s": {"1": {"Z": 1}}}, "Coverage@3", requests=town)
