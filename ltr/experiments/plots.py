@@ -1,7 +1,7 @@
 """The figures of the studies, drawn from their frames."""
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -26,11 +26,13 @@ from ltr.core.drawing import (
     zero,
 )
 from ltr.experiments.breakdowns import Breakdown
+from ltr.experiments.interactions import Interaction
 from ltr.trec.evaluation.results import mean_name
 from ltr.trec.evaluation.significance import SIGNIFICANT
 
 MAX_ROWS = 20
 """A figure shows only this many features or groups; its table has them all."""
+MAX_INTERACTIONS = 4
 MIN_PEOPLE, MAX_PARTS = 5, 8
 """A breakdown's figure shows its largest parts, if they have this many people."""
 _LEARNERS = dict(zip(("linear", "lambdamart"), SERIES, strict=False))
@@ -139,6 +141,26 @@ def effects_figure(effects: Mapping[str, pd.DataFrame], title: str) -> Figure:
         axes.set_title(label(name, 20))
         axes.locator_params(nbins=3)
     return legend(figure)
+
+
+@styled
+def interactions_figure(interactions: Sequence[Interaction]) -> Figure:
+    """A panel for each: the feature's effect, with a line for each side of the condition."""
+    drawn = interactions[:MAX_INTERACTIONS]
+    figure = canvas(0.35 + 1.95 * len(drawn), "Effect on the log-odds of being better")
+    for axes, each in zip(figure.subplots(len(drawn), squeeze=False)[:, 0], drawn, strict=True):
+        # At even steps, as the values are quantiles or categories.
+        places = np.arange(len(each.curves))
+        axes.axhline(0, color=GREY, lw=0.6)
+        for (side, effects), (colour, marker) in zip(each.curves.items(), SERIES, strict=False):
+            line = "-" * each.is_ordered
+            axes.plot(places, effects, marker + line, c=colour, label=label(side, 44))
+        room = 55 // len(places)
+        axes.set_xticks(places, [label(value, room) for value in each.curves.index])
+        axes.set(xlabel=label(each.feature, 44), xlim=(-0.3, len(places) - 0.7))
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, borderpad=0.1)
+        axes.locator_params("y", nbins=4)
+    return figure
 
 
 @styled

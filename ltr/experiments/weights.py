@@ -15,6 +15,7 @@ from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.experiment import Experiment, run_experiment
 from ltr.experiments.importance import HeldOut
+from ltr.experiments.interactions import Interactions, find_interactions
 from ltr.experiments.result import Result, listing
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.rankers.lambdamart import LambdaMartRanker
@@ -44,6 +45,7 @@ class Weights(Result):
     effects: Mapping[str, pd.DataFrame]
     """By feature: `value` and each learner's contribution there, in deviations of its score."""
     shuffles: int
+    interactions: Interactions
 
     @property
     def disputed(self) -> list[str]:
@@ -88,9 +90,13 @@ class Weights(Result):
         return ResultSheet(title, rows, notes, formats)
 
     def sheets(self) -> list[ResultSheet]:
-        return [self.sheet()]
+        return [self.sheet(), *[self.interactions.sheet()] * bool(self.interactions.found)]
 
     def finding(self) -> str:
+        """What each learner relies on, and the strongest interactions."""
+        return f"{self.reliance()} {self.interactions.finding()}"
+
+    def reliance(self) -> str:
         """The feature that each learner relies on most, and those on which they disagree."""
         frame = self.frame
         linear, trees = frame["linear_share"].idxmax(), frame["shap"].idxmax()
@@ -107,11 +113,15 @@ class Weights(Result):
         )
 
     def plot(self, path: StrPath | None = None, *, kind: str = "shares") -> "Figure":
-        """`shares`, `linear` weights, `drops`, or the shapes: `effects` or `disputed`."""
-        from ltr.experiments.plots import effects_figure, weights_figure
+        """`shares`, `linear` weights, `drops`, `interactions`, `effects` or `disputed` effects."""
+        from ltr.experiments.plots import effects_figure, interactions_figure, weights_figure
 
         shapes = {"effects": self.frame.index[:EFFECTS], "disputed": self.disputed[:EFFECTS]}
-        choose(dict.fromkeys(("shares", "linear", "drops", *shapes)), kind, "plot")
+        choose(dict.fromkeys(("shares", "linear", "drops", "interactions", *shapes)), kind, "plot")
+        if kind == "interactions":
+            if not self.interactions.found:
+                raise InputError("there is no interaction to draw")
+            return interactions_figure(self.interactions.found).save(path)
         if kind not in shapes:
             return weights_figure(self.frame, kind, self.measure).save(path)
         if not len(shapes[kind]):
@@ -165,13 +175,15 @@ def compare_weights(
         pd.Index(names, name="feature"),
     )
     frame["disagreement"] = [_disagreement(row) for row in frame.itertuples()]
+    interactions = find_interactions(experiment)
+    frame["interacts_with"] = [", ".join(interactions.partners(name)) for name in names]
     frame = frame.iloc[np.argsort(-(frame["shap"] + frame["linear_share"]), kind="stable")]
     disputed = frame.index[frame["disagreement"] != ""][:EFFECTS]
     effects = {
         name: pd.DataFrame({s: held[s].effect(name) for s in LEARNERS}).reset_index(names="value")
         for name in frame.index[:EFFECTS].union(disputed, sort=False)
     }
-    return Weights(study, study.judged.measure, frame, effects, shuffles)
+    return Weights(study, study.judged.measure, frame, effects, shuffles, interactions)
 
 
 def p_values(design: Design, people: Ints, settings: LinearSettings) -> Floats:

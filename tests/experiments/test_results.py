@@ -93,8 +93,8 @@ def test_a_disagreement_is_told_with_both_shares_and_drawn():
     frame = pd.DataFrame(shares, [f"f{k}" for k in range(30)])
     frame.loc["f0", ["linear_share", "shap"]] = 0.5
     frame.loc["f29", ["linear_share", "disagreement"]] = 0.3, "linear uses it more"
-    weights = Weights(None, "P@5", frame, {}, 1)
-    assert weights.finding() == (
+    weights = Weights(None, "P@5", frame, {}, 1, None)
+    assert weights.reliance() == (
         "Both the linear model and LambdaMART rely most on `f0`. They disagree on `f29`: `f29` "
         "makes 30% of the linear scores and 1% of the trees' (linear uses it more)."
     )

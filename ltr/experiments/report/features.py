@@ -9,8 +9,17 @@ import pandas as pd
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.ablation import MODES, Ablation
 from ltr.experiments.explanation import Explanation
-from ltr.experiments.plots import MAX_ROWS
-from ltr.experiments.report.document import Block, Chart, Charts, SavedTable, Section, Table
+from ltr.experiments.interactions import Interactions
+from ltr.experiments.plots import MAX_ROWS, interactions_figure
+from ltr.experiments.report.document import (
+    Block,
+    Bullets,
+    Chart,
+    Charts,
+    SavedTable,
+    Section,
+    Table,
+)
 from ltr.experiments.report.systems import FILLED
 from ltr.experiments.study import Study
 from ltr.experiments.weights import Weights
@@ -58,9 +67,37 @@ def weights_sections(weights: Weights, folded: bool = False) -> list[Section]:
         SavedTable("effects", ResultSheet("Main effects", effects.to_dict("records"))),
     ]
     return [
-        Section("Weights", [*[weights.finding()] * folded, Charts(charts, caption), table]),
+        Section("Weights", [*[weights.reliance()] * folded, Charts(charts, caption), table]),
+        interactions_section(weights.interactions),
         Section("Main effects", curves),
     ]
+
+
+def interactions_section(interactions: Interactions) -> Section:
+    """The pairs of features that work together, in words, as a figure and as a table."""
+    if not (found := interactions.found):
+        return Section("Interactions", [f"{interactions.finding()} {interactions.background()}"])
+    about = (
+        "Here the effect of one feature depends on another, which trees can learn and a linear "
+        "model cannot. Each pair was chosen on training requests, and holds on held-out ones."
+    )
+    caption = (
+        "A feature's effect with all the others held as they are, on each side of the second "
+        "feature. Without an interaction, the two sides would coincide."
+    )
+    curves = [
+        {"feature": each.feature, "value": value, "where": side, "effect": effect}
+        for each in found
+        for (value, side), effect in each.curves.stack().items()
+    ]
+    blocks: list[Block] = [
+        about,
+        Bullets([each.sentence for each in found]),
+        Charts([Chart("interactions", partial(interactions_figure, found))], caption),
+        Table("interactions", interactions.sheet()),
+        SavedTable("interaction-effects", ResultSheet("Interaction effects", curves)),
+    ]
+    return Section("Interactions", blocks)
 
 
 def explanation_section(sheet: Explanation) -> Section:
