@@ -95,8 +95,8 @@ def sheets(name, settings):
     for seed in SEEDS:
         experiment = ltr.run_experiment(**settings, seed=seed)
         each.append(experiment.evaluation)
-        for view, contest in experiment.views.items():
-            views.setdefault(view.name, []).append(contest.scored)
+        for view, leaderboard in experiment.views.items():
+            views.setdefault(view.name, []).append(leaderboard.scored)
         if name == "next-move":
             requests = experiment.tested.requests
             unseen = requests["time"].dt.tz_localize(None) >= UNSEEN

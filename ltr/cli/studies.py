@@ -119,6 +119,8 @@ def weights(
     if explain is None and venue is None and system is None:
         result = ltr.save_weights(dataset, out, shuffles=shuffles, figures=figures, **settings)
         _show(result, json and result.frame.to_dict("index"))
+    elif explain is None:
+        raise InputError("a venue's score depends on the request; name one with --explain")
     else:
         sheet = ltr.save_explanation(
             dataset, explain, venue, out, system=system, figures=figures, **settings

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ltr.components.plugins import as_list
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
@@ -17,24 +16,25 @@ from ltr.core.parallel import parallel_map
 from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.crossval import CrossValidation
-from ltr.experiments.outside import coverage
-from ltr.experiments.result import Result, listing
-from ltr.experiments.settings import ExperimentSettings
-from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems
+from ltr.experiments.report.manifest import Record, record_of
+from ltr.experiments.result import StudyResult, listing
+from ltr.experiments.settings import Systems
+from ltr.experiments.study import DatasetLike, Study
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.search import inner_quality
 from ltr.rankers.systems import Trainer
 from ltr.trec.evaluation.results import mean_name
-from ltr.trec.evaluation.significance import CORRECTIONS, SIGNIFICANT, correct, paired_test
+from ltr.trec.evaluation.significance import SIGNIFICANT, correct, paired_test
 
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
 Units = Mapping[str, Sequence[str]]
-"""Features by group, or each by itself."""
+"""What is taken away together, by name: the features of each group, or each single one."""
 Key = tuple[str, str | int]
-"""A model: a mode with its unit, or with its step of forward selection."""
+"""Names one retrained model, as ("without", "distance") or ("forward", 2)."""
 _FULL: Key = ("full", 0)
 
 MODES = {
@@ -49,51 +49,28 @@ MODES = {
 }
 
 
-@dataclass
-class AblationOptions:
-    """Which models an ablation trains, and how it tests them."""
+class AblationOptions(NamedTuple):
+    """The arguments of `ablate`, under the names of the command's options."""
 
-    learners: Sequence[str] = ("linear", "lambdamart")
-    modes: Sequence[str] = ("without", "alone")
-    by: str = "group"
-    """What is taken away: a "group" or a "feature"."""
-    repeats: int = 3
-    """Each has its own folds and seed, and a request's value is its mean over them."""
-    steps: int = 4
-    """How far forward selection goes."""
-    test: str = "t"
-    correction: str = "holm"
-
-    def __post_init__(self) -> None:
-        self.learners, self.modes = (
-            [*dict.fromkeys(as_names(names))] for names in (self.learners, self.modes)
-        )
-        for mode in self.modes:
-            choose(MODES, mode, "mode")
-        counted = all(isinstance(n, int | np.integer) and n > 0 for n in (self.repeats, self.steps))
-        if not (self.learners and self.modes and counted):
-            raise InputError("an ablation needs a learner, a mode, and 1 or more repeats and steps")
-        paired_test([], [], self.test)
-        choose(CORRECTIONS, self.correction.lower(), "correction")
-
-    @classmethod
-    def split(cls, **keywords: Any) -> tuple[Self, Any]:
-        """The options among some keywords, and the other keywords."""
-        own = {field.name: keywords.pop(field.name, None) for field in fields(cls)}
-        given = own["learners"] or ()
-        if isinstance(given, Mapping) or not all(isinstance(s, str) for s in as_list(given)):
-            keywords["systems"] = given  # rankers of the user's own
-            own["learners"] = ExperimentSettings(systems=given).systems
-        return cls(**{name: value for name, value in own.items() if value is not None}), keywords
+    systems: Sequence[str]
+    mode: Sequence[str]
+    by: str
+    repeats: int
+    steps: int
+    test: str
+    correction: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ablation(Result):
-    """`frame` has a row for each mode, system and unit; `full` is each system on all features."""
+class Ablation(StudyResult):
+    """What `ablate` found. `frame` has a row for each mode, system, and group or feature."""
+
+    command, folder = "ablate", "ablation"
 
     study: Study
     measure: str
     full: Mapping[str, float]
+    """Each system's mean with all features."""
     frame: pd.DataFrame
     options: AblationOptions
 
@@ -163,48 +140,82 @@ class Ablation(Result):
         """One mode's changes, by default the first's. `path` saves it too."""
         from ltr.experiments.plots import changes_figure, steps_figure
 
-        mode = mode or self.options.modes[0]
+        mode = mode or self.options.mode[0]
         rows = choose(dict(list(self.frame.groupby("mode"))), mode, "mode")
         if mode == "forward":
             return steps_figure(rows, self.full, self.measure).save(path)
         return changes_figure(rows, self.measure, MODES[mode][1]).save(path)
 
-    def _extent(self) -> str:
-        return f"{self.study.label}: {', '.join(self.full)}; {', '.join(self.options.modes)}"
+    def _record(self, options: dict[str, object]) -> Record:
+        return record_of(self.study, self.options._asdict() | options)
 
 
-def ablate(source: DatasetLike, learners: Any = None, **keywords: Setting) -> Ablation:
-    """Retrain on the same folds with features taken away.
+def ablate(
+    source: DatasetLike | Experiment,
+    learners: Systems | None = None,
+    *,
+    modes: str | Sequence[str] = ("without", "alone"),
+    by: str = "group",
+    repeats: int = 3,
+    steps: int = 4,
+    test: str = "t",
+    correction: str = "holm",
+    **settings: Setting,
+) -> Ablation:
+    """Measure what each feature group is worth, by retraining without it or on it alone.
 
-    The keywords are settings, and `modes`, `by`, `repeats`, `steps`, `test` and `correction`.
+    Parameters
+    ----------
+    source, **settings
+        As for `ltr.open_study`, or a finished experiment.
+    learners
+        Systems that learn, or rankers of your own. By default `linear` and `lambdamart`.
+    modes, steps
+        "without", "alone", and "forward" selection, which goes for so many `steps`.
+    by
+        What is taken away: a "group" or a "feature".
+    repeats
+        Each has its own folds and seed, and a request's value is its mean over them.
+    test, correction
+        The paired test and its correction, as for `ltr.compare`.
+
+    Returns
+    -------
+    Ablation
+        Its `frame` has each change in the first measure, with its interval and p-value.
+
+    Examples
+    --------
+    >>> print(ltr.ablate("demo", "linear", modes="without"))  # doctest: +SKIP
     """
-    options, changes = AblationOptions.split(learners=learners, **keywords)
-    return run_ablation(open_study(source, **changes), options)
-
-
-def run_ablation(study: Study, options: AblationOptions) -> Ablation:
-    """`ablate`, for a study that is open."""
+    study, names = open_with_systems(source, learners or LEARNERS, settings)
+    modes = [*dict.fromkeys(as_names(modes))]
     able = {name: s for name, s in study.trainer().systems().items() if s.learn and not s.needs}
-    for name in options.learners:
+    for name in names:
         choose(able, name, "learner")
-    coverage(study)
-    by, modes = options.by, options.modes
+    for mode in modes:
+        choose(MODES, mode, "mode")
+    if not (modes and all(isinstance(n, int | np.integer) and n > 0 for n in (repeats, steps))):
+        raise InputError("an ablation needs a mode, and 1 or more repeats and steps")
+    paired_test([], [], test)  # these two refuse an unknown name now, and not after the work
+    correct([], correction)
+    options = AblationOptions(names, modes, by, repeats, steps, test, correction)
     singles = {name: [name] for name in study.table.names}
     units = choose({"group": study.groups, "feature": singles}, by, "unit")
     if len(units) < 2:
         raise InputError(f"an ablation needs two {by}s or more, not only {min(units)}")
 
     full, rows = {}, []
-    for system in options.learners:
+    for system in names:
         found = _Retraining(study, system, units, options)
         full[system] = float(found.values[_FULL].mean())
         for mode in modes:
             changes = found.changes(mode)
             tests = [
-                paired_test(after, before, options.test, found.people, study.settings.seed)
+                paired_test(after, before, test, found.people, study.settings.seed)
                 for _, after, before in changes
             ]
-            corrected = correct(tests, options.correction)
+            corrected = correct(tests, correction)
             for (unit, after, _), result, p in zip(changes, tests, corrected, strict=True):
                 row = {"mode": mode, "system": system, "unit": unit, "value": after.mean()}
                 row |= asdict(result) | {"corrected_p": p}
@@ -214,9 +225,32 @@ def run_ablation(study: Study, options: AblationOptions) -> Ablation:
     return Ablation(study, study.judged.measure, full, pd.DataFrame(rows), options)
 
 
+def save_ablation(
+    source: DatasetLike | Ablation, out: StrPath = ".", *, figures: str = "svg", **keywords: Setting
+) -> Ablation:
+    """Run an ablation, and write its report in `runs/<name>/ablation/`.
+
+    Parameters
+    ----------
+    source, **keywords
+        As for `ltr.ablate`. A finished result is only saved.
+    out, figures
+        The output folder, which is checked before the work; and "svg", "pdf" or "png".
+
+    Returns
+    -------
+    Ablation
+
+    Examples
+    --------
+    >>> ltr.save_ablation("demo", learners="linear", repeats=1)  # doctest: +SKIP
+    """
+    return Ablation.run_and_save(ablate, source, out, keywords, figures=figures)
+
+
 @dataclass(frozen=True, eq=False)
 class UnitLearner:
-    """A system that can be trained on any of the `units`."""
+    """Trains one system on the features of any chosen `units`."""
 
     trainer: Trainer
     system: str
@@ -257,10 +291,10 @@ class UnitLearner:
 
 
 class _Retraining:
-    """One system's models, and each one's mean `values` on the requests over the repeats."""
+    """Retrains one system. `values` has each model's measure by request, averaged over repeats."""
 
     def __init__(self, study: Study, system: str, units: Units, options: AblationOptions) -> None:
-        self._units, self._modes, self._steps = units, options.modes, min(options.steps, len(units))
+        self._units, self._modes, self._steps = units, options.mode, min(options.steps, len(units))
         self._orders: list[list[str]] = []
         rounds = []
         for repeat in range(options.repeats):

@@ -1,4 +1,4 @@
-"""A contest split by the requests' context, and by how much is known of the person."""
+"""The results split by the requests' context, and by how much is known of the person."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ltr.components.world import Audience
 from ltr.core.errors import choose
@@ -13,7 +14,7 @@ from ltr.core.tables.results import ResultSheet
 from ltr.data.judgments import rated_rows
 from ltr.data.protocols.folds import tested_in
 from ltr.data.protocols.protocol import BOOKKEEPING
-from ltr.experiments.contest import Contest
+from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.study import Study
 from ltr.history.histories import Histories, lacks_visits
 from ltr.trec.evaluation.results import Evaluation
@@ -51,8 +52,8 @@ def described_requests(study: Study) -> pd.DataFrame:
     return requests.assign(**{k: _bands(sizes) for k, sizes in known.items() if k not in requests})
 
 
-def _bands(counts: Any) -> pd.Categorical:
-    """Each band is named by the least and the most in it."""
+def _bands(counts: ArrayLike) -> pd.Categorical:
+    """Put counts into bands, each named by the least and the most in it, as "5–9"."""
     sizes = pd.Series(np.asarray(counts, int))
     band = np.searchsorted(_SIZES, sizes, side="right")
     if len(set(band)) == 1:  # all are alike, so their thirds tell more
@@ -64,9 +65,9 @@ def _bands(counts: Any) -> pd.Categorical:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """The contest's evaluation on the requests with each value of a column."""
+    """The leaderboard's evaluation on the requests with each value of a column."""
 
-    contest: Contest
+    leaderboard: Leaderboard
     column: str
     parts: Mapping[str, Evaluation]
 
@@ -76,7 +77,11 @@ class Breakdown:
 
     def sheet(self) -> ResultSheet:
         """The leader, the baseline and their paired difference come first; then the others."""
-        leader, baseline, scored = self.contest.leader, self.contest.baseline, self.contest.scored
+        leader, baseline, scored = (
+            self.leaderboard.leader,
+            self.leaderboard.baseline,
+            self.leaderboard.scored,
+        )
         rows = []
         for measure in scored.measures[:2]:
             for value, part in self.parts.items():
@@ -84,7 +89,7 @@ class Breakdown:
                 row: dict[str, Any] = {"measure": measure, "value": value}
                 row |= {"requests": len(part.query_ids), leader: None, baseline: None}
                 if leader != baseline:
-                    test = self.contest.paired(part, measure)
+                    test = self.leaderboard.paired(part, measure)
                     row |= {"Δ": test.difference, "Δ 95%": test.interval}
                 rows.append(row | means)
         formats = dict.fromkeys(scored.systems, ".3f") | {"Δ": "+.3f", "Δ 95%": "+.3f"}
@@ -92,9 +97,11 @@ class Breakdown:
         return ResultSheet(f"By {self.title}", rows, [note] * (leader != baseline), formats)
 
 
-def breakdowns(contest: Contest, requests: pd.DataFrame, columns: Sequence[str]) -> list[Breakdown]:
-    """By each of these columns, or of all that have few values."""
-    scored = contest.scored
+def breakdowns(
+    leaderboard: Leaderboard, requests: pd.DataFrame, columns: Sequence[str]
+) -> list[Breakdown]:
+    """The results split by each of these columns or, with none, by each that has few values."""
+    scored = leaderboard.scored
     requests = requests.set_index("query_id", drop=False).reindex(scored.query_ids)
     for column in columns:
         choose(dict.fromkeys(requests), column, "request column")
@@ -107,4 +114,4 @@ def breakdowns(contest: Contest, requests: pd.DataFrame, columns: Sequence[str])
         order = [*map(str, values.cat.categories), "unknown"] if is_banded else sorted(rows)
         return {name: scored.at(rows[name]) for name in order if name in rows}
 
-    return [Breakdown(contest, column, split(requests[column])) for column in columns or few]
+    return [Breakdown(leaderboard, column, split(requests[column])) for column in columns or few]

@@ -49,7 +49,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class Examples:
-    """The first of a person's venues of one kind, each with its rating or count of visits."""
+    """Some of a person's liked, disliked or visited venues, each with its rating or visits."""
 
     kind: str
     total: int
@@ -65,7 +65,7 @@ class Case:
     value: float
     baseline_value: float
     relevant: int
-    """How many venues are."""
+    """How many venues are relevant to it."""
     ranking: Sequence[Placed]
     gaps: Sequence[tuple[int, float]]
     """The features that most lift wrong venues above the relevant ones, and by how much."""
@@ -76,7 +76,7 @@ class Case:
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """A system's cases, for all of the tested requests or for `only` some."""
+    """How one system answered each tested request, or `only` those with some ids."""
 
     experiment: Experiment
     system: str
@@ -149,7 +149,7 @@ class Diagnosis:
 
     @cached_property
     def _ranks(self) -> Ints:
-        """Of each candidate; 0 if the system leaves it out."""
+        """Each candidate's rank, or 0 if the system leaves it out."""
         table, seed = self.experiment.tested.table, self.experiment.study.settings.seed
         scores = self.experiment.scores(self.system, self._asked[table.query])
         rows = ranked_rows(table, scores, seed, len(table))
@@ -159,7 +159,7 @@ class Diagnosis:
 
     @cached_property
     def _shown(self) -> pd.DataFrame:
-        """Each request's top, then its best missed venues. `row` is -1 for no candidate."""
+        """Each request's top venues, then its best missed ones. `row` is -1 if not a candidate."""
         tested, rank, pair = self.experiment.tested, self._ranks, ["request", "venue"]
         table = tested.table
 
@@ -227,7 +227,7 @@ class Diagnosis:
         }
 
     def _batches(self) -> Iterator[tuple[Ranker, Ints]]:
-        """Some requests' rows each, with the model of their fold."""
+        """The requests in batches, each with the ranker of the fold that tests them."""
         experiment = self.experiment
         rankers = experiment.outcomes[self.system].rankers
         for fold, ranker in zip(experiment.validation.folds, rankers, strict=True):
@@ -273,7 +273,7 @@ class Diagnosis:
         return np.asarray(venues[["venue_id", "name", "categories"]].to_numpy(object, na_value=""))
 
     def name(self, venue: int) -> str:
-        """A venue without a name goes by its id."""
+        """The name of the venue in this row or, if it has none, its id."""
         return (
             "(not in the dataset)"
             if venue < 0
@@ -281,7 +281,7 @@ class Diagnosis:
         )
 
     def kinds(self, venue: int) -> str:
-        """Its first specific categories."""
+        """The first three specific categories of the venue in this row."""
         cell = "" if venue < 0 else self._venues[venue, 2]
         leaves = [path.split(" > ")[-1] for path in cell.split("|")]
         return ", ".join([leaf for leaf in leaves if specific_categories(leaf)][:3])

@@ -1,8 +1,9 @@
 """The main job: every system that the data allows, cross-validated and scored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,15 +15,17 @@ from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.ordering import leading
-from ltr.core.settings import Setting, as_names
+from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.data.ids import is_in
-from ltr.data.layouts.trec_batch import LATER_CRAWL
 from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
-from ltr.experiments.contest import Contest, best_of
 from ltr.experiments.crossval import CrossValidation, Outcome
-from ltr.experiments.outside import OfficialRuns, coverage, outside_runs
-from ltr.experiments.result import Result, with_mrr
+from ltr.experiments.leaderboard import Leaderboard, best_of
+from ltr.experiments.outside import OfficialRuns, coverage, later_crawl_caveat, outside_runs
+from ltr.experiments.report.data_files import check_data_files, run_files, table_files
+from ltr.experiments.report.destination import Destination, Writer
+from ltr.experiments.report.manifest import Record, record_of
+from ltr.experiments.result import StudyResult, with_mrr
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.views import View, views
@@ -39,13 +42,17 @@ from ltr.trec.lazy_runs import LazyRuns, together
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
+LEARNERS: tuple[str, ...] = ("linear", "lambdamart")
+"""The two that the further studies compare."""
 _RUN_ROWS_KEPT = 30_000_000
 _PRINTED_BREAKDOWNS = ("person", "time_of_day", "history_length")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Experiment(Result):
-    """Out-of-fold results. Print it for the main table."""
+class Experiment(StudyResult):
+    """Each system's scores on requests that it never saw. Print it for the main table."""
+
+    command, folder = "experiment", ""
 
     study: Study
     validation: CrossValidation
@@ -110,7 +117,7 @@ class Experiment(Result):
         """Any runs, scored as this experiment's are."""
         study = self.study
         if not isinstance(runs, LazyRuns):
-            runs = _listing(runs)
+            runs = _not_empty(runs)
         return evaluate(
             self.tested.qrels if qrels is None else qrels,
             runs,
@@ -122,8 +129,8 @@ class Experiment(Result):
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        """Of the systems and the outside runs."""
-        return self.evaluate(together(LazyRuns(self.outcomes, self._top), _listing(self.outside)))
+        """The measures of the systems and of the outside runs."""
+        return self.evaluate(together(LazyRuns(self.outcomes, self._top), _not_empty(self.outside)))
 
     @cached_property
     def _official(self) -> OfficialRuns | None:
@@ -132,7 +139,7 @@ class Experiment(Result):
 
     @property
     def official(self) -> Evaluation | None:
-        """The dataset's own runs, the best first. Of many, only that and each measure's median."""
+        """The measures of the dataset's official runs; of many, of the best and the median."""
         return self._official.scored if self._official else None
 
     @property
@@ -142,7 +149,7 @@ class Experiment(Result):
 
     @cached_property
     def everything(self) -> Evaluation:
-        """`evaluation` with `official` beside it."""
+        """The measures of the systems, the outside runs and the official runs."""
         return self.evaluation.beside(self.official) if self.official else self.evaluation
 
     @property
@@ -166,19 +173,19 @@ class Experiment(Result):
         return best_of(scored, outside or usual or simplest)
 
     @cached_property
-    def contest(self) -> Contest:
-        """All against the baseline, but for the median of the official runs, which is no run."""
+    def leaderboard(self) -> Leaderboard:
+        """Every run against the baseline. The official median is left out, as it is no run."""
         systems = [name for name in self.everything.systems if name in self.all_runs]
         official = self.official.systems if self.official else ()
-        return Contest(self.everything.only(systems), self.baseline, official)
+        return Leaderboard(self.everything.only(systems), self.baseline, official)
 
     @cached_property
-    def views(self) -> dict[View, Contest]:
+    def views(self) -> dict[View, Leaderboard]:
         """For check-ins, the results on some kinds of request, each with its own best baseline."""
         scored = {view: self._evaluate_view(view) for view in views(self.study, self.tested)}
         chosen = self.chosen_baseline or ""
         return {
-            view: Contest(
+            view: Leaderboard(
                 part, chosen if chosen in part.systems else self._strongest_baseline(part)
             )
             for view, part in scored.items()
@@ -202,7 +209,7 @@ class Experiment(Result):
             for name, run in self.outside.items()
         }
         ours = LazyRuns(listing, partial(self._top, rows=rows))
-        return self.evaluate(together(ours, _listing(outside)), view.qrels)
+        return self.evaluate(together(ours, _not_empty(outside)), view.qrels)
 
     @property
     def discovery(self) -> Evaluation | None:
@@ -241,29 +248,7 @@ class Experiment(Result):
         return notes
 
     def finding(self) -> str:
-        return " ".join(filter(None, [self.contest.finding(), self._hindsight]))
-
-    @cached_property
-    def _hindsight(self) -> str:
-        """What is left of a lead over the official runs, without what they could not have seen."""
-        study, best = self.study, self.best
-        late = LATER_CRAWL in study.dataset.notes and study.settings.features.venue_numbers
-        if not (late and self.official):
-            return ""
-        rival = self.official.systems[0]
-        if best_of(self.everything, [best, rival]) == rival:
-            return ""
-        what = "venue ratings and counts that were crawled a year after the track"
-        try:
-            blind = run_experiment(study, [best], features={"venue_numbers": False})
-        except InputError:
-            return f"The lead of `{best}` rests on {what}: without them it cannot be made."
-        contest = Contest(blind.everything.only([best, rival]), rival)
-        verb = "uses" if contest.verdict == "ahead of" else "rests on"
-        return (
-            f"The lead of `{best}` over the official runs {verb} {what}: without them it has "
-            f"{contest.scored.mean(best, contest.measure):.4f}, {contest.verdict} the best run."
-        )
+        return self.leaderboard.finding() + later_crawl_caveat(self.study)
 
     @property
     def _title(self) -> str:
@@ -277,12 +262,12 @@ class Experiment(Result):
 
     def paper_table(self, baseline: str | None = None) -> ResultSheet:
         """The table for a paper: the best in bold, marks of significance, and the test's name."""
-        contest = Contest(self.contest.scored, baseline or self.baseline)
-        return contest.paper_table(self._title)
+        leaderboard = Leaderboard(self.leaderboard.scored, baseline or self.baseline)
+        return leaderboard.paper_table(self._title)
 
     def comparison(self, baseline: str | None = None, **how: Any) -> ResultSheet:
         """Paired tests of each system against the baseline, on the first measure."""
-        scored = self.contest.scored
+        scored = self.leaderboard.scored
         return compare(scored, baseline or self.baseline, scored.measures[:1], **how)
 
     def view_sheet(self, view: View) -> ResultSheet:
@@ -302,10 +287,10 @@ class Experiment(Result):
     @cached_property
     def parts(self) -> list[Breakdown]:
         """The results by the chosen columns of the requests, or by all that suit."""
-        return breakdowns(self.contest, self._requests, self.study.settings.breakdowns)
+        return breakdowns(self.leaderboard, self._requests, self.study.settings.breakdowns)
 
     def breakdowns(self) -> list[ResultSheet]:
-        """The tables of the `views` and the `parts`."""
+        """The results on some kinds of request, and by the values of the requests' columns."""
         return [*map(self.view_sheet, self.views), *(part.sheet() for part in self.parts)]
 
     def sheets(self) -> list[ResultSheet]:
@@ -314,7 +299,7 @@ class Experiment(Result):
         of_visits = self.study.dataset.protocol.predicts_visits
         usual = [c for c in _PRINTED_BREAKDOWNS if c in requests and requests[c].nunique() > 1]
         columns = [*dict.fromkeys([*usual * of_visits, *asked])]
-        parts = breakdowns(self.contest, requests, columns) if columns else []
+        parts = breakdowns(self.leaderboard, requests, columns) if columns else []
         return [
             self.sheet(),
             *filter(None, [self.recalls]),
@@ -333,9 +318,30 @@ class Experiment(Result):
 
         return means_figure(self.everything, measure, self.baseline).save(path)
 
-    def _extent(self) -> str:
-        count = len(self.outcomes) + len(self.outside)
-        return f"{self.study.label}: {count} systems on {self.tested.active.sum():,} requests"
+    def save(
+        self, out: StrPath = ".", *, studies: bool | None = None, figures: str = "svg"
+    ) -> Path:
+        """Write the candidates, features, qrels, runs and report, and give the report's folder.
+
+        `studies` adds an ablation, the weights and a learning curve: always, never, or if they
+        are quick. `figures` is "svg", "pdf" or "png".
+        """
+        return self._save(out, figures, studies=studies)
+
+    @classmethod
+    def _destination(cls, studies: Sequence[Study], out: StrPath, figures: str) -> Destination:
+        place = super()._destination(studies, out, figures)
+        check_data_files(studies[0], place)
+        return place
+
+    def _record(self, options: dict[str, object]) -> Record:
+        record = record_of(self.study, options)
+        if len(self.outcomes) + len(self.skipped) < len(self.study.trainer().systems()):
+            record.settings["systems"] = list(self.outcomes)  # they may have been an argument
+        return record
+
+    def _files(self, place: Destination) -> dict[Path, Writer]:
+        return table_files(self.study, self.tested, place) | run_files(self.runs, place.home)
 
 
 def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setting) -> Experiment:
@@ -359,15 +365,12 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
     --------
     >>> print(ltr.run_experiment("demo", ["pitt", "linear"], seed=1))  # doctest: +SKIP
     """
-    study = open_study(source, **settings)
-    if not all(isinstance(system, str) for system in as_list(systems)):
-        study, systems = open_study(study, systems=systems), ()
-    trainer, named = study.trainer(), as_names(systems) or study.settings.systems
+    study, named = open_with_systems(source, systems, settings)
+    trainer, named = study.trainer(), named or study.settings.systems
     for name in named:
         trainer.system(name)
     for column in study.settings.breakdowns:
         choose(dict.fromkeys(described_requests(study)), column, "request column")
-    coverage(study)
     outside, baseline = outside_runs(study)
     if baseline and baseline not in outside:
         if lacking := trainer.lacking(baseline, study.extractor.names):
@@ -392,11 +395,55 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
     return Experiment(study, validation, outcomes, skipped, outside, baseline)
 
 
-def _listing(runs: Mapping[str, Any]) -> dict[str, Any]:
+def save_experiment(
+    source: DatasetLike | Experiment,
+    out: StrPath = ".",
+    *,
+    studies: bool | None = None,
+    figures: str = "svg",
+    **keywords: Setting,
+) -> Experiment:
+    """Run an experiment, and write its tables and, in `runs/<name>/`, its runs and report.
+
+    Parameters
+    ----------
+    source, **keywords
+        As for `ltr.run_experiment`. A finished result is only saved.
+    out, figures
+        The output folder, which is checked before the work; and "svg", "pdf" or "png".
+    studies
+        Add an ablation, the weights and a learning curve. By default, if they are quick.
+
+    Returns
+    -------
+    Experiment
+
+    Examples
+    --------
+    >>> ltr.save_experiment("demo", "paper", systems=["pitt", "linear"])  # doctest: +SKIP
+    """
+    how = {"studies": studies, "figures": figures}
+    return Experiment.run_and_save(run_experiment, source, out, keywords, **how)
+
+
+def open_with_systems(
+    source: DatasetLike | Experiment, systems: Systems, settings: Mapping[str, Setting]
+) -> tuple[Study, tuple[str, ...]]:
+    """Open a study that knows any rankers of the user's among `systems`, and give their names."""
+    study = open_study(source.study if isinstance(source, Experiment) else source, **settings)
+    coverage(study)
+    if all(isinstance(system, str) for system in as_list(systems)):
+        return study, tuple(dict.fromkeys(as_list(systems)))
+    study = open_study(study, systems=systems)
+    return study, study.settings.systems
+
+
+def _not_empty(runs: Mapping[str, Any]) -> dict[str, Any]:
     return {name: run for name, run in runs.items() if not getattr(run, "empty", False)}
 
 
 def _fault(outcome: Outcome) -> str | None:
+    """Why a system's scores cannot be evaluated, if they cannot."""
     if None in outcome.rankers:
         return f"it would be a constant, as {ConstantModelError()}"
     return "no candidate is near enough" if np.isnan(outcome.scores).all() else None

@@ -1,18 +1,25 @@
 """One suggestion's score, feature by feature."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
 from ltr.core.errors import InputError, choose, did_you_mean
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, format_of
+from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.diagnosis import Diagnosis, breaks_down
-from ltr.experiments.experiment import Experiment
-from ltr.experiments.study import Study
+from ltr.experiments.experiment import Experiment, open_with_systems, run_experiment
+from ltr.experiments.report.manifest import Record
+from ltr.experiments.result import StudyResult
+from ltr.experiments.study import DatasetLike, Study
 from ltr.rankers.ranker import ranked_rows
 
 if TYPE_CHECKING:
@@ -22,13 +29,38 @@ _NAMED = 8
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(ResultSheet):
-    """A row for each feature and one for the total; a column for each of `systems`."""
+class Explanation(ResultSheet, StudyResult):
+    """A table with a row for each feature and for the total, and a column for each of `systems`."""
 
+    command, folder = "weights", "explanation"
+
+    study: Study = field(kw_only=True, compare=False)
     systems: tuple[str, ...] = field(kw_only=True)
     doc_id: str = field(kw_only=True)
     diagnosis: Diagnosis = field(kw_only=True, compare=False)
     """The whole request, as the first of the systems answered it."""
+    options: Mapping[str, str | None] = field(kw_only=True)
+    """The options of `ltr weights` that ask for it."""
+
+    def sheets(self) -> list[ResultSheet]:
+        return [self]
+
+    def finding(self) -> str:
+        return f"{self.title}. {self.notes[1]}"
+
+    def save(self, out: StrPath = ".", *, figures: str = "svg") -> Path:  # type: ignore[override]
+        """Write the report under `out/runs/`; or only the table, if `out` is named like one."""
+        if format_of(out) in ("csv", "md", "tex", "html", "txt") and not Path(out).is_dir():
+            self.study.protect(out)
+            super().save(out)
+            return Path(out)
+        words = (str(self.options["explain"]), self.doc_id, self.systems[0])
+        return self._save(out, figures, "-".join(quote(word, safe="")[:66] for word in words))
+
+    def _record(self, options: dict[str, object]) -> Record:
+        # Unless a system is named, the best of all that were run is explained.
+        record = super()._record if self.options["system"] else self.diagnosis.experiment._record
+        return record({**self.options, **options})
 
     def plot(self, path: StrPath | None = None, *, column: str | None = None) -> "Figure":
         """The largest parts of one system's score. `path` saves it too."""
@@ -40,17 +72,38 @@ class Explanation(ResultSheet):
 
 
 def explain(
-    experiment: Experiment, query_id: str, doc_id: str | None = None, *, system: str | None = None
+    source: DatasetLike | Experiment,
+    query_id: str,
+    doc_id: str | None = None,
+    *,
+    system: str | None = None,
+    **settings: Setting,
 ) -> Explanation:
-    """How far each feature lifts a venue's out-of-fold score above the mean of its request.
+    """Tell how far each feature lifts a venue's held-out score above the mean of its request.
 
-    `doc_id` is a candidate's id or name; by default the top suggestion. The `system` is by default
-    the best, as in the report, and those that learn are then shown beside it.
+    Parameters
+    ----------
+    source, **settings
+        As for `ltr.open_study`, or a finished experiment.
+    query_id, doc_id
+        A tested request, and a candidate's id or name. By default the top suggestion.
+    system
+        By default the best, as in the report, with those that learn beside it.
+
+    Returns
+    -------
+    Explanation
+        A table of each feature's value and its part of the score.
+
+    Examples
+    --------
+    >>> print(ltr.explain("trec-cs-2015", "102", system="linear"))  # doctest: +SKIP
     """
-    if not isinstance(experiment, Experiment):
-        raise InputError("explain takes the result of ltr.run_experiment, then a query id")
-    study, tested, query_id = experiment.study, experiment.tested.table, str(query_id)
-    query = tested_row(study, query_id)
+    study, query_id = open_with_systems(source, (), settings)[0], str(query_id)
+    query = _tested_row(study, query_id)
+    is_finished = isinstance(source, Experiment) and source.study is study
+    experiment = cast(Experiment, source) if is_finished else run_experiment(study, system or ())
+    tested = experiment.tested.table
     if not len(table := tested.take(tested.query == query)):
         raise InputError(f"the request '{query_id}' has no candidate")
     fold = next(k for k, fold in enumerate(experiment.validation.folds) if fold.test[query])
@@ -86,13 +139,45 @@ def explain(
         frame.reset_index(names="feature").to_dict("records"),
         notes,
         dict.fromkeys(rankers, "+.4f"),
+        study=study,
+        options={"explain": query_id, "venue": doc_id, "system": system},
         systems=tuple(rankers),
         doc_id=doc,
         diagnosis=diagnosis,
     )
 
 
-def tested_row(study: Study, query_id: str) -> int:
+def save_explanation(
+    source: DatasetLike | Experiment,
+    query_id: str,
+    doc_id: str | None = None,
+    out: StrPath = ".",
+    *,
+    figures: str = "svg",
+    **keywords: Setting,
+) -> Explanation:
+    """Explain a score, and write the report in `runs/<name>/explanation/`.
+
+    Parameters
+    ----------
+    source, query_id, doc_id, **keywords
+        As for `ltr.explain`.
+    out, figures
+        The output folder, which is checked before the work; and "svg", "pdf" or "png".
+
+    Returns
+    -------
+    Explanation
+
+    Examples
+    --------
+    >>> ltr.save_explanation("trec-cs-2015", "102", system="linear")  # doctest: +SKIP
+    """
+    run = partial(explain, query_id=query_id, doc_id=doc_id)
+    return Explanation.run_and_save(run, source, out, keywords, figures=figures)
+
+
+def _tested_row(study: Study, query_id: str) -> int:
     """A tested request's row. Any other id is refused, which needs no training."""
     ids, tested = study.dataset.requests["query_id"], tested_in(study.folds())
     if not (found := (ids == str(query_id)).to_numpy(bool) & tested).any():
@@ -102,7 +187,7 @@ def tested_row(study: Study, query_id: str) -> int:
 
 
 def _candidate(venues: pd.DataFrame, wanted: str, query_id: str) -> int:
-    """The one with this id; else this name, in any case; else with this in its name."""
+    """The row of the venue that has this id, or else this name, or else this within its name."""
     names, key = venues["name"].astype(object).fillna("").str.casefold(), wanted.casefold()
     for matches in (
         venues["venue_id"] == wanted,

@@ -1,34 +1,44 @@
 """Fuse run files: by fixed formulas and, given judgments, with weights learned out of fold."""
 
+import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING, Any
+from itertools import chain, combinations_with_replacement
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, check_not_input, is_path
+from ltr.core.outputs import check_outputs
 from ltr.core.settings import Setting, as_names
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.results import ResultSheet
+from ltr.data.asked import read_asked
 from ltr.data.dataset import Dataset
 from ltr.data.loading import make_dataset
-from ltr.experiments.contest import Contest
-from ltr.experiments.experiment import Experiment, run_experiment
+from ltr.experiments.experiment import LEARNERS, Experiment, run_experiment
+from ltr.experiments.leaderboard import Leaderboard
+from ltr.experiments.report.data_files import run_files
+from ltr.experiments.report.destination import Destination, check_figures
+from ltr.experiments.report.manifest import Record, hashed
 from ltr.experiments.result import Result, with_mrr
 from ltr.experiments.study import open_study
-from ltr.experiments.weights import LEARNERS, Weights, compare_weights
+from ltr.experiments.weights import Weights, compare_weights
 from ltr.rankers.ranker import as_run
 from ltr.trec.evaluation.scoring import Evaluation
 from ltr.trec.fusion import FUSIONS, fuse_runs, run_features
-from ltr.trec.runs import name_runs
+from ltr.trec.runs import Runs, TableLike, name_runs
 
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
+
+log = logging.getLogger(__name__)
 
 LEARNED = ("weighted-sum", *LEARNERS)
 MAX_GRID = 300
@@ -40,9 +50,12 @@ class Fusion(Result):
     """The fused runs by method. With judgments, also their scores and the learned models."""
 
     runs: Mapping[str, pd.DataFrame]
-    normalisation: str
+    files: Mapping[str, Sequence[Path]]
+    """The inputs that are files: the `run`, `qrels` and `requests` ones."""
+    options: Mapping[str, object]
+    """The options of `ltr fuse` that ask for it."""
     evaluation: Evaluation | None = None
-    """Of the best input run, which comes first, and of each fused run."""
+    """The measures of the best input run, which comes first, and of each fused run."""
     experiment: Experiment | None = None
     """The runs as features, for `compare_weights` and `ablate`."""
 
@@ -62,27 +75,29 @@ class Fusion(Result):
                 {"method": method, "queries": run["query_id"].nunique(), "documents": len(run)}
                 for method, run in self.runs.items()
             ]
-            return [ResultSheet(f"Fusion, {self.normalisation}", rows)]
+            return [ResultSheet(f"Fusion, {self.options['normalisation']}", rows)]
         scored, study = self.evaluation, self.experiment.study
         sheet = with_mrr(
-            scored.sheet(f"Fusion of {len(study.table.names)} runs, {self.normalisation}")
+            scored.sheet(
+                f"Fusion of {len(study.table.names)} runs, {self.options['normalisation']}"
+            )
         )
         note = (
             f"Learned fusions are out of fold, {study.describe_folds()}. The best input is chosen "
             "on these same judgments, which flatters it."
         )
         weights = [self.weights.sheet()] if self.weights else []
-        return [replace(sheet, notes=[*sheet.notes, note]), self.contest.tests, *weights]
+        return [replace(sheet, notes=[*sheet.notes, note]), self.leaderboard.tests, *weights]
 
     @cached_property
-    def contest(self) -> Contest:
+    def leaderboard(self) -> Leaderboard:
         """The fused runs against the best input."""
         if not self.evaluation:
             raise InputError("a fusion has scores only if it is given qrels")
-        return Contest(self.evaluation, self.evaluation.systems[0])
+        return Leaderboard(self.evaluation, self.evaluation.systems[0])
 
     def finding(self) -> str:
-        return self.contest.finding() if self.evaluation else ""
+        return self.leaderboard.finding() if self.evaluation else ""
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -95,33 +110,84 @@ class Fusion(Result):
         """Each run's mean, with its interval. `path` saves it too."""
         from ltr.trec.evaluation.plots import means_figure
 
-        return means_figure(self.contest.scored, measure, self.contest.baseline).save(path)
+        return means_figure(self.leaderboard.scored, measure, self.leaderboard.baseline).save(path)
 
-    def _extent(self) -> str:
-        return f"runs by {', '.join(self.runs)}"
+    def __repr__(self) -> str:
+        return f"<Fusion of runs by {', '.join(self.runs)}>"
+
+    def save(self, out: StrPath = "runs/fusion", *, figures: str = "svg") -> Path:
+        """Write the runs and, if they were scored, a report. `out` may be one run's file."""
+        from ltr.experiments.report.contents import fusion_report
+
+        out = Path(out).expanduser()
+        place = _destination(out, figures, len(self.runs) > 1, [*chain(*self.files.values())])
+        files = run_files(self.runs, out)
+        if place is None:
+            files.popitem()[1](out)
+            log.info("Saved %s", out)
+            return out
+        options = {**self.options, "figures": None if figures == "svg" else figures}
+        options = {name: value for name, value in options.items() if value is not None}
+        settings = {
+            name: options.pop(name) for name in sorted(options.keys() & {"depth", "rankers"})
+        }
+        hashes = [entry for role, paths in self.files.items() for entry in hashed(role, paths)]
+        record = Record("fusion", settings, options, hashes)
+        if self.evaluation:
+            files |= fusion_report(self, record).files(out, figures)
+        place.save(files, record)
+        return out
 
 
 def fuse(
-    runs: Iterable[Any] | Mapping[str, Any],
-    methods: Sequence[str] = (),
+    runs: Runs,
+    methods: str | Sequence[str] = (),
     *,
-    qrels: Any = None,
+    qrels: TableSource | None = None,
     normalisation: str = "min-max",
-    requests: pd.DataFrame | None = None,
-    **changes: Setting,
+    requests: TableSource | Dataset | None = None,
+    data_dir: StrPath | None = None,
+    **settings: Setting,
 ) -> Fusion:
-    """Fuse files or named frames. With no method named: `rrf`, or with `qrels` all of them.
+    """Fuse runs by fixed formulas or, given judgments, with weights learned out of fold.
 
-    `requests` tells who made each request, so that folds and tests go by person.
+    Parameters
+    ----------
+    runs, qrels
+        As for `ltr.evaluate`.
+    methods
+        "combsum", "combmnz", "rrf" or "borda"; with `qrels` also "weighted-sum", "linear" or
+        "lambdamart". By default "rrf", or with `qrels` all of them.
+    normalisation
+        How each run's scores are scaled within a request.
+    requests, data_dir
+        A table or a dataset that tells who made each request, so that folds and tests go by
+        person; and the folder of the known datasets.
+    **settings
+        As for `ltr.open_study`: `seed`, `folds`, `measures` and so on.
+
+    Returns
+    -------
+    Fusion
+        Its `runs` has a frame for each method. With `qrels`, print it for their scores.
+
+    Examples
+    --------
+    >>> ltr.fuse(["a.run", "b.run"], "combsum").save("fused.run")  # doctest: +SKIP
     """
     named = name_runs(runs)
+    files = _files(named, qrels, requests)
+    options = {"method": as_names(methods), "data": data_dir, "normalisation": normalisation}
+    options |= {"measure" if name == "measures" else name: v for name, v in settings.items()}
+    options |= {role: files[role][0] for role in ("qrels", "requests") if files[role]}
     if len(named) < 2:
         raise InputError("fusion needs two runs or more")
     if requests is not None and qrels is None:
         raise InputError("--requests is for folds and tests, which need judgments; add --qrels")
-    if requests is not None and "user_id" not in requests:
+    people = None if requests is None else read_asked(requests, data_dir).requests
+    if people is not None and "user_id" not in people:
         raise InputError("the requests need a user_id column, to tell who made each")
-    seed = changes.get("seed") or 0
+    seed = settings.get("seed") or 0
     known = dict.fromkeys([*FUSIONS, *LEARNED])
     methods = [name.lower() for name in as_names(methods)]
     methods = [*dict.fromkeys(methods)] or (["rrf"] if qrels is None else [*known])
@@ -133,11 +199,11 @@ def fuse(
         m: fuse_runs(named, m, normalisation, seed).to_pandas() for m in methods if m in FUSIONS
     }
     if qrels is None:
-        return Fusion(fused, normalisation)
+        return Fusion(fused, files, options)
 
-    dataset = _dataset(_features(named, normalisation), qrels, requests)
-    changes["measures"] = changes.get("measures") or ("P@5", "nDCG@5", "RR")
-    study = open_study(dataset, **changes)
+    dataset = _dataset(_features(named, normalisation), qrels, people)
+    settings["measures"] = settings.get("measures") or ("P@5", "nDCG@5", "RR")
+    study = open_study(dataset, **settings)
     experiment = run_experiment(study, [name for name in LEARNERS if name in methods] or ["random"])
     if "weighted-sum" in methods:
         scores = _weighted_sum(experiment)
@@ -146,10 +212,61 @@ def fuse(
     inputs = experiment.evaluate(named, dataset.qrels)
     best = inputs.best_first()[0]
     scored = experiment.evaluate({f"best input ({best})": named[best], **fused}, dataset.qrels)
-    return Fusion(fused, normalisation, scored, experiment)
+    return Fusion(fused, files, options, scored, experiment)
 
 
-def _dataset(features: pd.DataFrame, qrels: Any, requests: pd.DataFrame | None) -> Dataset:
+def save_fusion(
+    runs: Runs,
+    out: StrPath = "runs/fusion",
+    methods: str | Sequence[str] = (),
+    *,
+    figures: str = "svg",
+    **keywords: Setting,
+) -> Fusion:
+    """Fuse runs, and write them to a run file, or to a folder with a report.
+
+    Parameters
+    ----------
+    runs, methods, **keywords
+        As for `ltr.fuse`.
+    out, figures
+        A file if its name has an extension, and else a folder; and "svg", "pdf" or "png".
+
+    Returns
+    -------
+    Fusion
+
+    Examples
+    --------
+    >>> ltr.save_fusion(["a.run", "b.run"], "fused.run", "rrf")  # doctest: +SKIP
+    """
+    files = _files(name_runs(runs), keywords.get("qrels"), keywords.get("requests"))
+    several = len(as_names(methods)) > 1 or (not methods and keywords.get("qrels") is not None)
+    _destination(Path(out).expanduser(), figures, several, [*chain(*files.values())])
+    (fusion := fuse(runs, methods, **keywords)).save(out, figures=figures)
+    return fusion
+
+
+def _files(runs: Mapping[str, object], qrels: object, requests: object) -> dict[str, list[Path]]:
+    given = {"run": [*runs.values()], "qrels": [qrels], "requests": [requests]}
+    return {role: [Path(each) for each in some if is_path(each)] for role, some in given.items()}
+
+
+def _destination(out: Path, figures: str, several: bool, inputs: list[Path]) -> Destination | None:
+    """The checked folder, or None if `out` is a file that can take the run."""
+    check_figures(figures)
+    if out.is_dir() or not (out.exists() or out.suffix):
+        (place := Destination("fuse", out, out, inputs)).check()
+        return place
+    if several:
+        raise InputError("is a file, which holds one run; give one --method, or a folder", out)
+    check_not_input(out, inputs)
+    check_outputs([] if out.exists() else [out])  # one that exists may be /dev/stdout
+    return None
+
+
+def _dataset(features: pd.DataFrame, qrels: TableSource, requests: pd.DataFrame | None) -> Dataset:
+    """A dataset whose features are the runs' scores."""
     if requests is not None:
         asked = features[["query_id"]].drop_duplicates()
         requests = asked.merge(requests[["query_id", "user_id"]].astype(str), how="left")
@@ -161,8 +278,8 @@ def _dataset(features: pd.DataFrame, qrels: Any, requests: pd.DataFrame | None) 
     return replace(dataset, features=dataset.features.set_axis(features.columns, axis=1))
 
 
-def _features(runs: Mapping[str, Any], normalisation: str) -> pd.DataFrame:
-    """A document that a run lacks scores 0, or that run's lowest for the query if that is less."""
+def _features(runs: Mapping[str, TableLike], normalisation: str) -> pd.DataFrame:
+    """A column for each run. What it lacks gets 0, or its lowest for the query if that is less."""
     features = run_features(runs, normalisation).to_pandas()
     lowest = features.groupby("query_id")[list(runs)].transform("min").clip(upper=0).fillna(0)
     return features.fillna(lowest)

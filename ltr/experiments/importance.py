@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.errors import choose
 from ltr.core.ordering import hash_ids
 from ltr.core.parallel import parallel_map, progress
@@ -19,7 +19,7 @@ _BINS = 12
 
 
 class HeldOut:
-    """One learned system of an experiment, on a sample of the tested requests."""
+    """Measures how one system's fold models use each feature, on a sample of tested requests."""
 
     def __init__(self, experiment: Experiment, system: str) -> None:
         self._experiment, self._seed = experiment, experiment.study.settings.seed
@@ -30,7 +30,8 @@ class HeldOut:
             if ranker
         ]
 
-    def _sample(self, rows: int) -> np.ndarray:
+    def _sample(self, rows: int) -> Bools:
+        """A seeded choice of requests that have about so many candidates in all."""
         table = self._experiment.tested.table
         order = np.argsort(hash_ids(table.query_ids, self._seed))
         sizes = np.bincount(table.query, minlength=len(order))[order]
@@ -84,7 +85,7 @@ class HeldOut:
 
     @cached_property
     def _explained(self) -> tuple[FeatureTable, Floats, Floats]:
-        """A sample, its contributions, and those less their request's mean."""
+        """A sample of rows, their features' contributions, and those less their request's mean."""
         table = self._experiment.tested.table
         table = table.take(self._sample(SHAP_ROWS)[table.query])
         parts = self._by_fold(table, "contributions")

@@ -31,7 +31,7 @@ TOP = 30
 MAX_FEATURES = 40
 """Of more features, those with the most split gain in the fold's LambdaMART."""
 MAX_ROWS, MAX_PAIRS = 150_000, 75_000
-"""Up to five folds share these. Beyond its share, a fold takes a seeded sample of the requests."""
+"""A fold has from a fifth to a third of these, and beyond that a seeded sample of the requests."""
 LEAST_GAIN = 0.002
 """A pair that puts a smaller share of the candidates' pairs right is not worth naming."""
 _LITTLE = 0.25
@@ -148,7 +148,7 @@ def _search(experiment: Experiment, fold: int) -> _Fold | None:
     linear, trees = (experiment.outcomes[name].rankers[fold] for name in ("linear", "lambdamart"))
     assert linear
     assert isinstance(trees, LambdaMartRanker)
-    names, count = validation.tested.table.names, min(len(validation.folds), 5)
+    names, count = validation.tested.table.names, int(np.clip(len(validation.folds), 3, 5))
     if len(names) > MAX_FEATURES:
         most = np.sort(np.argsort(-trees.gains(), kind="stable")[:MAX_FEATURES])
         names = tuple(trees.features[at] for at in most)

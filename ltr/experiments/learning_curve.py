@@ -1,6 +1,5 @@
 """How good the learners get with fewer judged requests, and so what more would be worth."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,13 +10,13 @@ import pandas as pd
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.ordering import hash_ids
-from ltr.core.settings import Setting, as_names
+from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
-from ltr.experiments.experiment import Experiment
-from ltr.experiments.outside import coverage
-from ltr.experiments.result import Result
-from ltr.experiments.study import DatasetLike, Study, open_study
-from ltr.experiments.weights import LEARNERS
+from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems
+from ltr.experiments.report.manifest import Record, record_of
+from ltr.experiments.result import StudyResult
+from ltr.experiments.settings import Systems
+from ltr.experiments.study import DatasetLike, Study
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.systems import Trainer
@@ -32,8 +31,10 @@ FEWEST, POINTS = 8, 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LearningCurve(Result):
+class LearningCurve(StudyResult):
     """`frame` has a row for each system and count of training `requests`, the fewest first."""
+
+    command, folder = "curve", "curve"
 
     study: Study
     measure: str
@@ -74,22 +75,36 @@ class LearningCurve(Result):
 
         return curve_figure(self.frame, self.measure).save(path)
 
-    def _extent(self) -> str:
-        return f"{self.study.label}: {', '.join(self.frame['system'].unique())}"
+    def _record(self, options: dict[str, object]) -> Record:
+        return record_of(self.study, {"systems": list(self.frame["system"].unique())} | options)
 
 
 def learning_curve(
-    source: DatasetLike | Experiment,
-    learners: Sequence[str] | None = None,
-    **changes: Setting,
+    source: DatasetLike | Experiment, learners: Systems | None = None, **settings: Setting
 ) -> LearningCurve:
-    """Train on a half, a quarter and so on of each fold's judged requests, drawn by the seed."""
-    study = open_study(source.study if isinstance(source, Experiment) else source, **changes)
-    trainer, learners = study.trainer(), [*dict.fromkeys(as_names(learners) or LEARNERS)]
+    """Train on a half, a quarter and so on of the judged requests, to see what more are worth.
+
+    Parameters
+    ----------
+    source, **settings
+        As for `ltr.open_study`, or a finished experiment.
+    learners
+        Systems that learn, or rankers of your own. By default `linear` and `lambdamart`.
+
+    Returns
+    -------
+    LearningCurve
+        Its `frame` has the first measure at each size, with a paired test against the largest.
+
+    Examples
+    --------
+    >>> ltr.learning_curve("demo", "linear").plot("curve.pdf")  # doctest: +SKIP
+    """
+    study, learners = open_with_systems(source, learners or LEARNERS, settings)
+    trainer = study.trainer()
     able = {name: system for name, system in trainer.systems().items() if system.learn}
     for name in learners:
         choose(able, name, "learner")
-    coverage(study)
     validation = study.validation()
     folds, tested = range(len(validation.folds)), validation.tested
     counts = np.array([(fold.train & validation.data.active).sum() for fold in validation.folds])
@@ -115,8 +130,35 @@ def learning_curve(
     return LearningCurve(study, tested.measure, pd.DataFrame(rows))
 
 
+def save_learning_curve(
+    source: DatasetLike | Experiment | LearningCurve,
+    out: StrPath = ".",
+    *,
+    figures: str = "svg",
+    **keywords: Setting,
+) -> LearningCurve:
+    """Draw a learning curve, and write its report in `runs/<name>/curve/`.
+
+    Parameters
+    ----------
+    source, **keywords
+        As for `ltr.learning_curve`. A finished result is only saved.
+    out, figures
+        The output folder, which is checked before the work; and "svg", "pdf" or "png".
+
+    Returns
+    -------
+    LearningCurve
+
+    Examples
+    --------
+    >>> ltr.save_learning_curve("demo", learners="linear")  # doctest: +SKIP
+    """
+    return LearningCurve.run_and_save(learning_curve, source, out, keywords, figures=figures)
+
+
 def _fit(trainer: Trainer, system: str, share: float, fold: int, data: LabelledFeatures) -> Ranker:
-    """Each sample lies within the larger ones. One that teaches nothing gives a random order."""
+    """Fit to a seeded share of the requests; a random order if that share teaches nothing."""
     judged = np.flatnonzero(data.active)
     order = np.argsort(hash_ids(data.table.query_ids[judged], trainer.seed + fold))
     drawn = judged[order[: int(np.ceil(share * len(judged)))]]

@@ -11,6 +11,7 @@ import pandas as pd
 from ltr.components.outside_runs import read_outside
 from ltr.core.errors import InputError, did_you_mean
 from ltr.data.dataset import Dataset
+from ltr.data.layouts.trec_batch import LATER_CRAWL
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.study import Study
 from ltr.trec.evaluation.results import Evaluation
@@ -21,7 +22,7 @@ FEW_OFFICIAL = 5
 
 
 class OfficialRuns:
-    """`runs` are those that are shown, the best first; `scored` has the median too."""
+    """A dataset's official runs. `runs` has those that are shown, and `scored` also a median."""
 
     def __init__(
         self, data: Dataset, evaluate: Callable[[Mapping[str, pd.DataFrame]], Evaluation]
@@ -50,7 +51,7 @@ def _among(candidates: pd.DataFrame | None, run: pd.DataFrame) -> pd.DataFrame:
 
 
 def _median(scored: Evaluation) -> Evaluation:
-    """Each measure has its own median run."""
+    """One made-up system that has, on each measure, the scores of the median run."""
     count, name = len(scored.systems), f"median of {len(scored.systems)} official"
     middle = {
         measure: sorted(scored.systems, key=partial(scored.mean, measure=measure))[count // 2]
@@ -92,18 +93,19 @@ def has_outside_runs(study: Study) -> bool:
     return bool(any(runs) or names_a_file or study.loaded.official_runs)
 
 
-def coverage(study: Study) -> list[str]:
+def coverage(study: Study, tested: bool = True) -> list[str]:
     """A note for each feature or candidate run that lacks some training or tested requests.
 
     A feature run that lacks all of either is refused, since no model could make use of it.
     """
-    settings, folds, notes = study.settings, study.folds(), []
-    trained = np.logical_or.reduce([fold.train for fold in folds])
+    settings, notes = study.settings, []
     for use, runs in (("feature", settings.features.runs), ("candidate", settings.candidates.runs)):
         for name, source in runs.items():
-            listed = np.zeros(len(trained), bool)
+            listed = np.zeros(len(study.dataset.requests), bool)
             listed[read_outside(name, source, study.dataset)["request"]] = True
-            for part, rows in (("training", trained), ("tested", tested_in(folds))):
+            parts = {"training": study.protocol.learns_from(study.dataset)}
+            parts |= {"tested": tested_in(study.folds())} if tested else {}
+            for part, rows in parts.items():
                 if listed[rows].all():
                     continue
                 absent = study.dataset.requests["query_id"][rows & ~listed]
@@ -117,3 +119,10 @@ def coverage(study: Study) -> list[str]:
                     )
                 notes.append(f"The {lack}.")
     return notes
+
+
+def later_crawl_caveat(study: Study) -> str:
+    """A warning if the features use what the track's participants could not have seen."""
+    if LATER_CRAWL not in study.loaded.notes or not study.settings.features.venue_numbers:
+        return ""
+    return f" {LATER_CRAWL} `--no-venue-numbers` shows how much rests on them."

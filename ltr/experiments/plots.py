@@ -211,13 +211,13 @@ def drawn_parts(part: Breakdown) -> list[str]:
 @styled
 def breakdowns_figure(breakdowns: list[Breakdown], differences: bool) -> Figure:
     """The leader's and the baseline's means in each part, or their paired differences."""
-    contest, labels, parts = breakdowns[0].contest, [], {}
+    leaderboard, labels, parts = breakdowns[0].leaderboard, [], {}
     for breakdown in breakdowns:
         labels.append(breakdown.title)
         for value in drawn_parts(breakdown):
             parts[len(labels)] = breakdown.parts[value]
             labels.append(f"{label(value, 20)} ({len(breakdown.parts[value].query_ids):,})")
-    name = mean_name(contest.measure)
+    name = mean_name(leaderboard.measure)
     figure, axes = panel(labels, f"Difference in {name}" if differences else name, 0.95)
     for at, text in enumerate(axes.get_yticklabels()):
         text.set_fontweight("normal" if at in parts else "bold")
@@ -227,18 +227,24 @@ def breakdowns_figure(breakdowns: list[Breakdown], differences: bool) -> Figure:
         dots(axes, np.add([*parts], shift), values, ends, colour, **marks)
 
     def means(system: str) -> list[tuple[float, Any]]:
-        values = ((part, part.values(system, contest.measure)) for part in parts.values())
+        values = ((part, part.values(system, leaderboard.measure)) for part in parts.values())
         return [
-            (float(np.nanmean(v)), part.interval(system, contest.measure)) for part, v in values
+            (float(np.nanmean(v)), part.interval(system, leaderboard.measure)) for part, v in values
         ]
 
     if differences:
         zero(axes)
-        tests = [contest.paired(part, contest.measure) for part in parts.values()]
-        name = f"{label(contest.leader)} less the baseline"
+        tests = [leaderboard.paired(part, leaderboard.measure) for part in parts.values()]
+        name = f"{label(leaderboard.leader)} less the baseline"
         plot([(test.difference, test.interval) for test in tests], INK, 0, label=name)
     else:
-        plot(means(contest.leader), BLUE, -0.16, label=label(contest.leader))
-        if contest.rivals:
-            plot(means(contest.baseline), ORANGE, 0.16, label=label(contest.baseline), marker="s")
+        plot(means(leaderboard.leader), BLUE, -0.16, label=label(leaderboard.leader))
+        if leaderboard.rivals:
+            plot(
+                means(leaderboard.baseline),
+                ORANGE,
+                0.16,
+                label=label(leaderboard.baseline),
+                marker="s",
+            )
     return legend(figure)

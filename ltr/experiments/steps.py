@@ -17,6 +17,7 @@ from ltr.data.folders import write_dataset
 from ltr.data.layouts.letor import write_letor
 from ltr.data.sources.base import FileSource
 from ltr.data.sources.registry import SourceNames, open_sources
+from ltr.experiments.outside import coverage
 from ltr.experiments.settings import SystemLike, system_name
 from ltr.experiments.study import DatasetLike, mention, open_study
 from ltr.model.files import load_model
@@ -196,9 +197,10 @@ def train(source: DatasetLike, system: SystemLike = "ensemble", **settings: Sett
     if isinstance(system, list | tuple | dict):
         raise InputError(f"expected one system's name, not a {type(system).__name__}")
     study = open_study(source, systems=None if isinstance(system, str) else system, **settings)
+    learns = study.trainer().system(system_name(system)).learn
+    gaps = coverage(study, tested=False) if learns else []
     model = study.train(system_name(system))
-    if study.trainer().system(model.system).learn:
-        mention(study.notes())
+    mention([*study.notes(), *gaps] if learns else [])
     return model
 
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,11 +15,13 @@ from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.settings import Setting
 from ltr.core.tables.results import Marked, ResultSheet
-from ltr.data.layouts.trec_batch import LATER_CRAWL
-from ltr.experiments.contest import Contest
 from ltr.experiments.experiment import run_experiment
-from ltr.experiments.outside import coverage, has_outside_runs
-from ltr.experiments.result import Result
+from ltr.experiments.leaderboard import Leaderboard
+from ltr.experiments.outside import coverage, has_outside_runs, later_crawl_caveat
+from ltr.experiments.report.destination import longer_name
+from ltr.experiments.report.manifest import Record, record_of
+from ltr.experiments.result import StudyResult
+from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.trec.evaluation.results import Evaluation, mean_name
 from ltr.trec.evaluation.significance import SIGNIFICANT, paper_sheet
@@ -47,12 +48,12 @@ class Repeats:
 
     study: Study
     seeds: Mapping[int, Evaluation]
-    first: Contest
-    """That of the first seed, which settles the baseline."""
+    first: Leaderboard
+    """The first seed's leaderboard, which settles the baseline."""
     notes: Sequence[str]
 
     @cached_property
-    def contest(self) -> Contest:
+    def leaderboard(self) -> Leaderboard:
         """All seeds' requests together. Tests go by person, so a seed adds no false certainty."""
         each = list(self.seeds.values())
         systems = [name for name in each[0].systems if all(name in e.systems for e in each)]
@@ -70,17 +71,14 @@ class Repeats:
         judged = {system: np.concatenate([e.judged[system] for e in each]) for system in systems}
         pooled = Evaluation(list(people), scores, judged, each[0].judged_depth, people)
         baseline = self.first.baseline if self.first.baseline in systems else systems[0]
-        return Contest(pooled, baseline, self.first.official)
-
-    def finding(self) -> str:
-        late = LATER_CRAWL in self.notes and self.study.settings.features.venue_numbers
-        caveat = f" {LATER_CRAWL} `--no-venue-numbers` shows how much rests on them."
-        return self.contest.finding() + caveat * late
+        return Leaderboard(pooled, baseline, self.first.official)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Result):
+class Summary(StudyResult):
     """What `run_experiments` found on each dataset."""
+
+    command, folder = "experiment", "seeds"
 
     datasets: Mapping[str, Repeats]
     seeds: Sequence[int]
@@ -91,7 +89,7 @@ class Summary(Result):
         rows = [
             (name, system, measure, seed, scored.mean(system, measure))
             for name, repeats in self.datasets.items()
-            for system in repeats.contest.scored.systems
+            for system in repeats.leaderboard.scored.systems
             for seed, scored in repeats.seeds.items()
             for measure in scored.measures
         ]
@@ -117,9 +115,11 @@ class Summary(Result):
         rows: dict[str, dict[str, Any]] = {}
         formats, several = {}, len(self.datasets) > 1
         for name, repeats in self.datasets.items():
-            contest, study = repeats.contest, repeats.study
-            marked = paper_sheet(contest.scored, contest.baseline if contest.rivals else None)
-            measures = contest.scored.measures
+            leaderboard, study = repeats.leaderboard, repeats.study
+            marked = paper_sheet(
+                leaderboard.scored, leaderboard.baseline if leaderboard.rivals else None
+            )
+            measures = leaderboard.scored.measures
             for measure in measures[:1] if several and not study.settings.measures else measures:
                 column = f"{name} " * several + mean_name(measure)
                 formats[column] = marked.formats[measure]
@@ -137,7 +137,7 @@ class Summary(Result):
     def _legend(self) -> str:
         seeds, several = ", ".join(map(str, self.seeds)), len(self.datasets) > 1
         baselines = "; ".join(
-            repeats.contest.baseline + f" on {name}" * several
+            repeats.leaderboard.baseline + f" on {name}" * several
             for name, repeats in self.datasets.items()
         )
         spread = f"Mean ± standard deviation over the seeds {seeds}"
@@ -153,66 +153,76 @@ class Summary(Result):
         return [replace(self.paper_table(), notes=notes)]
 
     def finding(self) -> str:
-        return " ".join(f"On {name}: {r.finding()}" for name, r in self.datasets.items())
+        return " ".join(
+            f"On {name}: {r.leaderboard.finding()}{later_crawl_caveat(r.study)}"
+            for name, r in self.datasets.items()
+        )
 
     def plot(self, path: StrPath | None = None, *, dataset: str | None = None) -> "Figure":
         """Each seed's mean on one dataset, by default the first. `path` saves it too."""
         from ltr.experiments.plots import seeds_figure
 
         name = dataset or next(iter(self.datasets))
-        measure, rows = choose(self.datasets, name, "dataset").contest.measure, self.by_seed
+        measure, rows = choose(self.datasets, name, "dataset").leaderboard.measure, self.by_seed
         rows = rows[(rows["dataset"] == name) & (rows["measure"] == measure)]
         return seeds_figure(rows, f"{mean_name(measure)} on {name}").save(path)
 
-    def _extent(self) -> str:
-        return f"{', '.join(self.datasets)}: {len(self.seeds)} seed{'s' * (len(self.seeds) > 1)}"
+    @property
+    def _studies(self) -> list[Study]:
+        return [repeats.study for repeats in self.datasets.values()]
 
-
-def longer_name(study: Study) -> str:
-    """A name that tells `2023/data` from `2024/data`."""
-    place = study.file or Path(study.settings.dataset)
-    if not study.settings.dataset or not place.exists():
-        return study.name
-    parent = study.file.stem if study.file else place.resolve().parent.name
-    return f"{parent}-{study.name}"
-
-
-def open_studies(sources: Any, systems: Any, changes: dict[str, Setting]) -> dict[str, Study]:
-    """Each source by a name of its own. All are opened before any is run, to fail early."""
-    opened = [open_study(each, systems=systems or None, **changes) for each in as_list(sources)]
-    names = Counter(study.name for study in opened)
-    studies = {s.name if names[s.name] == 1 else longer_name(s): s for s in opened}
-    if len(studies) < len(opened):
-        twice = names.most_common(1)[0][0]
-        raise InputError(
-            f"two datasets are called {twice}; give one a `name` in an experiment file"
+    def _record(self, options: dict[str, object]) -> Record:
+        listed = ",".join(map(str, self.seeds)) + "," * (len(self.seeds) == 1)
+        records = [record_of(study, {"seeds": listed} | options) for study in self._studies]
+        return Record(
+            "+".join(self.datasets),
+            {name: each.settings for name, each in zip(self.datasets, records, strict=True)},
+            records[0].options,
+            [entry for each in records for entry in each.inputs],
+            origin=records[0].origin if len(records) == 1 else None,
         )
-    if not studies:
-        raise InputError("name a dataset")
-    return studies
 
 
 def run_experiments(
     sources: DatasetLike | Sequence[DatasetLike],
-    systems: Any = (),
+    systems: Systems = (),
     *,
     seeds: int | Sequence[int] = 1,
-    **changes: Setting,
+    **settings: Setting,
 ) -> Summary:
-    """`run_experiment` on each dataset with each of the `seeds`: a list, or how many from `seed`.
+    """Run an experiment on each dataset with each seed, for one table of means and spreads.
 
-    A system that one dataset lacks the features for is left blank there.
+    Parameters
+    ----------
+    sources, systems, **settings
+        As for `ltr.run_experiment`. A system is left blank where a dataset lacks its features.
+    seeds
+        A list, or how many from `seed` on.
+
+    Returns
+    -------
+    Summary
+        Its `frame` has each mean with its spread, and `paper_table()` marks the significant ones.
+
+    Examples
+    --------
+    >>> ltr.run_experiments(["demo", "mq2008"], "linear", seeds=3)  # doctest: +SKIP
     """
-    return summarise(open_studies(sources, systems, changes), seeds)
-
-
-def summarise(studies: Mapping[str, Study], seeds: int | Sequence[int]) -> Summary:
-    """`run_experiments`, for studies that are open."""
-    first = next(iter(studies.values())).settings.seed
+    opened = [open_study(each, systems=systems or None, **settings) for each in as_list(sources)]
+    if not opened:
+        raise InputError("name a dataset")
+    names = Counter(study.name for study in opened)
+    studies = {s.name if names[s.name] == 1 else longer_name(s): s for s in opened}
+    if len(studies) < len(opened):
+        raise InputError(
+            f"two datasets are called {names.most_common(1)[0][0]}; give one a `name` in an "
+            "experiment file"
+        )
+    first = opened[0].settings.seed
     seeds = [*dict.fromkeys(range(first, first + seeds) if isinstance(seeds, int) else seeds)]
     if not seeds:
         raise InputError("give one seed or more")
-    for study in studies.values():
+    for study in opened:  # refuse a bad seed or system before any dataset is run
         for seed in seeds:
             study.settings.but(seed=seed)
         for name in study.settings.systems:
@@ -220,9 +230,36 @@ def summarise(studies: Mapping[str, Study], seeds: int | Sequence[int]) -> Summa
     return Summary({name: _repeat(study, seeds) for name, study in studies.items()}, seeds)
 
 
+def save_experiments(
+    sources: DatasetLike | Sequence[DatasetLike] | Summary,
+    out: StrPath = ".",
+    *,
+    figures: str = "svg",
+    **keywords: Setting,
+) -> Summary:
+    """Run several datasets or seeds, and write the report in `runs/<name>+<name>/seeds/`.
+
+    Parameters
+    ----------
+    sources, **keywords
+        As for `ltr.run_experiments`. A finished result is only saved.
+    out, figures
+        The output folder, which is checked before the work; and "svg", "pdf" or "png".
+
+    Returns
+    -------
+    Summary
+
+    Examples
+    --------
+    >>> ltr.save_experiments("demo", systems="linear", seeds=5)  # doctest: +SKIP
+    """
+    return Summary.run_and_save(run_experiments, sources, out, keywords, figures=figures)
+
+
 def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
-    """Only the evaluations are kept, so that memory does not grow with the seeds."""
-    contests, notes, settings = {}, list[str](), given.settings
+    """Run each seed. Only the evaluations are kept, so that memory does not grow with them."""
+    leaderboards, notes, settings = {}, list[str](), given.settings
     is_pinned = settings.split.seed is None and has_outside_runs(given)
     if is_pinned:
         settings = settings.merged({"split": {"seed": settings.seed}})
@@ -234,8 +271,8 @@ def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
         if named and not able:
             raise InputError(f"{given.name} lacks the features for {', '.join(named)}")
         experiment = run_experiment(study, able)
-        contests[seed], notes = (
-            experiment.contest,
+        leaderboards[seed], notes = (
+            experiment.leaderboard,
             notes or [*study.dataset.notes, *coverage(study)],
         )
     if is_pinned:
@@ -243,5 +280,5 @@ def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
             "A run that was made elsewhere answers one set of questions, so every seed has those "
             f"of --seed {settings.seed}. The seeds change only the folds, the learners and ties."
         )
-    scored = {seed: contest.scored for seed, contest in contests.items()}
-    return Repeats(given, scored, contests[seeds[0]], notes)
+    scored = {seed: leaderboard.scored for seed, leaderboard in leaderboards.items()}
+    return Repeats(given, scored, leaderboards[seeds[0]], notes)

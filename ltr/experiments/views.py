@@ -1,4 +1,4 @@
-"""An experiment's views: some of its requests, among some venues (venue-centric Table 7)."""
+"""Results on only the discoveries, or the real moves, of check-ins (venue-centric Table 7)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class View:
 
 
 def views(study: Study, tested: LabelledFeatures) -> list[View]:
-    """Those that the data allows, and that have a request."""
+    """The views that the protocol allows, and into which some tested request falls."""
     if not tested.protocol.predicts_next_venue:
         return []
     data, table = study.dataset, tested.table

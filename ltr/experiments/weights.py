@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,12 @@ from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
-from ltr.experiments.experiment import Experiment, run_experiment
+from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems, run_experiment
 from ltr.experiments.importance import HeldOut
 from ltr.experiments.interactions import Interactions, find_interactions
-from ltr.experiments.result import Result, listing
-from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.experiments.report.manifest import Record, record_of
+from ltr.experiments.result import StudyResult, listing
+from ltr.experiments.study import DatasetLike, Study
 from ltr.rankers.lambdamart import LambdaMartRanker
 from ltr.rankers.linear import Design, LinearRanker
 from ltr.rankers.settings import LinearSettings
@@ -26,9 +27,8 @@ from ltr.trec.evaluation.significance import correct
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
-LEARNERS = ("linear", "lambdamart")
 EFFECTS = 6
-SHUFFLES = 3
+"""The shapes of so many features' effects are drawn."""
 MAX_INFLATION = 10.0
 """A feature whose variance inflation factor is higher is called collinear."""
 _MATTERS = 0.05
@@ -36,8 +36,10 @@ _MATTERS = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Weights(Result):
-    """`frame` has a row for each feature, and `effects` the shapes of the main ones."""
+class Weights(StudyResult):
+    """What `compare_weights` found. `frame` has a row for each feature."""
+
+    command, folder = "weights", "weights"
 
     study: Study
     measure: str
@@ -129,21 +131,38 @@ class Weights(Result):
         title = "The most used features" if kind == "effects" else "Where the learners disagree"
         return effects_figure({name: self.effects[name] for name in shapes[kind]}, title).save(path)
 
-    def _extent(self) -> str:
-        return f"{self.study.label}: {len(self.frame)} features"
+    def _record(self, options: dict[str, object]) -> Record:
+        return record_of(self.study, {"shuffles": self.shuffles} | options)
 
 
 def compare_weights(
-    source: DatasetLike | Experiment, *, shuffles: int = SHUFFLES, **changes: Setting
+    source: DatasetLike | Experiment, *, shuffles: int = 3, **settings: Setting
 ) -> Weights:
-    """Standardised linear weights beside LambdaMART's gain and SHAP values, from the same folds."""
+    """Compare how a linear model and LambdaMART use each feature, and find interactions.
+
+    Parameters
+    ----------
+    source, **settings
+        As for `ltr.open_study`, or a finished experiment.
+    shuffles
+        How often each feature is shuffled, to measure what the models lose without it.
+
+    Returns
+    -------
+    Weights
+        Its `frame` has the linear weight, SHAP share and drops of each feature, and its
+        `interactions` the pairs of features that work together.
+
+    Examples
+    --------
+    >>> ltr.compare_weights("demo").plot("weights.pdf")  # doctest: +SKIP
+    """
     if shuffles < 1:
         raise InputError(f"shuffles must be 1 or more, not {shuffles}")
-    if isinstance(source, Experiment) and not changes and set(LEARNERS) <= set(source.outcomes):
+    if isinstance(source, Experiment) and not settings and set(LEARNERS) <= set(source.outcomes):
         experiment = source
     else:
-        given = source.study if isinstance(source, Experiment) else source
-        experiment = run_experiment(open_study(given, **changes), LEARNERS)
+        experiment = run_experiment(*open_with_systems(source, LEARNERS, settings))
     study, names = experiment.study, experiment.study.table.names
     linear = [r for r in experiment.outcomes["linear"].rankers if isinstance(r, LinearRanker)]
     trees = [
@@ -174,7 +193,10 @@ def compare_weights(
         },
         pd.Index(names, name="feature"),
     )
-    frame["disagreement"] = [_disagreement(row) for row in frame.itertuples()]
+    frame["disagreement"] = [
+        _disagreement(*row)
+        for row in frame[["linear_share", "shap", "weight", "direction"]].to_numpy()
+    ]
     interactions = find_interactions(experiment)
     frame["interacts_with"] = [", ".join(interactions.partners(name)) for name in names]
     frame = frame.iloc[np.argsort(-(frame["shap"] + frame["linear_share"]), kind="stable")]
@@ -184,6 +206,33 @@ def compare_weights(
         for name in frame.index[:EFFECTS].union(disputed, sort=False)
     }
     return Weights(study, study.judged.measure, frame, effects, shuffles, interactions)
+
+
+def save_weights(
+    source: DatasetLike | Experiment | Weights,
+    out: StrPath = ".",
+    *,
+    figures: str = "svg",
+    **keywords: Setting,
+) -> Weights:
+    """Compare the weights, and write the report in `runs/<name>/weights/`.
+
+    Parameters
+    ----------
+    source, **keywords
+        As for `ltr.compare_weights`. A finished result is only saved.
+    out, figures
+        The output folder, which is checked before the work; and "svg", "pdf" or "png".
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> ltr.save_weights("demo", figures="pdf")  # doctest: +SKIP
+    """
+    return Weights.run_and_save(compare_weights, source, out, keywords, figures=figures)
 
 
 def p_values(design: Design, people: Ints, settings: LinearSettings) -> Floats:
@@ -217,14 +266,14 @@ def collinear_partners(design: Design, names: Sequence[str]) -> list[str]:
     ]
 
 
-def _disagreement(feature: Any) -> str:
-    linear, trees = feature.linear_share, feature.shap
+def _disagreement(linear: float, trees: float, weight: float, direction: float) -> str:
+    """How the learners differ on a feature, from their shares of it and its two signs; or ""."""
     if max(linear, trees) < _MATTERS:
         return ""
     if linear < trees / 3:
         return "trees use it more"
     if trees < linear / 3:
         return "linear uses it more"
-    if abs(feature.direction) < 0.3:
+    if abs(direction) < 0.3:
         return "not monotone"
-    return "opposite signs" if feature.weight * feature.direction < 0 else ""
+    return "opposite signs" if weight * direction < 0 else ""

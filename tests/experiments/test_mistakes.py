@@ -22,7 +22,7 @@ def test_one_name_stands_for_a_list(ranking):
         (lambda data: ltr.rank(data, ltr.train(data, "random")), "a model or its file"),
         (lambda data: ltr.rank("demo", "model.json"), "demo: is not a model's file"),
         (lambda data: ltr.train(data, ["linear"]), "one system's name"),
-        (lambda data: ltr.explain(data, "1"), "the result of ltr.run_experiment"),
+        (lambda data: ltr.explain(data, "nobody"), "not a tested request"),
         (lambda data: ltr.explain(ltr.run_experiment(data, "random"), 1), "add linear"),
         (lambda data: ltr.compare_weights(data, shuffles=0), "1 or more"),
         (lambda data: ltr.ablate(data, repeats=1.5), "1 or more"),

@@ -52,6 +52,14 @@ def test_a_feature_run_without_one_part_is_refused(visits, oracle, study, lackin
         study(visits, ["linear"], features={"runs": {"half": run}})
 
 
+def test_training_needs_the_run_only_on_the_training_requests(visits, oracle):
+    is_training = oracle["query_id"].str.startswith("tune")
+    model = ltr.train(visits, "linear", features={"runs": {"half": oracle[is_training]}})
+    assert "half_run_rank" in model.ranker.used()
+    with pytest.raises(ltr.InputError, match="lacks 30 of the 30 training requests"):
+        ltr.train(visits, "linear", features={"runs": {"half": oracle[~is_training]}})
+
+
 def test_the_requests_that_a_run_lacks_are_counted(visits, oracle):
     features = {"runs": {"most": oracle[oracle["query_id"] != "tune-7"]}, "groups": "clientele"}
     notes = ltr.run_experiment(visits, "linear", features=features).notes()

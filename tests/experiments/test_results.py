@@ -10,7 +10,8 @@ from scipy import stats
 import ltr
 from ltr.experiments.ablation import Ablation
 from ltr.experiments.breakdowns import described_requests
-from ltr.experiments.contest import Contest
+from ltr.experiments.leaderboard import Leaderboard
+from ltr.experiments.report.contents import _lead_without_later_crawl
 from ltr.experiments.weights import Weights
 
 MAKERS = {
@@ -37,6 +38,23 @@ def test_a_result_has_a_table_a_short_repr_a_frame_and_a_plot(ranking, quick, ki
     assert len(result.frame) > 1
     assert "<svg" in result.plot(tmp_path / "plot.pdf")._repr_svg_()
     assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
+    folder = result.save(tmp_path / "out")
+    assert {"report.html", "manifest.json"} <= {path.name for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    "name", ["experiment", "experiments", "ablation", "weights", "learning_curve", "explanation"]
+)
+def test_a_bad_output_folder_is_refused_before_the_work(ranking, name, tmp_path, monkeypatch):
+    monkeypatch.setattr("ltr.experiments.study.Study.validation", lambda *_: pytest.fail("it ran"))
+    (tmp_path / "runs").touch()
+    with pytest.raises(ltr.InputError, match="cannot be written"):
+        getattr(ltr, f"save_{name}")(ranking(), *["1"] * (name == "explanation"), out=tmp_path)
+
+
+def test_an_explanation_is_still_a_table_that_saves_to_a_file(ranking, tmp_path):
+    ltr.explain(ranking(), "1", system="linear").save(tmp_path / "why.csv")
+    assert pd.read_csv(tmp_path / "why.csv")["feature"].tolist() == ["good", "noise", "(total)"]
 
 
 def test_the_other_results_show_in_a_notebook(town, town_study):
@@ -151,7 +169,9 @@ def test_more_seeds_do_not_count_as_more_people(ranking):
         "b": pairs.assign(score=-data.features["noise"]),
     }
     summary = ltr.run_experiments(data, ["random"], seeds=3, runs=runs, baseline="b")
-    test = next(r for r in summary.datasets["generated"].contest.tests.rows if r["system"] == "a")
+    test = next(
+        r for r in summary.datasets["generated"].leaderboard.tests.rows if r["system"] == "a"
+    )
     once = ltr.evaluate(data.qrels, runs, "nDCG@10")
     oracle = stats.ttest_rel(*(once.values(name, "nDCG@10") for name in runs))
     assert test["p"] == pytest.approx(oracle.pvalue)
@@ -163,8 +183,8 @@ def test_an_outside_copy_of_a_system_scores_the_same_in_every_view(town):
     run = ltr.run_experiment(study, "distance").runs["distance"]
     experiment = ltr.run_experiment(study, "distance", runs={"copy": run})
     assert experiment.views
-    for contest in (experiment.contest, *experiment.views.values()):
-        assert contest.scored.means()["copy"] == contest.scored.means()["distance"]
+    for leaderboard in (experiment.leaderboard, *experiment.views.values()):
+        assert leaderboard.scored.means()["copy"] == leaderboard.scored.means()["distance"]
 
 
 def test_a_protocols_report_has_its_views_recalls_and_only_the_tested_requests(town, tmp_path):
@@ -202,16 +222,19 @@ def test_the_published_weights_say_why_they_fail(town_study):
     assert "-8.66" in str(ltr.run_experiment(town_study, ["pitt-published"]))
 
 
-def test_the_2015_headline_says_what_the_lead_rests_on(data):
+def test_the_2015_headline_says_what_the_lead_rests_on(data, tmp_path, monkeypatch):
     study = ltr.open_study("trec-cs-2015", data_dir=data, features={"groups": ["crowd", "taste"]})
-    finding = ltr.run_experiment(study, ["profile-only"]).finding()
+    experiment = ltr.run_experiment(study, ["profile-only"])
     blind = ltr.run_experiment(study, ["profile-only"], features={"venue_numbers": False})
-    assert "`best official (run 11)` at 0.5858" in finding
-    assert "crawled a year after the track" in finding
-    assert f"without them it has {blind.evaluation.mean('profile-only', 'P@5'):.4f}" in finding
+    with monkeypatch.context() as patch:
+        patch.setattr("ltr.experiments.study.Study.validation", lambda *_: pytest.fail("it ran"))
+        assert "`best official (run 11)` at 0.5858" in experiment.finding()
+        assert "crawled in 2016, a year after the track" in experiment.finding()
     assert "crawled" not in blind.finding()
+    page = (experiment.save(tmp_path) / "report.html").read_text()
+    assert f"without them it has {blind.evaluation.mean('profile-only', 'P@5'):.4f}" in page
     stars = ltr.run_experiment(study, ["linear"], features={"groups": ["rating"]})
-    assert "without them it cannot be made" in stars.finding()
+    assert "without them it cannot be made" in _lead_without_later_crawl(stars)
 
 
 def test_the_finding_is_about_the_systems_run_here():
@@ -220,5 +243,5 @@ def test_the_finding_is_about_the_systems_run_here():
         name: {str(query): {"1" if query < right else "0": 1.0} for query in range(10)}
         for name, right in (("first", 10), ("second", 9), ("ours", 1))
     }
-    contest = Contest(ltr.evaluate(qrels, runs, ["P@1"]), "first", ["first", "second"])
-    assert "The best system run here is `ours` at 0.1000, behind it" in contest.finding()
+    leaderboard = Leaderboard(ltr.evaluate(qrels, runs, ["P@1"]), "first", ["first", "second"])
+    assert "The best system run here is `ours` at 0.1000, behind it" in leaderboard.finding()

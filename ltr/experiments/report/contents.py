@@ -1,19 +1,21 @@
 """Which sections make up each kind of report."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import TypeVar
+from dataclasses import replace
+from functools import partial, singledispatch
 
+from ltr.core.errors import InputError
 from ltr.core.tables.results import ResultSheet
 from ltr.data.protocols.folds import tested_in
-from ltr.experiments.ablation import Ablation
+from ltr.experiments.ablation import Ablation, ablate
 from ltr.experiments.diagnosis import Diagnosis
-from ltr.experiments.experiment import Experiment
+from ltr.experiments.experiment import LEARNERS, Experiment, run_experiment
 from ltr.experiments.explanation import Explanation
 from ltr.experiments.fusion import Fusion
-from ltr.experiments.learning_curve import LearningCurve
+from ltr.experiments.interactions import find_interactions
+from ltr.experiments.leaderboard import Leaderboard, best_of
+from ltr.experiments.learning_curve import LearningCurve, learning_curve
+from ltr.experiments.outside import later_crawl_caveat
 from ltr.experiments.report import features, reproduction, requests, systems
 from ltr.experiments.report.document import (
     Block,
@@ -27,12 +29,13 @@ from ltr.experiments.report.document import (
     distinct_slugs,
 )
 from ltr.experiments.report.manifest import Record
+from ltr.experiments.result import StudyResult
 from ltr.experiments.study import Study
 from ltr.experiments.summary import Summary
-from ltr.experiments.weights import Weights
+from ltr.experiments.weights import Weights, compare_weights
 
-T = TypeVar("T")
-
+MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 10_000, 12
+"""Within these, the further studies take seconds, and a report has them unasked."""
 _METHOD = (
     "A request is ranked by a model that never saw its judgments.",
     "An unjudged venue counts as not relevant.",
@@ -47,27 +50,23 @@ _OFFICIAL = (
 )
 
 
-@dataclass(frozen=True)
-class Extras:
-    """The further studies in an experiment's report. A text says why one is absent."""
-
-    ablation: Ablation | str
-    weights: Weights | str
-    curve: LearningCurve | str
+@singledispatch
+def report_of(result: StudyResult, record: Record) -> Report:
+    """The report of any kind of result. `record` is what its manifest says."""
+    raise NotImplementedError(type(result).__name__)
 
 
-def experiment_report(
-    experiment: Experiment, diagnosis: Diagnosis, extras: Extras | str, record: Record
-) -> Report:
-    """`extras` may be the reason why there are none."""
-    study, contest = experiment.study, experiment.contest
+@report_of.register
+def _experiment(experiment: Experiment, record: Record) -> Report:
+    diagnosis, wanted = Diagnosis(experiment, experiment.best), record.options["studies"]
+    study, leaderboard = experiment.study, experiment.leaderboard
     known = study.trainer().systems()
     key = {name: known[name].about.replace("`", "") for name in experiment.outcomes}
     key |= dict.fromkeys(experiment.outside, "a run that was made elsewhere")
     rows = [{"system": name, "what it is": about} for name, about in key.items()]
     means: list[Block] = [
-        systems.means_charts("systems", experiment.everything, contest.baseline),
-        Table("systems", experiment.sheet(), brief=True, marked=contest.best),
+        systems.means_charts("systems", experiment.everything, leaderboard.baseline),
+        Table("systems", experiment.sheet(), brief=True, marked=leaderboard.best),
         *[_OFFICIAL] * bool(experiment.official and study.loaded.track),
         Table("main", replace(experiment.paper_table(), title="For a paper"), folded=True),
         Table(None, ResultSheet("What each system is", rows), folded=True),
@@ -75,20 +74,23 @@ def experiment_report(
     explain = reproduction.explain_command(study, record, diagnosis.system)
     sections = [
         Section("Systems", means),
-        *systems.significance(contest),
+        *systems.significance(leaderboard),
         *systems.candidates(experiment),
         *systems.views(experiment),
         *systems.breakdowns(experiment.parts),
         *requests.sections(diagnosis, explain),
-        *_extras(extras),
+        *_further_studies(experiment, wanted),
         features.features_section(study, experiment.tested.table),
-        *_ending("experiment", study, record, experiment.notes()),
     ]
-    return _report("Experiment report", study, sections, experiment.finding())
+    report = _report("Experiment report", experiment, sections, record, experiment.notes())
+    if wanted is not False and (lead := _lead_without_later_crawl(experiment)):
+        return replace(report, finding=f"{leaderboard.finding()} {lead}")
+    return report
 
 
-def summary_report(summary: Summary, records: Sequence[Record], record: Record) -> Report:
-    """`records` are those of each dataset's study."""
+@report_of.register
+def _summary(summary: Summary, record: Record) -> Report:
+    records = [replace(record, settings=own) for own in record.settings.values()]
     names = distinct_slugs(list(summary.datasets))
     charts = [
         Chart(f"seeds-{file}", partial(summary.plot, dataset=name))
@@ -97,14 +99,14 @@ def summary_report(summary: Summary, records: Sequence[Record], record: Record) 
     spreads = ResultSheet("Every measure, over the seeds", summary.frame.to_dict("records"))
     means: list[Block] = [
         Table("main", summary.paper_table()),
-        Charts(charts, "A seed changes the folds, the learners, ties and any derived judgments."),
+        Charts(charts, "A seed changes the folds, the learners, ties and any questions it draws."),
         Table("spread", spreads, folded=True, labels=2),
         SavedTable("seeds", ResultSheet("By seed", summary.by_seed.to_dict("records"))),
     ]
     tests = [
-        Table(f"significance-{file}", replace(r.contest.tests, title=name), True, labels=2)
+        Table(f"significance-{file}", replace(r.leaderboard.tests, title=name), True, labels=2)
         for (name, r), file in zip(summary.datasets.items(), names, strict=True)
-        if r.contest.rivals
+        if r.leaderboard.rivals
     ]
     studies = [repeats.study for repeats in summary.datasets.values()]
     sections = [
@@ -119,50 +121,42 @@ def summary_report(summary: Summary, records: Sequence[Record], record: Record) 
     return Report("Summary", title, sections, summary.finding(), facts, generated)
 
 
-def ablation_report(ablation: Ablation, record: Record) -> Report:
-    """A section for each mode."""
-    study = ablation.study
-    sections = features.ablation_sections(ablation)
-    sections.append(Section("Features", [Table("features", features.glossary(study), folded=True)]))
-    sections += _ending("ablate", study, record)
-    return _report("Ablation", study, sections, ablation.finding())
+@report_of.register
+def _ablation(ablation: Ablation, record: Record) -> Report:
+    glossary = Section("Features", [Table("features", features.glossary(ablation.study), True)])
+    return _report("Ablation", ablation, [*features.ablation_sections(ablation), glossary], record)
 
 
-def weights_report(weights: Weights, record: Record) -> Report:
-    """The weights, the main effects and the features."""
-    study = weights.study
-    sections = [*features.weights_sections(weights), features.features_section(study, study.table)]
-    sections += _ending("weights", study, record)
-    return _report("Weights", study, sections, weights.finding())
+@report_of.register
+def _weights(weights: Weights, record: Record) -> Report:
+    described = features.features_section(weights.study, weights.study.table)
+    return _report("Weights", weights, [*features.weights_sections(weights), described], record)
 
 
-def curve_report(curve: LearningCurve, record: Record) -> Report:
-    """One figure and its table."""
-    sections = [systems.curve_section(curve), *_ending("curve", curve.study, record)]
-    return _report("Learning curve", curve.study, sections, curve.finding())
+@report_of.register
+def _curve(curve: LearningCurve, record: Record) -> Report:
+    return _report("Learning curve", curve, [systems.curve_section(curve)], record)
 
 
-def explanation_report(sheet: Explanation, record: Record) -> Report:
-    """One suggestion's score by feature, and its whole request."""
-    study = sheet.diagnosis.experiment.study
+@report_of.register
+def _explanation(sheet: Explanation, record: Record) -> Report:
     request = Section("The request", requests.lookup(sheet.diagnosis, ""))
-    sections = [features.explanation_section(sheet), request, *_ending("weights", study, record)]
-    return _report("Explanation", study, sections, f"{sheet.title}. {sheet.notes[1]}")
+    return _report("Explanation", sheet, [features.explanation_section(sheet), request], record)
 
 
-def fusion_report(fusion: Fusion, runs: Sequence[Path], record: Record) -> Report:
+def fusion_report(fusion: Fusion, record: Record) -> Report:
     """Judged fusions against their best input."""
-    contest, sheet = fusion.contest, fusion.sheets()[0]
+    leaderboard, sheet = fusion.leaderboard, fusion.sheets()[0]
     assert fusion.experiment is not None
-    study = fusion.experiment.study
+    study, runs = fusion.experiment.study, fusion.files["run"]
     means: list[Block] = [
-        systems.means_charts("systems", contest.scored, contest.baseline),
-        Table("systems", sheet, marked=contest.best),
-        Table("main", contest.paper_table("For a paper"), folded=True),
+        systems.means_charts("systems", leaderboard.scored, leaderboard.baseline),
+        Table("systems", sheet, marked=leaderboard.best),
+        Table("main", leaderboard.paper_table("For a paper"), folded=True),
     ]
     sections = [
         Section("Systems", means),
-        *systems.significance(contest),
+        *systems.significance(leaderboard),
         *(features.weights_sections(fusion.weights) if fusion.weights else ()),
         reproduction.of_fusion(runs if len(runs) == len(study.table.names) else (), record),
     ]
@@ -187,35 +181,78 @@ def _facts(study: Study) -> dict[str, str]:
     return {name: f"{count:,}" for name, count in counts.items()} | how
 
 
-def _extras(extras: Extras | str) -> list[Section]:
-    if isinstance(extras, str):
-        return [Section("Further studies", [extras])]
+def _further_studies(experiment: Experiment, wanted: bool | None) -> list[Section]:
+    """A quick ablation, the weights and a learning curve, if they are wanted or take seconds."""
+    study = experiment.study
+    unasked = wanted is None and set(LEARNERS) <= set(experiment.outcomes)
+    small = len(study.table) <= MAX_STUDY_CANDIDATES and len(study.groups) <= MAX_STUDY_GROUPS
+    if not (wanted or (unasked and small)):
+        why = (
+            f"A report has them unasked if `linear` and `lambdamart` are run on at most "
+            f"{MAX_STUDY_CANDIDATES:,} candidates and {MAX_STUDY_GROUPS} feature groups. "
+        )
+        absent = (
+            "An ablation, the weights and a learning curve were not computed. "
+            f"{why * (wanted is None)}Add `--studies` for them, or run `ltr ablate`, `ltr weights` "
+            "and `ltr curve`."
+        )
+        pairs = [features.interactions_section(find_interactions(experiment))] if unasked else []
+        return [*pairs, Section("Further studies", [absent])]
 
-    def either(title: str, result: T | str, show: Callable[[T], list[Section]]) -> list[Section]:
-        return [Section(title, [result])] if isinstance(result, str) else show(result)
+    def ablation() -> list[Section]:
+        found = ablate(study, modes="without", repeats=1)
+        about = (
+            f"Each learner is trained again without one group of features. {found.finding()} "
+            "`ltr ablate` adds repeats, each group alone, single features and forward selection."
+        )
+        return [Section("Ablation", [about, *features.ablation_sections(found, True)[0].blocks])]
 
-    return [
-        *either("Ablation", extras.ablation, _ablation),
-        *either("Weights", extras.weights, partial(features.weights_sections, folded=True)),
-        *either("Learning curve", extras.curve, lambda c: [systems.curve_section(c, within=True)]),
-    ]
+    makers: dict[str, Callable[[], list[Section]]] = {
+        "Ablation": ablation,
+        "Weights": lambda: features.weights_sections(compare_weights(experiment), folded=True),
+        "Learning curve": lambda: [systems.curve_section(learning_curve(study), within=True)],
+    }
+    sections = []
+    for title, make in makers.items():
+        try:
+            sections += make()
+        except InputError as error:  # a study that the data does not allow costs nothing else
+            sections.append(Section(title, [f"Not computed: {error}."]))
+    return sections
 
 
-def _ablation(ablation: Ablation) -> list[Section]:
-    (section,) = features.ablation_sections(ablation, folded=True)
-    about = (
-        f"Each learner is trained again without one group of features. {ablation.finding()} "
-        "`ltr ablate` adds repeats, each group alone, single features and forward selection."
+def _lead_without_later_crawl(experiment: Experiment) -> str:
+    """What is left of a lead over the official runs, without what they could not have seen."""
+    if not (later_crawl_caveat(experiment.study) and experiment.official):
+        return ""
+    best, rival = experiment.best, experiment.official.systems[0]
+    if best_of(experiment.everything, [best, rival]) == rival:
+        return ""
+    what = "venue ratings and counts that were crawled a year after the track"
+    try:
+        blind = run_experiment(experiment.study, [best], features={"venue_numbers": False})
+    except InputError:
+        return f"The lead of `{best}` rests on {what}: without them it cannot be made."
+    left = Leaderboard(blind.everything.only([best, rival]), rival)
+    verb = "uses" if left.verdict == "ahead of" else "rests on"
+    return (
+        f"The lead of `{best}` over the official runs {verb} {what}: without them it has "
+        f"{left.scored.mean(best, left.measure):.4f}, {left.verdict} the best run."
     )
-    return [Section("Ablation", [about, *section.blocks])]
 
 
-def _ending(command: str, study: Study, record: Record, notes: Sequence[str] = ()) -> list[Section]:
-    limits = Section(
-        "Notes and limits", [Bullets([*(notes or study.notes()), *_METHOD, _ONE_SEED])]
+def _report(
+    kind: str,
+    result: StudyResult,
+    sections: Sequence[Section],
+    record: Record,
+    notes: Sequence[str] = (),
+) -> Report:
+    """A report on one dataset: its own sections, and then the limits and how to reproduce it."""
+    study = result.study
+    limits = Bullets([*(notes or study.notes()), *_METHOD, _ONE_SEED])
+    again = reproduction.of_studies(result.command, [study], [record], record)
+    sections = [*sections, Section("Notes and limits", [limits]), again]
+    return Report(
+        kind, study.name, sections, result.finding(), _facts(study), study.loaded.generated
     )
-    return [limits, reproduction.of_studies(command, [study], [record], record)]
-
-
-def _report(kind: str, study: Study, sections: Sequence[Section], finding: str) -> Report:
-    return Report(kind, study.name, sections, finding, _facts(study), study.loaded.generated)

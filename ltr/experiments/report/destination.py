@@ -1,18 +1,26 @@
-"""Replace a study's files together: written aside under a lock, and only then moved into place."""
+"""Where a command's results go, and their saving with a manifest."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+import logging
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 from filelock import FileLock
 
-from ltr.core.files import sha256
+from ltr.core.errors import choose
+from ltr.core.files import StrPath, sha256
 from ltr.core.outputs import check_outputs, replacing
-from ltr.experiments.report.manifest import Record, earlier_outputs, write_manifest
+from ltr.experiments.report.manifest import Record, earlier_outputs, is_free_for, write_manifest
+from ltr.experiments.study import Study
 
-Writer = Callable[[Path], Any]
+log = logging.getLogger(__name__)
+
+Writer = Callable[[Path], object]
+
+_LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,19 @@ class Destination:
     home: Path
     inputs: Collection[object]
     """These are never replaced or removed."""
+
+    @classmethod
+    def of(
+        cls, command: str, studies: Sequence[Study], out: StrPath, folder: str, figures: str
+    ) -> Self:
+        """`out/runs/<name>/<folder>`, checked. The names of several datasets are joined by +."""
+        check_figures(figures)
+        root = Path(out).expanduser()
+        name = "+".join(_free_name(study, root / "runs") for study in studies)[:_LONGEST_NAME]
+        inputs = [path for study in studies for path in study.inputs]
+        place = cls(command, root, root / "runs" / name / folder, inputs)
+        place.check()
+        return place
 
     @property
     def manifest(self) -> Path:
@@ -50,3 +71,29 @@ class Destination:
             for folder in {path.parent for path in earlier if self.home in path.parent.parents}:
                 with suppress(OSError):
                     folder.rmdir()  # only if it is now empty
+        report = self.home / "report.html"
+        log.info("Saved %s", report if report in files else ", ".join(map(str, files)))
+
+
+def check_figures(figures: str) -> None:
+    """Refuse an unknown format of figures."""
+    from ltr.core.drawing import FORMATS
+
+    choose(FORMATS, figures, "figure format")
+
+
+def longer_name(study: Study) -> str:
+    """A name that tells `2023/data` from `2024/data`."""
+    place = study.file or Path(study.settings.dataset)
+    if not study.settings.dataset or not place.exists():
+        return study.name
+    parent = study.file.stem if study.file else place.resolve().parent.name
+    return f"{parent}-{study.name}"
+
+
+def _free_name(study: Study, runs: Path) -> str:
+    """The study's name with its protocol's; a longer one if another dataset's results have it."""
+    task = study.protocol.suffix
+    own = study.name + task
+    names = chain([own, longer_name(study) + task], (f"{own}-{number}" for number in count(2)))
+    return next(name for name in names if is_free_for(runs / name, study))

@@ -28,7 +28,7 @@ _MOST_TYPESET_ROWS = 1000
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is that of its exported files; a table without one is only in the report."""
+    """A table in the report. If it has a `name`, it is also saved in files of that name."""
 
     name: str | None
     sheet: ResultSheet
@@ -127,7 +127,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Report:
-    """`finding` is the result in a sentence, and `facts` are the sizes of what it rests on."""
+    """A page of sections, under its `finding` in a sentence and `facts` such as the sizes."""
 
     kind: str
     title: str

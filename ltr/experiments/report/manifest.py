@@ -46,7 +46,7 @@ class Record:
 
 
 def record_of(study: Study, options: dict[str, Any]) -> Record:
-    """`options` are the command's own, beside the study's settings."""
+    """A study's settings, the hashes of its inputs, and the `options` of the command itself."""
     inputs = hashed("dataset", files_of(study.loaded))
     if not (study.loaded.files and study.settings.dataset):  # generated, or made in Python
         inputs += [
@@ -75,7 +75,7 @@ def origin_of(dataset: str) -> str:
 
 
 def is_free_for(folder: Path, study: Study) -> bool:
-    """Whether a folder of `runs/` has no other dataset's results. A moved one is the same."""
+    """Whether a folder has no other dataset's results. A moved dataset is known by its hashes."""
     for path in (*folder.glob("manifest.json"), *folder.glob("*/manifest.json")):
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # not ours
             manifest = json.loads(path.read_bytes())
@@ -95,7 +95,7 @@ def hashed(role: str, paths: Iterable[Path]) -> list[dict[str, str]]:
 
 
 def write_manifest(path: Path, command: str, record: Record, outputs: Mapping[str, str]) -> None:
-    """`outputs` gives each file's SHA-256, by its path within the output folder."""
+    """Write a record with `outputs`: each file's SHA-256, by its path in the output folder."""
     manifest = {"format": FORMAT, "command": f"ltr {command}", **vars(record), "outputs": outputs}
     write_text(path, json.dumps(manifest, indent=2, default=str) + "\n")
 

@@ -14,8 +14,8 @@ REQUESTS, VENUES = 3, 5
 
 
 def sections(diagnosis: Diagnosis, command: str | None) -> list[Section]:
-    """Requests with nothing relevant are neither best nor worst: no system could do well."""
-    system, measure = diagnosis.system, diagnosis.experiment.contest.measure
+    """The best and worst requests of those with something relevant, and the look-up."""
+    system, measure = diagnosis.system, diagnosis.experiment.leaderboard.measure
     cases = [case for case in _worst_first(diagnosis) if case.relevant]
     about = (
         f"What `{system}` put first, with each venue's grade (? if unjudged). Of requests with "
@@ -31,7 +31,7 @@ def sections(diagnosis: Diagnosis, command: str | None) -> list[Section]:
 
 
 def lookup(diagnosis: Diagnosis, command: str | None) -> list[Block]:
-    """`command` explains a venue's whole score, once a request is added to it."""
+    """The search for any one request. `command`, with a request's id, explains a whole score."""
     system, experiment = diagnosis.system, diagnosis.experiment
     about = (
         f"Beside each venue are the {REASONS} features that most raise (+) or lower (−) its score "
@@ -79,7 +79,7 @@ def lookup(diagnosis: Diagnosis, command: str | None) -> list[Block]:
     data = {
         "system": system,
         "baseline": None if experiment.baseline == system else experiment.baseline,
-        "measure": experiment.contest.measure,
+        "measure": experiment.leaderboard.measure,
         "level": diagnosis.level,
         "command": command if diagnosis.has_reasons else "",
         "features": [[name, meanings[name]] for name in experiment.tested.table.names],
@@ -94,7 +94,7 @@ def _short(number: float) -> float | None:
 
 
 def _worst_first(diagnosis: Diagnosis) -> list[Case]:
-    """Those with nothing relevant come last."""
+    """The requests from the lowest value up. Those with nothing relevant come last."""
     cases, seed = diagnosis.cases, diagnosis.experiment.study.settings.seed
     order = np.argsort(hash_ids([case.query_id for case in cases], seed))[::-1]
     return sorted((cases[at] for at in order), key=lambda case: (not case.relevant, case.value))
@@ -114,7 +114,7 @@ def _rows(diagnosis: Diagnosis, cases: list[Case]) -> Iterator[dict[str, Any]]:
             yield {
                 "query_id": case.query_id,
                 "context": case.context,
-                diagnosis.experiment.contest.measure: case.value,
+                diagnosis.experiment.leaderboard.measure: case.value,
                 "rank": placed.rank or None,
                 "venue": name,
                 "grade": None if np.isnan(grade) else grade if grade % 1 else int(grade),

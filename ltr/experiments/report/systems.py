@@ -7,8 +7,8 @@ from itertools import compress
 import numpy as np
 
 from ltr.experiments.breakdowns import ABOUT_THE_PERSON, Breakdown
-from ltr.experiments.contest import Contest
 from ltr.experiments.experiment import Experiment
+from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.learning_curve import LearningCurve
 from ltr.experiments.plots import MAX_PARTS, MIN_PEOPLE, breakdowns_figure, drawn_parts
 from ltr.experiments.report.document import (
@@ -42,28 +42,28 @@ def means_charts(
     return Charts(charts, "Means with 95% intervals. The dashed line is the baseline.")
 
 
-def significance(contest: Contest) -> list[Section]:
+def significance(leaderboard: Leaderboard) -> list[Section]:
     """The paired tests, and the leader's gain on each request."""
-    if not contest.rivals:
+    if not leaderboard.rivals:
         return []
     about = (
-        f"Each system against `{contest.baseline}` on the same requests. A paired test can tell "
-        f"apart two systems whose own intervals overlap. {contest.power()}"
+        f"Each system against `{leaderboard.baseline}` on the same requests. A paired test can "
+        f"tell apart two systems whose own intervals overlap. {leaderboard.power()}"
     )
-    gains = contest.gains()
+    gains = leaderboard.gains()
     charts = [
-        Chart("significance", partial(tests_figure, contest.tests)),
+        Chart("significance", partial(tests_figure, leaderboard.tests)),
         Chart(
             "differences",
-            partial(gains_figure, np.array([row["Δ"] for row in gains.rows]), contest.measure),
+            partial(gains_figure, np.array([row["Δ"] for row in gains.rows]), leaderboard.measure),
         ),
     ]
     caption = (
         f"First, paired differences from the baseline, with 95% intervals. {FILLED} Second, "
-        f"`{contest.leader}` less the baseline, request by request, from the largest gain to the "
-        "largest loss."
+        f"`{leaderboard.leader}` less the baseline, request by request, from the largest gain "
+        "to the largest loss."
     )
-    table = Table("significance", contest.tests, marked=contest.best, labels=2)
+    table = Table("significance", leaderboard.tests, marked=leaderboard.best, labels=2)
     blocks: list[Block] = [about, Charts(charts, caption), table, SavedTable("differences", gains)]
     return [Section("Significance", blocks)]
 
@@ -85,17 +85,17 @@ def views(experiment: Experiment) -> list[Section]:
         Section(
             view.name,
             [
-                f"Here {view.about}. {contest.finding()}",
-                means_charts(slug(view.name), contest.scored, contest.baseline, 1),
-                Table(slug(view.name), experiment.view_sheet(view), True, contest.best),
+                f"Here {view.about}. {leaderboard.finding()}",
+                means_charts(slug(view.name), leaderboard.scored, leaderboard.baseline, 1),
+                Table(slug(view.name), experiment.view_sheet(view), True, leaderboard.best),
             ],
         )
-        for view, contest in experiment.views.items()
+        for view, leaderboard in experiment.views.items()
     ]
 
 
 def breakdowns(parts: list[Breakdown]) -> list[Section]:
-    """By how much is known of the person, which shows the cold start, and by context."""
+    """The results by how much is known of the person (the cold start), and by context."""
     named = dict(zip(distinct_slugs([f"by {part.column}" for part in parts]), parts, strict=True))
     personal = {name: part for name, part in named.items() if part.column in ABOUT_THE_PERSON}
     others = {name: part for name, part in named.items() if name not in personal}
@@ -119,7 +119,7 @@ def _parts(name: str, parts: Mapping[str, Breakdown]) -> list[Block]:
     if not (drawn := list(filter(drawn_parts, parts.values()))):
         return tables
     charts = [Chart(name, partial(breakdowns_figure, drawn, False))]
-    if drawn[0].contest.rivals:
+    if drawn[0].leaderboard.rivals:
         charts.append(Chart(f"{name}-differences", partial(breakdowns_figure, drawn, True)))
     caption = (
         "With 95% intervals, not corrected for their number; in brackets, the requests. Up to "
@@ -129,7 +129,7 @@ def _parts(name: str, parts: Mapping[str, Breakdown]) -> list[Block]:
 
 
 def curve_section(curve: LearningCurve, within: bool = False) -> Section:
-    """`within` an experiment's report, it has its own finding, and the table is folded."""
+    """A learning curve. `within` an experiment's report it states its finding, too."""
     caption = (
         "Each learner is trained on a random part of each fold's judged requests, and scored on "
         "the same requests as ever. The bands are 95% intervals."

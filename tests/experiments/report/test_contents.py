@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 
 import ltr
 from ltr.core.drawing import FONT_SIZE, WIDTH, panel, styled
-from ltr.experiments.contest import Contest
+from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.report.features import coverage
 from ltr.features.registry import GROUPS
 
@@ -23,8 +23,8 @@ def test_a_small_experiment_has_every_section_unasked(saved):
     page = saved.page
     assert [h.text for h in page("h2")] == [
         *("Systems", "Significance", "Candidates", "Cold start", "By context"),
-        *("Best and worst", "Look up a request", "Ablation", "Weights", "Main effects"),
-        *("Learning curve", "Features", "Notes and limits", "Reproduce"),
+        *("Best and worst", "Look up a request", "Ablation", "Weights", "Interactions"),
+        *("Main effects", "Learning curve", "Features", "Notes and limits", "Reproduce"),
     ]
     assert "generated" in page.select_one(".warning").text
     ids = [element["id"] for element in page.select("[id]")]
@@ -82,7 +82,7 @@ def test_the_finding_claims_no_more_than_the_test_shows(ours, theirs, words):
         name: {str(query): {doc: 1.0} for query, doc in enumerate(tops)}
         for name, tops in (("a", ours), ("b", theirs))
     }
-    assert words in Contest(ltr.evaluate(qrels, runs, ["P@1"]), "b").finding()
+    assert words in Leaderboard(ltr.evaluate(qrels, runs, ["P@1"]), "b").finding()
 
 
 def test_coverage_by_hand(ranking):
@@ -103,11 +103,12 @@ def test_a_study_that_the_data_does_not_allow_is_explained(ranking, quick, tmp_p
 
 
 def test_past_the_limit_the_studies_must_be_asked_for(ranking, quick, tmp_path, monkeypatch):
-    monkeypatch.setattr("ltr.experiments.jobs.MAX_STUDY_CANDIDATES", 199)
+    monkeypatch.setattr("ltr.experiments.report.contents.MAX_STUDY_CANDIDATES", 199)
     report = tmp_path / "runs/generated/report.html"
     experiment = ltr.save_experiment(ranking(), tmp_path, folds=2, **quick)
     assert "at most 199 candidates" in report.read_text()
-    ltr.save_experiment(experiment, tmp_path, studies=True)
+    assert "No interaction of two features holds" in report.read_text()
+    experiment.save(tmp_path, studies=True)
     assert 'id="weights"' in report.read_text()
 
 
@@ -138,10 +139,12 @@ def test_every_label_has_seven_points_in_a_column_of_acms(saved):
 
 
 def test_the_papers_table_has_bold_marks_and_the_tests_name(saved):
-    contest, rows = saved.experiment.contest, table(saved.folder, "main")
-    assert [row["system"] for row in rows if row["P@5 bold"] == "True"][-1] == contest.best
+    leaderboard, rows = saved.experiment.leaderboard, table(saved.folder, "main")
+    assert [row["system"] for row in rows if row["P@5 bold"] == "True"][-1] == leaderboard.best
     marked = {row["system"] for row in rows if row["P@5 mark"]}
-    assert marked == {test["system"] for test in contest.tests.rows if test["corrected p"] < 0.05}
+    assert marked == {
+        test["system"] for test in leaderboard.tests.rows if test["corrected p"] < 0.05
+    }
     latex = (saved.folder / "tables/main.tex").read_text()
     assert all(word in latex for word in (r"\textbf", r"\downarrow", "t-test", "Holm", "MRR"))
 

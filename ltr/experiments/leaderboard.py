@@ -1,6 +1,6 @@
 """Systems against a baseline: who leads, by how much, and whether that is more than chance."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,13 +21,13 @@ from ltr.trec.evaluation.significance import (
 
 
 def best_of(scored: Evaluation, systems: list[str]) -> str:
-    """The best on the first measure; of equals, on the next."""
+    """The system with the highest mean on the first measure. The next measure settles a tie."""
     return scored.only(systems).best_first()[0]
 
 
 @dataclass(frozen=True)
-class Contest:
-    """All is judged on the first measure."""
+class Leaderboard:
+    """Some systems' scores, each compared with the baseline's on the first measure."""
 
     scored: Evaluation
     baseline: str
@@ -44,7 +44,7 @@ class Contest:
 
     @property
     def best(self) -> str:
-        """It may be the baseline."""
+        """The system with the highest mean, which may be the baseline."""
         return self.scored.best_first()[0]
 
     @cached_property
@@ -58,8 +58,8 @@ class Contest:
         return compare(self.scored, self.baseline, [self.measure])
 
     @property
-    def test(self) -> Any:
-        """The leader's row of `tests`."""
+    def test(self) -> Mapping[str, Any]:
+        """The paired test of the leader against the baseline."""
         return next(row for row in self.tests.rows if row["system"] == self.leader)
 
     @property
@@ -76,7 +76,7 @@ class Contest:
         return paired_test(ours, theirs, clusters=part.clusters)
 
     def paper_table(self, title: str) -> ResultSheet:
-        """The best in bold, marks of significance, and a note that names the test."""
+        """A table with the best in bold, marks of significance, and a note on the test."""
         baseline = self.baseline if self.rivals else None
         return with_mrr(paper_sheet(self.scored, baseline, title=title))
 
