@@ -12,7 +12,7 @@ from ltr.preferences.wishes import wishes_of
 
 
 class Bm25Generator(CandidateGenerator):
-    """Searches names, categories, tags, descriptions and reviews."""
+    """The best venues by BM25 over their names, categories, tags, descriptions and reviews."""
 
     name, follows_rules = "bm25", True
 

@@ -8,7 +8,7 @@ from ltr.history.friends import Friendships, lacks_friends
 
 
 class FriendsGenerator(CandidateGenerator):
-    """Of those that as many friends know, the ones with more visitors."""
+    """The venues that most friends have visited. Ties go to the venue with more visitors."""
 
     name, follows_rules = "friends", True
     lacks = staticmethod(lacks_friends)

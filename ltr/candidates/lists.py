@@ -183,7 +183,7 @@ class CandidateLists:
 
 
 class _Remembered:
-    """Each request's list, made once if there is room: it is counted first, and then read."""
+    """A cache of each request's list, as lists are first counted and then read. It has a limit."""
 
     def __init__(self, make: Callable[[int], tuple[Ints, ...]], requests: int) -> None:
         self._make: Callable[[int], tuple[Ints, ...]] = make

@@ -11,7 +11,7 @@ from ltr.components.world import Audience
 
 
 class RunGenerator(CandidateGenerator):
-    """Its venues are taken as they are, if the dataset has them."""
+    """The top venues of a run that was made elsewhere, as far as the dataset has them."""
 
     follows_rules = True
 

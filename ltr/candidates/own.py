@@ -6,7 +6,7 @@ from ltr.history.histories import Histories, lacks_visits
 
 
 class OwnGenerator(CandidateGenerator):
-    """The most visited ones, where a person has more than `own`."""
+    """The person's own venues: the `own` most visited, if they have more."""
 
     name, follows_rules = "own", True
     lacks = staticmethod(lacks_visits)

@@ -12,7 +12,7 @@ _APART = 1000  # keys count for this much more than distances, which are at most
 
 
 class Reach:
-    """Unlike `Collection.within`, it sorts and reads the hours of only those that it gives."""
+    """The venues in reach of each request. Opening hours are read only for the few that are taken."""
 
     def __init__(self, audience: Audience, settings: CandidateSettings) -> None:
         self._rules, self._places = audience.shared(Eligibility, settings), audience.places

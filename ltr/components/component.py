@@ -9,11 +9,11 @@ from ltr.components.world import Audience, World
 
 
 class Component(ABC):
-    """Work is done once at each level: on the venues in `__init__`, on the people in `prepare`,
-    and on single requests in the function that `prepare` returns.
+    """A candidate generator or a feature group.
 
-    A class is made with the world. An object is copied, and given it as `self.world`. Both
-    get their own table of settings, `[candidates]` or `[features]`, as `self.settings`.
+    Work is done once at each level: on the venues in `__init__`, on the people in `prepare`, and on
+    single requests in the function that `prepare` returns. A class is made with the world; an object
+    is copied, and given it as `self.world`. `self.settings` is `[candidates]` or `[features]`.
     """
 
     name: ClassVar[str]

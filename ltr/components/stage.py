@@ -95,7 +95,7 @@ def _venues_digest(world: World) -> str:
 def makers_of(
     ours: Iterable[type[Component] | Component], plugins: Sequence[Any], base: type
 ) -> dict[str, Maker]:
-    """A registry's components and the user's, by name."""
+    """A Maker for each of ltr's own components and each of the user's plugins, by name."""
     makers = {kind.name: Maker(kind) for kind in ours}
     for maker in (Maker.of_plugin(plugin, base) for plugin in plugins):
         if makers.setdefault(maker.model.name, maker) is not maker:
@@ -199,7 +199,7 @@ class Stage(ABC, Generic[C, F]):
         return week_by_week(build, self._unknown(name), self.world.shared(history_end), audience)
 
     def _in_the_past(self, name: str, failures: list[InputError], part: Audience) -> Answer | None:
-        """Few models can be fitted to next to nothing, so one may fail while the past is short."""
+        """A component's answers in a world that was cut short. None if that past is too short for it."""
         try:
             return self._one_by_one(name, self._prepare(name, part), part)
         except InputError as error:
@@ -239,7 +239,7 @@ class Stage(ABC, Generic[C, F]):
 
     @abstractmethod
     def _unknown(self, name: str) -> Answer:
-        """The answers of a component that has none."""
+        """What stands in for a component that cannot answer: no venues, or unknown values."""
 
     @abstractmethod
     def _checked(self, name: str, function: F) -> F:

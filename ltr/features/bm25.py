@@ -14,7 +14,7 @@ from ltr.preferences.wishes import Wishes
 
 
 class Bm25Features(WishFeatures):
-    """The query has the wanted categories added to it. Of the likes, the best one counts."""
+    """BM25 of the query with its wanted categories, and that of the person's best matching like."""
 
     name = "bm25"
     meanings: ClassVar = {

@@ -18,7 +18,7 @@ _SHARPNESS = 5.0
 
 
 class EmbeddingsFeatures(FeatureGroup):
-    """Only candidates and examples are embedded: their name, categories and description."""
+    """Cosines of the embedded name, categories and description of candidates and examples."""
 
     name = "embeddings"
     meanings: ClassVar = {

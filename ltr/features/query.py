@@ -13,7 +13,7 @@ from ltr.preferences.wishes import Wishes
 
 
 class QueryFeatures(WishFeatures):
-    """Each is unknown for a request without a query, or without categories."""
+    """Matches with the query and the wanted categories. They are NaN where a request has none."""
 
     name = "query"
     meanings: ClassVar = {
