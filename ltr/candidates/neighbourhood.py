@@ -9,7 +9,7 @@ _AROUND_EACH, _NEAR_KM = 30, 0.1
 
 
 class NeighbourhoodGenerator(CandidateGenerator):
-    """What `nearest` is to a request that has a place, this is to one that has none."""
+    """The venues around those that the person has visited, for requests that have no place."""
 
     name, follows_rules = "neighbourhood", True
 

@@ -12,7 +12,7 @@ _LATEST_STEPS = 5000
 
 
 class NextGenerator(CandidateGenerator):
-    """It needs requests that name their present venue."""
+    """The venues that have most often followed the one where the person is."""
 
     name, follows_rules = "next", True
 

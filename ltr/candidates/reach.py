@@ -12,7 +12,7 @@ _APART = 1000  # keys count for this much more than distances, which are at most
 
 
 class Reach:
-    """The venues in reach of each request. Opening hours are read only for the few that are taken."""
+    """The venues in reach of each request. Hours are read only for the few that are taken."""
 
     def __init__(self, audience: Audience, settings: CandidateSettings) -> None:
         self._rules, self._places = audience.shared(Eligibility, settings), audience.places

@@ -10,7 +10,7 @@ from ltr.history.histories import lacks_visits
 
 
 class SimilarPeopleGenerator(CandidateGenerator):
-    """The venues that the people with the most similar visits have been to, as `knn` scores them."""
+    """The venues of the people with the most similar visits, as `knn` scores them."""
 
     name, follows_rules = "similar-people", True
     lacks = staticmethod(lacks_visits)

@@ -12,8 +12,8 @@ class Component(ABC):
     """A candidate generator or a feature group.
 
     Work is done once at each level: on the venues in `__init__`, on the people in `prepare`, and on
-    single requests in the function that `prepare` returns. A class is made with the world; an object
-    is copied, and given it as `self.world`. `self.settings` is `[candidates]` or `[features]`.
+    single requests in the function that `prepare` returns. A class is made with the world. An
+    object is copied and given it as `self.world`. `self.settings` is its own table of settings.
     """
 
     name: ClassVar[str]

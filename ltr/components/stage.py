@@ -199,7 +199,7 @@ class Stage(ABC, Generic[C, F]):
         return week_by_week(build, self._unknown(name), self.world.shared(history_end), audience)
 
     def _in_the_past(self, name: str, failures: list[InputError], part: Audience) -> Answer | None:
-        """A component's answers in a world that was cut short. None if that past is too short for it."""
+        """A component's answers with only an earlier past. None if that is too short for it."""
         try:
             return self._one_by_one(name, self._prepare(name, part), part)
         except InputError as error:

@@ -67,7 +67,7 @@ class PopularityFeatures(FeatureGroup):
 
 
 class _Past:
-    """A world's attendance or check-ins, without the rest, so that it is small to send."""
+    """The forecasts that can be made from a world's attendance or check-ins, up to any week."""
 
     def __init__(self, world: World, settings: ForecastSettings) -> None:
         data = world.dataset
