@@ -5,7 +5,6 @@ import re
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -82,8 +81,10 @@ def read_snap(listing: Listing) -> Contents | None:
         notes.append(f"Rows of {path.name} with no person, venue or time, left out: {blank:,}.")
     if nowhere := venues["lat"].null_count:
         notes.append(f"Venues at (0, 0) or off the globe, whose place is unknown: {nowhere:,}.")
-    tables: dict[str, Any] = {"checkins": checkins, "venues": venues}
-    declare: dict[str, Any] = {"venues": {"exact_ids": True}}  # they come from the same rows
+    tables = {"checkins": checkins, "venues": venues}
+    declare: dict[str, dict[str, object]] = {
+        "venues": {"exact_ids": True}
+    }  # they come from the same rows
     edges = re.sub(r"(?i)totalCheckins.*", "edges", path.name)
     if friends := Listing(listing.folder).one(rf"{re.escape(edges)}\.txt"):
         tables["friends"], declare["friends"] = friends, {"header": "user_id,friend_id"}

@@ -2,8 +2,8 @@
 
 import math
 import os
-from typing import Any
 
+from ltr.core.jsonfiles import JsonObject
 from ltr.data.sources.base import Search
 from ltr.data.sources.hours import weekly_hours
 from ltr.data.sources.service import PAGE_SIZE, PagedService, ServiceReply
@@ -30,7 +30,7 @@ class Foursquare(PagedService):
 
     def answers(self, search: Search, count: int) -> tuple[list[ServiceReply], bool]:
         area = search.area
-        query: dict[str, Any] = {"near": area.city}
+        query: dict[str, object] = {"near": area.city}
         if area.point:
             query = {"ll": "{:.6f},{:.6f}".format(*area.point), **self.radius(area)}
         pro = os.environ.get("LTR_FOURSQUARE_TIER", "").lower() == "pro"
@@ -42,11 +42,11 @@ class Foursquare(PagedService):
         return answers, answers[-1].cursor is not None
 
     @staticmethod
-    def read(body: Any) -> list[dict[str, Any]]:
+    def read(body: JsonObject) -> list[dict[str, object]]:
         return [_row(place) for place in body["results"] if not place.get("date_closed")]
 
 
-def _row(place: dict[str, Any]) -> dict[str, Any]:
+def _row(place: JsonObject) -> dict[str, object]:
     spans = (place.get("hours") or {}).get("regular") or []
     return {
         "venue_id": place["fsq_place_id"],

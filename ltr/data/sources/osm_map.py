@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import osmium
 import shapely
+from numpy.typing import NDArray
 
 from ltr.core.errors import InputError
 
@@ -79,7 +80,7 @@ class StreetMap:
 
     def view(
         self, south: float, west: float, north: float, east: float, zoom: float
-    ) -> tuple[dict[str, Any], list[StreetName]]:
+    ) -> tuple[dict[str, object], list[StreetName]]:
         """What shows in a box at a web map's zoom level: GeoJSON for each kind, and names."""
         if south >= north or west >= east:
             raise InputError("a box needs south below north, and west below east")
@@ -98,7 +99,7 @@ class StreetMap:
         return layers, _place_names(self._names[rows][named], cut[named], pixel)
 
 
-def _read(path: Path) -> Iterator[tuple[str, str, Any]]:
+def _read(path: Path) -> Iterator[tuple[str, str, shapely.Geometry]]:
     """Each shape's kind, name and geometry. Of a way that leaves the extract, the part inside."""
     locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     locations.ignore_errors()
@@ -130,13 +131,13 @@ def _read(path: Path) -> Iterator[tuple[str, str, Any]]:
             yield kind, "", shapely.build_area(rings)
 
 
-def _runs(way: Any) -> list[list[tuple[float, float]]]:
+def _runs(way: osmium.osm.Way) -> list[list[tuple[float, float]]]:
     """The stretches of a way whose nodes the extract has."""
     stretches = groupby((node.location for node in way.nodes), lambda place: place.valid())
     return [[(place.lon, place.lat) for place in run] for inside, run in stretches if inside]
 
 
-def _seas(coasts: list[Any], frame: Any) -> list[Any]:
+def _seas(coasts: list[shapely.LineString], frame: shapely.Polygon) -> list[shapely.Polygon]:
     """OpenStreetMap has no shape for the sea, only coastlines with the water on their right."""
     if not coasts:
         return []
@@ -155,7 +156,9 @@ def _seas(coasts: list[Any], frame: Any) -> list[Any]:
     return [*faces[np.setdiff1d(wet, dry)]]  # a face on both sides is in doubt, and stays land
 
 
-def _place_names(names: Any, lines: Any, pixel: float) -> list[StreetName]:
+def _place_names(
+    names: NDArray[np.object_], lines: NDArray[np.object_], pixel: float
+) -> list[StreetName]:
     """Each name once, amid the longest straight stretch of its street; the longest first."""
     found = []
     for name in set(names):

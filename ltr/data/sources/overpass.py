@@ -6,11 +6,12 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from ltr.core.errors import InputError
+from ltr.core.jsonfiles import JsonObject
 from ltr.core.parallel import progress
 from ltr.data.sources import osm
 from ltr.data.sources.base import DOMINANCE, Found, Search, areas_of, venue_frame
@@ -65,7 +66,7 @@ class Overpass(Service):
         return sum(1 if area.point else 2 for area in areas)
 
     @staticmethod
-    def read(body: Any) -> list[dict[str, Any]]:
+    def read(body: JsonObject) -> list[dict[str, object]]:
         # A query that runs out of time or memory half way still has status 200.
         if body.get("remark"):
             raise ValueError(f"{str(body['remark'])[:200]!r}; try a smaller radius")
@@ -94,7 +95,7 @@ def _around(point: osm.Point, radius_km: float) -> str:
     return "(around:{},{:.6f},{:.6f})".format(math.ceil(1000 * radius_km), *point)
 
 
-def _points(element: Any, known: dict[tuple[str, int], Any]) -> list[osm.Point]:
+def _points(element: JsonObject, known: dict[tuple[str, int], JsonObject]) -> list[osm.Point]:
     """Where an element is, whether it was written with `out center`, `geom`, `bb` or `body`."""
     if "lat" in (place := element.get("center", element)):
         return [(place["lat"], place["lon"])]
@@ -139,7 +140,7 @@ def _city_query(city: str) -> str:
     return f'{_START}({union});foreach(out;is_in;area._["boundary"="administrative"];out tags;);'
 
 
-def _meant(city: str, body: Any) -> _City:
+def _meant(city: str, body: JsonObject) -> _City:
     name, (key, *regions) = city.partition(",")[0].strip(), city_key(city)
     found = sorted(_cities(key, body["elements"]), key=lambda city: -city.people)
     fitting = [city for city in found if all(map(city.lies_in, filter(None, regions)))]
@@ -152,7 +153,7 @@ def _meant(city: str, body: Any) -> _City:
     raise InputError(f"which city is '{city}'? Write {choices}, or give --near LAT,LON")
 
 
-def _cities(key: str | None, elements: list[Any]) -> Iterator[_City]:
+def _cities(key: str | None, elements: list[JsonObject]) -> Iterator[_City]:
     starts = [
         i
         for i, element in enumerate(elements)

@@ -30,7 +30,7 @@ class MergedVenues:
     venues: pd.DataFrame
     sources: Sequence[Source]
     moved: dict[str, str]
-    """The ids that were merged into others."""
+    """For each id that merging removed, the id of the venue that took its place."""
     truncated: tuple[str, ...]
 
     @property

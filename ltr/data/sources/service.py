@@ -15,6 +15,7 @@ import pandas as pd
 from ltr import __version__
 from ltr.core.cache import fingerprint, own_cache_dir
 from ltr.core.errors import InputError, LtrError
+from ltr.core.jsonfiles import JsonObject
 from ltr.core.parallel import progress
 from ltr.data.sources.base import MALFORMED, Area, Found, Search, Source, venue_frame
 
@@ -37,7 +38,7 @@ class ServiceReply(NamedTuple):
     """What one call brought."""
 
     venues: pd.DataFrame
-    body: Any
+    body: JsonObject
     cursor: str | None
     """From the `Link` header, if there are more."""
 
@@ -71,10 +72,10 @@ class Service(Source):
 
     @staticmethod
     @abstractmethod
-    def read(body: Any) -> list[dict[str, Any]]:
+    def read(body: JsonObject) -> list[dict[str, object]]:
         """The venue rows of a reply. It raises if the reply is incomplete."""
 
-    def fetch(self, parameters: Mapping[str, Any]) -> ServiceReply:
+    def fetch(self, parameters: Mapping[str, object]) -> ServiceReply:
         """A whole and readable reply, from the cache if it is there."""
         # A CachedSession would store a reply before it is known to be whole.
         entry, life = fingerprint(self._url, parameters), timedelta(hours=self._hours)
@@ -102,7 +103,7 @@ class Service(Source):
         query = parse_qs(urlsplit(reply.links.get("next", {}).get("url", "")).query)
         return ServiceReply(venue_frame(self.read(body)), body, query.get("cursor", [None])[0])
 
-    def _call(self, parameters: Mapping[str, Any]) -> "Response":
+    def _call(self, parameters: Mapping[str, object]) -> "Response":
         import requests
 
         options: dict[str, Any] = {"params" if self.method == "GET" else "data": parameters}
@@ -183,7 +184,7 @@ class PagedService(Service):
             raise InputError(f"{self.name} needs a place: give --near LAT,LON or --city")
         return sum(math.ceil(self._count(search) / PAGE_SIZE) for search in searches)
 
-    def radius(self, area: Area) -> dict[str, Any]:
+    def radius(self, area: Area) -> dict[str, int]:
         """The radius parameter, in whole metres."""
         return {"radius": math.ceil(1000 * min(area.radius_km, self.max_radius_km))}
 

@@ -1,7 +1,6 @@
 """Yelp Fusion's business search, the PITT paper's source."""
 
-from typing import Any
-
+from ltr.core.jsonfiles import JsonObject
 from ltr.data.sources.base import Search
 from ltr.data.sources.hours import weekly_hours
 from ltr.data.sources.service import PAGE_SIZE, PagedService, ServiceReply
@@ -23,7 +22,7 @@ class Yelp(PagedService):
 
     def answers(self, search: Search, count: int) -> tuple[list[ServiceReply], bool]:
         area = search.area
-        query: dict[str, Any] = {"location": area.city}
+        query: dict[str, object] = {"location": area.city}
         if area.point:
             query = {"latitude": area.point[0], "longitude": area.point[1], **self.radius(area)}
         query |= {"term": search.term} if search.term else {}
@@ -36,11 +35,11 @@ class Yelp(PagedService):
         return answers, True
 
     @staticmethod
-    def read(body: Any) -> list[dict[str, Any]]:
+    def read(body: JsonObject) -> list[dict[str, object]]:
         return [_row(business) for business in body["businesses"] if not business.get("is_closed")]
 
 
-def _row(business: dict[str, Any]) -> dict[str, Any]:
+def _row(business: JsonObject) -> dict[str, object]:
     place, location = business.get("coordinates") or {}, business.get("location") or {}
     price = business.get("price") or ""
     spans = (business.get("business_hours") or [{}])[0].get("open", [])
