@@ -9,7 +9,7 @@ from typer import Option
 
 from ltr.cli.common import Jobs, Names, Scheduler, listed
 from ltr.core.parallel import workers
-from ltr.core.settings import FlaggedSetting, Setting
+from ltr.core.settings import FlaggedSetting, Setting, Settings
 from ltr.experiments.settings import ExperimentSettings
 
 Command = Callable[..., None]
@@ -22,20 +22,25 @@ EXTRACTING = ("groups", "venue_numbers", "preset", "history")
 _WORKERS = {"jobs": Jobs, "scheduler": Scheduler}
 
 
-def with_options(*without: str, only: Collection[str] = ()) -> Callable[[Command], Command]:
+def with_options(
+    *without: str, only: Collection[str] = (), also: type[Settings] = Settings
+) -> Callable[[Command], Command]:
     """Give a command an option for each setting: for all but those named, or for `only` some.
 
+    `also` is a class of the command's own settings, all of whose options it gets.
     Its first parameter then gets the settings that were given, and it runs on the workers that
     `--jobs` and `--scheduler` ask for.
     """
 
     def decorate(command: Command) -> Command:
         flagged = ExperimentSettings.options(command.__name__)
-        offered = {
+        own_settings = also.options(command.__name__)
+        offered = {name: _option(setting) for name, setting in own_settings.items()} | {
             name: annotation
             for name, annotation in ({n: _option(s) for n, s in flagged.items()} | _WORKERS).items()
             if (name in only if only else name not in without)
         }
+        flagged |= own_settings
 
         @wraps(command)
         def run(**values: Any) -> None:
@@ -65,6 +70,7 @@ def _option(setting: FlaggedSetting) -> object:
     """The annotation from which Typer makes a setting's option."""
     annotation, flag = setting.field.annotation, setting.flag
     name, help_text = setting.name.replace("_", "-"), setting.field.description or ""
+    help_text = " ".join(help_text.split())
     kind: Any = next(
         (k for k in (bool, int, float) if k in (annotation, *get_args(annotation))), str
     )

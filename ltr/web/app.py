@@ -2,12 +2,12 @@
 
 import logging
 import mimetypes
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, nullcontext
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import HTMLResponse
@@ -21,11 +21,13 @@ from ltr import __version__
 from ltr.core.errors import InputError
 from ltr.data.sources.osm import TERMS
 from ltr.experiments.study import Study
+from ltr.serving.service import Service
 from ltr.suggest.directory import credits_of
 from ltr.text.taxonomy import CLASSES
-from ltr.web.guard import ORGANISER_HEADER, Guard, refusal
+from ltr.web.guard import ORGANISER_HEADER, Guard, RateLimit, refusal
 from ltr.web.judge_routes import judge_routes
 from ltr.web.messages import Overview, Problem, Tiles
+from ltr.web.rank_routes import rank_routes
 from ltr.web.settings import ServerSettings, is_drawable
 from ltr.web.suggest_routes import street_routes, suggest_routes
 from ltr.web.userstudy.judging import UserStudy, open_store, open_user_study
@@ -36,42 +38,54 @@ log = logging.getLogger(__name__)
 
 MAX_KINDS = 300
 PAGES = {"/": "suggest.html", "/judge": "judge.html", "/docs": "docs.html"}
-_SECRETS: Sequence[Callable[..., Any]] = (
+_SECRETS: tuple[HTTPBearer, APIKeyHeader] = (
     HTTPBearer(auto_error=False),
     APIKeyHeader(name=ORGANISER_HEADER, scheme_name="Organiser", auto_error=False),
 )
 _STATUSES = {NotFoundError: 404, OutdatedError: 409}
 
 
-def build_app(study: Study, settings: ServerSettings) -> FastAPI:
+class Application(NamedTuple):
+    """The ASGI application, and what it was made with."""
+
+    app: FastAPI
+    service: Service | None
+    has_pages: bool
+
+
+def build_app(
+    study: Study,
+    service: Service | None,
+    systems: Sequence[str],
+    settings: ServerSettings,
+) -> Application:
     """See `ltr.web.server.create_app`."""
-    store = open_store(study.loaded, settings.store)
-    user_study = open_user_study(
-        study, store, settings.systems, settings.model, settings.pool_depth
-    )
-    suggester, queue = user_study.suggester, WorkQueue(2 * settings.jobs)
-    suggester.warm_up()
-    files = [Path(settings.streets)] if settings.streets else study.loaded.files
-    extracts = [*filter(is_drawable, files)]
-    overview = _overview(study, user_study, settings, bool(extracts))
+    has_pages = _has_pages(study, service, systems, settings)
+    routers = [rank_routes(study, service, has_pages)]
+    if has_pages:
+        routers += _page_routes(study, service, systems, settings)
+
+    @asynccontextmanager
+    async def following(app: FastAPI) -> AsyncIterator[None]:
+        with closing(service.follow()) if service else nullcontext():
+            yield
+
+    pages = "The [Suggest](./) and [Judge](./judge) pages use nothing else."
     app = FastAPIOffline(
         title="ltr",
-        summary="Contextual venue suggestion, and a user study to judge it.",
-        description="The [Suggest](./) and [Judge](./judge) pages use nothing else.",
+        summary="Rank and suggest venues" + ", and judge them in a user study" * has_pages + ".",
+        description=pages if has_pages else "",
         version=__version__,
         docs_url=None,  # it starts Swagger UI with an inline script, which the guard forbids
         redoc_url=None,
         static_url="/swagger",
         responses={"4XX": {"model": Problem, "description": "Refused"}},
+        lifespan=following,
     )
-    documented = [*map(Depends, _SECRETS)] if settings.token else []
-    for routes in (
-        suggest_routes(suggester, user_study.directory, overview, queue, settings.jobs),
-        judge_routes(user_study, study, queue),
-        *map(street_routes, extracts[:1]),
-    ):
+    documented = [*map(Depends, _SECRETS[: 1 + has_pages])] if settings.token else []
+    for routes in routers:
         app.include_router(routes, prefix="/api", dependencies=documented)
-    _add_pages(app)
+    _add_pages(app, PAGES if has_pages else dict.fromkeys(["/", "/docs"], PAGES["/docs"]))
     for error in (InputError, StoreError, RequestValidationError):
         app.add_exception_handler(error, _explain)
     app.add_middleware(GZipMiddleware, minimum_size=32_000, compresslevel=3)
@@ -80,11 +94,47 @@ def build_app(study: Study, settings: ServerSettings) -> FastAPI:
         token=settings.token,
         organiser_token=settings.organiser_token,
         image_origin=settings.tile_origin,
+        limit=RateLimit(settings.rate),
     )
-    systems = ", ".join(overview.systems)
-    log.info("%s: %s venues; systems: %s.", study.label, f"{overview.venues:,}", systems)
+    if service:
+        log.info("POST /api/rank ranks with %s.", service)
+    return Application(app, service, has_pages)
+
+
+def _has_pages(
+    study: Study, service: Service | None, systems: Sequence[str], settings: ServerSettings
+) -> bool:
+    """The pages need venues to show, and a model that can do with what a visitor tells them."""
+    if settings.pages is False and (systems or not service):
+        raise InputError("without the pages, a server ranks with one --model and no --system")
+    if settings.pages is not None or systems or not service:
+        return settings.pages is not False
+    return bool(study.loaded.venues["name"].notna().any()) and service.warm.columns.suit_visitors
+
+
+def _page_routes(
+    study: Study,
+    service: Service | None,
+    systems: Sequence[str],
+    settings: ServerSettings,
+) -> list[APIRouter]:
+    """The API behind the pages. It keeps its first model and tables, as a user study must."""
+    store, model = open_store(study.loaded, settings.store), service.model if service else None
+    user_study = open_user_study(study, store, systems, model, settings.pool_depth)
+    suggester, jobs = user_study.suggester, settings.jobs or 1
+    suggester.warm_up()
+    queue = WorkQueue(2 * jobs)
+    files = [settings.streets] if settings.streets else study.loaded.files
+    extracts = [*filter(is_drawable, files)]
+    overview = _overview(study, user_study, settings, bool(extracts))
+    names = ", ".join(overview.systems)
+    log.info("%s: %s venues; systems: %s.", study.label, f"{overview.venues:,}", names)
     log.info("Judgments are saved in %s.", store.path)
-    return app
+    return [
+        suggest_routes(suggester, user_study.directory, overview, queue, jobs),
+        judge_routes(user_study, study, queue),
+        *map(street_routes, extracts[:1]),
+    ]
 
 
 def _overview(
@@ -108,7 +158,7 @@ def _overview(
     )
 
 
-def _add_pages(app: FastAPI) -> None:
+def _add_pages(app: FastAPI, pages: Mapping[str, str]) -> None:
     """The pages hold no data: their scripts get that from the API."""
     mimetypes.add_type("text/javascript", ".js")  # some machines call a script plain text
     app.mount("/static", StaticFiles(packages=[("ltr.web", "static")]))
@@ -118,7 +168,7 @@ def _add_pages(app: FastAPI) -> None:
     def add(path: str, html: str) -> None:
         app.add_route(path, lambda request: HTMLResponse(html), include_in_schema=False)
 
-    for path, name in PAGES.items():
+    for path, name in pages.items():
         add(path, templates.get_template(name).render())
 
 

@@ -5,8 +5,9 @@ import json
 import math
 import re
 import time
-from collections import OrderedDict
+import zlib
 from collections.abc import Callable
+from multiprocessing.sharedctypes import RawArray
 
 import anyio
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,15 +16,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ltr.web.settings import is_loopback
+from ltr.web.settings import RATE, is_loopback
 
 MAX_BODY_BYTES = 2 << 20
 BODY_SECONDS = 30
-RATE, BURST = 100, 1000
-"""The API calls that one address may make in a second, and at once."""
-WRONG_TOKEN_COST = 50
+BURST_SECONDS = 10
+"""An address may make at once the API calls of this many seconds."""
+WRONG_TOKEN_SECONDS = 0.5
+"""A wrong token uses up the calls of this long, so that a higher rate allows no more guesses."""
 ORGANISER_HEADER = "X-Organiser"
-_MAX_CLIENTS = 10_000
+_BUCKETS = 1 << 16
 _PROXIED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -50,21 +52,22 @@ def require_organiser(request: Request, deed: str) -> None:
 
 
 class RateLimit:
-    """A token bucket for each client."""
+    """A token bucket for each client, in memory that the server's workers share.
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+    Clients whose addresses have one hash share a bucket, which keeps the memory fixed.
+    """
 
-    def wait(self, client: str, cost: int) -> float:
+    def __init__(self, rate: int = RATE, clock: Callable[[], float] = time.monotonic) -> None:
+        self.rate, self._clock = rate, clock
+        self._spent, self._times = (RawArray("d", _BUCKETS) for _ in range(2))
+
+    def wait(self, client: str, cost: float) -> float:
         """0 if the call may go ahead, and is then paid for; else the seconds until it may."""
-        now = self._clock()
-        left, then = self._buckets.pop(client, (BURST, now))
-        left = min(left + (now - then) * RATE, BURST)
-        self._buckets[client] = (left - cost if left >= 1 else left), now
-        if len(self._buckets) > _MAX_CLIENTS:
-            self._buckets.popitem(last=False)
-        return max(1 - left, 0) / RATE
+        now, at = self._clock(), zlib.crc32(client.encode()) % _BUCKETS
+        spent: float = max(self._spent[at] - (now - self._times[at]) * self.rate, 0)
+        lacking = max(spent + 1 - BURST_SECONDS * self.rate, 0)
+        self._spent[at], self._times[at] = (spent if lacking else spent + cost), now
+        return lacking / self.rate
 
 
 class Guard:
@@ -79,8 +82,9 @@ class Guard:
         token: str | None = None,
         organiser_token: str | None = None,
         image_origin: str = "",
+        limit: RateLimit | None = None,
     ) -> None:
-        self._app, self._rate = app, RateLimit()
+        self._app, self._limit = app, limit or RateLimit()
         self._token, self._organiser_token = token, organiser_token
         self._headers = _HEADERS | {"content-security-policy": f"{_POLICY} {image_origin}".strip()}
 
@@ -128,7 +132,9 @@ class Guard:
         request.state.organiser = not self._token or _matches(claim, self._organiser_token)
         wrong = (given and not known) or (claim and not request.state.organiser)
         client = request.client.host if request.client else ""
-        if wait := self._rate.wait(client, WRONG_TOKEN_COST if wrong else 1):
+        if wait := self._limit.wait(
+            client, max(WRONG_TOKEN_SECONDS * self._limit.rate, 1) if wrong else 1
+        ):
             return refusal(429, "too many requests", {"retry-after": str(math.ceil(wait))})
         if not known:
             detail = "send the server's token as the header 'Authorization: Bearer TOKEN'"

@@ -1,21 +1,16 @@
 """Slow work, kept off the server's own threads so that it never holds up a judgment."""
 
-import gc
 import logging
 import multiprocessing
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from typing import Any, Generic, TypeVar, cast
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException
-from threadpoolctl import threadpool_limits
 
 from ltr.core.errors import InputError
+from ltr.web.workers import become_worker, can_fork
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +41,7 @@ class Forked(Generic[T, R]):
 
     def __init__(self, function: Callable[[T], R], copies: int) -> None:
         self._function, self._pool = function, None
-        if copies > 1 and sys.platform == "linux" and "torch" not in sys.modules:
+        if copies > 1 and can_fork():
             context = multiprocessing.get_context("fork")
             self._pool = ProcessPoolExecutor(copies, context, _start_copy, (function,))
             self._pool.submit(int).result()  # fork now, before the server has threads
@@ -67,17 +62,7 @@ _function: Callable[[Any], Any]
 def _start_copy(function: Callable[[Any], Any]) -> None:
     global _function
     _function = function
-    gc.freeze()  # a collection would write to, and so copy, every shared object
-    threadpool_limits(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server
-    threading.Thread(target=_exit_with_server, daemon=True).start()
-
-
-def _exit_with_server() -> None:
-    """A copy that outlived a killed server would keep its port."""
-    if server := multiprocessing.parent_process():
-        server.join()
-    os._exit(0)
+    become_worker()
 
 
 def _call_in_copy(argument: Any) -> Any:

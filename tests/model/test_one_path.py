@@ -1,5 +1,6 @@
 """What was measured is what is saved and served: every interface gives a model's very lists."""
 
+import json
 from dataclasses import replace
 
 import pandas as pd
@@ -18,6 +19,7 @@ SETTINGS = {
     "candidates": {"per_category": 2, "minimum": 12, "popular": 5, "similar_people": 5},
     "features": {"history": 20},
 }
+AS_JSON = {"orient": "records", "date_format": "iso", "date_unit": "us", "double_precision": 15}
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +31,37 @@ def lists(run, among=None):
     run = run.rename(columns={"qid": "query_id", "docno": "doc_id"}).astype({"query_id": str})
     found = {query: rows["doc_id"].tolist() for query, rows in run.groupby("query_id")}
     return {query: found[query] for query in among or found}
+
+
+def calls(data, query_ids):
+    """Requests as a caller would send them: their columns, and any candidates of theirs."""
+
+    def records(table, query_id):
+        return json.loads(table[table["query_id"] == query_id].to_json(**AS_JSON))
+
+    for query_id in query_ids:
+        call = {"request": records(data.requests, query_id)[0]}
+        if data.candidates is not None:
+            pairs = data.candidates.rename(columns={"doc_id": "venue_id"})
+            call["candidates"] = records(pairs, query_id)
+        yield call
+
+
+def assert_served(experiment, system, model, source, **settings):
+    """The server and the Python call give tested requests the experiment's venues and scores."""
+    study, run = experiment.study, experiment.run(system).astype({"query_id": str, "doc_id": str})
+    tested = study.dataset.requests["query_id"][study.folds()[0].test].tolist()
+    service = ltr.open_service(model, source, **settings)
+    app = ltr.create_app(source, model=model, pages=False, **settings)
+    with TestClient(app, "http://127.0.0.1", client=("127.0.0.1", 1)) as server:
+        for call in calls(study.dataset, [tested[0], tested[-1]]):
+            ranked = run[run["query_id"] == call["request"]["query_id"]]
+            ranking = ranked[["doc_id", "score"]].rename(columns={"doc_id": "venue_id"})
+            reply = server.post("/api/rank", json=call).json()
+            assert reply["ranking"] == ranking.to_dict("records") != []
+            assert service.rank(**call) == reply
+            brought = call.get("candidates") or sorted(ranked["doc_id"], reverse=True)
+            assert service.rank(call["request"], brought)["ranking"] == reply["ranking"]
 
 
 @pytest.mark.parametrize(
@@ -52,6 +85,7 @@ def test_each_interface_repeats_the_experiment(protocol, folder, cli):
     plain = ltr.open_study(folder, protocol=protocol)
     ranker = terrier.Ranker(plain, ltr.load_model("model.json"))
     assert lists(ranker(terrier.topics(plain, tested=True)), tested) == expected
+    assert_served(experiment, "ensemble", "model.json", folder, protocol=protocol)
 
 
 @pytest.mark.parametrize("protocol", ["own-split", "next-checkin", "out-of-town"])
@@ -65,8 +99,9 @@ def test_a_saved_model_repeats_the_experiment_on_other_splits(protocol, town, tm
     )
     settings = {"protocol": protocol, "features": {"groups": ["favourites", "clientele"]}}
     ltr.train(data, "linear", **settings).save(path := tmp_path / "model.json")
-    expected = lists(ltr.run_experiment(data, "linear", **settings).run("linear"))
-    assert lists(ltr.rank(path, data, protocol=protocol)) == expected
+    experiment = ltr.run_experiment(data, "linear", **settings)
+    assert lists(ltr.rank(path, data, protocol=protocol)) == lists(experiment.run("linear"))
+    assert_served(experiment, "linear", path, data, protocol=protocol)
 
 
 def test_a_model_brings_its_protocol_to_data_without_requests(town):

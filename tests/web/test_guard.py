@@ -11,7 +11,7 @@ import pytest
 from starlette.responses import Response
 
 import ltr
-from ltr.web.guard import BURST, MAX_BODY_BYTES, Guard, RateLimit
+from ltr.web.guard import MAX_BODY_BYTES, Guard, RateLimit
 from ltr.web.settings import ServerSettings, is_loopback
 
 TOKEN = "a-token-for-this-test"
@@ -79,8 +79,7 @@ def test_with_a_token_the_api_needs_it_from_everywhere():
 
 
 def test_wrong_tokens_soon_stop_their_sender_and_nobody_else():
-    app = guard(TOKEN)
-    app._rate = RateLimit(clock=lambda: 0)
+    app = Guard(Response("passed"), TOKEN, limit=RateLimit(clock=lambda: 0))
     wrong = {"client": ELSEWHERE, "headers": {"authorization": "Bearer wrong"}}
     assert [ask(app, **wrong).status_code for _ in range(21)] == [401] * 20 + [429]
     assert ask(app, client=ELSEWHERE, headers=BEARER).headers["retry-after"] == "1"
@@ -90,7 +89,7 @@ def test_wrong_tokens_soon_stop_their_sender_and_nobody_else():
 def test_the_rate_limit_refills():
     now = 0
     limit = RateLimit(clock=lambda: now)
-    assert [limit.wait("a", 1) for _ in range(BURST + 1)] == [0] * BURST + [0.01]
+    assert [limit.wait("a", 1) for _ in range(1001)] == [0] * 1000 + [0.01]
     now = 0.025
     assert [limit.wait("a", 1) for _ in range(3)] == [0, 0, 0.005]
 
