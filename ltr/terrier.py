@@ -17,6 +17,7 @@ from ltr.core.errors import InputError
 from ltr.core.ordering import distinct_scores, ranks
 from ltr.core.tables.schema import QRELS
 from ltr.data.contracts import as_frame, read_part
+from ltr.data.ids import is_in
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.experiment import run_experiment
 from ltr.experiments.settings import SystemLike, system_name
@@ -126,7 +127,8 @@ class _Scorer(pt.Transformer):  # type: ignore[misc]
         names = tuple(name for name in self.study.extractor.names if name in frame)
         ids = pd.Index(data.requests["query_id"]), pd.Index(data.venues["venue_id"])
         values = frame[list(names)].to_numpy(np.float32)
-        return frame, FeatureTable(*ids, request, venue, names, values)
+        categories = self.study.extractor.own.categories
+        return frame, FeatureTable(*ids, request, venue, names, values, categories=categories)
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         pt.validate.result_frame(inp)
@@ -182,8 +184,11 @@ class Ranker(_Scorer, pt.Estimator):  # type: ignore[misc]
         if seen.empty:
             raise InputError("none of the training topics has a judgment")
         seen = as_frame("qrels", read_part(QRELS, seen[[*_OURS.values()]])[0])
-        dataset = replace(self.study.dataset, qrels=seen)
-        data = LabelledFeatures.of(self._table(results)[1], dataset, self.study.measures[0])
+        study, curve = self.study, self.study.curve
+        if curve and (log := study.dataset.qrels) is not None:  # labels lack the positions
+            seen = log[is_in(log["query_id"], seen["query_id"])]
+        dataset = replace(study.dataset, qrels=seen)
+        data = LabelledFeatures.of(self._table(results)[1], dataset, study.measures[0], curve)
         ranker = self._trainer.fit(self.model.system, data.take(data.active))
         self.model, self._is_fitted = replace(self.model, ranker=ranker), True
 

@@ -279,4 +279,5 @@ def _checkins_by_person(world: World) -> tuple[pd.DataFrame, dict[str, Ints]]:
 
 
 def _unjudged(dataset: Dataset, venues: pd.DataFrame) -> Dataset:
-    return replace(dataset, venues=venues, qrels=None, official_runs={}, own_checkins=None)
+    answers = {"qrels": None, "impressions": None, "own_checkins": None}
+    return replace(dataset.with_tables(answers), venues=venues, official_runs={})

@@ -23,6 +23,7 @@ from ltr.data.contracts import ORDER, TRIPS, as_frame, read_part, venues_in
 from ltr.data.dataset import Dataset
 from ltr.data.declarations import Declare, declarations
 from ltr.data.feature_columns import features_only
+from ltr.data.impressions import Log
 from ltr.data.ratings import rescaled
 from ltr.data.spellings import check_spellings
 from ltr.data.times import check_timezone, in_zone, infer_timezone, spans_zones, zones_of_rows
@@ -35,6 +36,7 @@ _OWN_CLOCKS = (
     "The venues lie in several time zones, and each is on its own clock; --timezone chooses one "
     "for all."
 )
+_WITH_OWN_FEATURES = ("features", "venues", "requests", "candidates", "impressions")
 _DEGREES_TO_LAND = 5
 _FAR_KM = 500
 _SAMPLED_PLACES = 100
@@ -65,8 +67,9 @@ def make_dataset(
         How to read a table that leaves room for doubt, as `{"ratings": {"scale": "1-5"}}`.
     **tables
         Any of `venues`, `requests`, `ratings`, `likes`, `dislikes`, `reviews`, `checkins`,
-        `visits`, `friends`, `attendance`, `candidates`, `features`, `appropriateness` and `qrels`.
-        Each is a frame, a file, a list of dicts or a dict of columns. docs/data.md has the columns.
+        `visits`, `friends`, `attendance`, `candidates`, `features`, `appropriateness`, `qrels`
+        and `impressions`, which may be a flat log. Each is a frame, a file, a list of dicts or a
+        dict of columns. docs/data.md has the columns.
 
     Returns
     -------
@@ -82,8 +85,12 @@ def make_dataset(
     declared, notes = declarations(declare), [*notes]
     checked: Tables = {}
     origins: dict[str, Origin] = {}
+    if log := Log(sources, declared) if "impressions" in sources else None:
+        checked, origins = dict(log.tables), dict(log.origins)
     for table, source in {"venues": None, "requests": None, **sources}.items():
         contract = choose(TABLES, table, "table")
+        if table in checked:
+            continue
         rows, origins[table] = read_part(contract, source, declared[table])
         if len(rows) or table in ("venues", "requests"):
             checked[table], scaled = rescaled(rows, declared[table], origins[table])
@@ -91,25 +98,37 @@ def make_dataset(
         elif table in ("qrels", "candidates", "features"):
             raise InputError("has no rows; fill it in, or leave it out", origins[table].path)
     _take_labels(checked, origins)
+    if log:
+        notes += log.screen(checked)
     if "features" in checked:
-        checked["requests"] = _requests_of(checked, "requests" in sources)
-        if "requests" not in sources:
+        checked["requests"] = _requests_of(checked, "requests" in sources or bool(log))
+        if "requests" not in sources and not log:
             origins["requests"] = Origin(origins["features"].path)
         checked["features"], aside = features_only(
             checked["features"], checked.get("qrels"), declared["features"], origins["features"]
         )
         notes += aside
     history = next((name for name in ("checkins", "visits") if name in checked), None)
-    if "venues" not in sources and history:
+    if "venues" not in sources and history and not log:
         checked["venues"], origins["venues"] = venues_in(checked[history], origins[history])
     notes += _unused_columns(sources, origins, history)
     check_spellings({t: rows for t, rows in checked.items() if not declared[t].exact_ids}, origins)
     notes += _reconcile(checked, origins)
+    checked.pop("impressions", None)
     frames = {table: as_frame(table, checked.pop(table)) for table in list(checked)}
+    if log:
+        log.finish(frames)
+        declared["impressions"] = log.declaration
+        if (
+            not timezone
+            and frames["requests"]["time"].dt.tz
+            and frames["venues"]["lat"].isna().all()
+        ):
+            timezone = "UTC"  # only the hour and the weekday depend on it
     timezone, own_clocks = _localise(frames, timezone, own_clocks, notes)
     files = tuple(Path(source) for source in sources.values() if is_path(source))
     fields: dict[str, Any] = {"timezone": timezone, "own_clocks": own_clocks, "files": files}
-    return Dataset(name, **frames, **fields, notes=(*dict.fromkeys(notes),))
+    return Dataset(name, **frames, **fields, declared=declared, notes=(*dict.fromkeys(notes),))
 
 
 def _take_labels(tables: Tables, origins: dict[str, Origin]) -> None:
@@ -156,7 +175,7 @@ def _unused_columns(
         unused = [
             name for name in origins[table].unused if table != history or name not in borrowed
         ]
-        if table == "features":  # its other columns are the features
+        if table in _WITH_OWN_FEATURES:
             unused = [name for name in unused if name.startswith(("the sheet ", "column "))]
         if unused and is_path(source):
             lists.append(f"{', '.join(unused)} in {Path(source).name}")
@@ -195,7 +214,8 @@ def _reconcile(tables: Tables, origins: Mapping[str, Origin]) -> list[str]:
     _forget_null_island(tables)
     _check_places(tables, origins)
     checks = (_match_people, _match_requests, _match_venues)
-    return [note for check in checks for note in check(tables, origins)] + _odd_trips(tables)
+    notes = [note for check in checks for note in check(tables, origins)]
+    return notes if "impressions" in tables else notes + _odd_trips(tables)
 
 
 def _odd_trips(tables: Tables) -> list[str]:
@@ -234,7 +254,7 @@ def _mismatch(
 def _match_requests(tables: Tables, origins: Mapping[str, Origin]) -> list[str]:
     notes = []
     known = tables["requests"]["query_id"]
-    for name in ("candidates", "features", "qrels"):
+    for name in ("candidates", "features", "qrels", "impressions"):
         if name not in tables:
             continue
         table = tables[name]

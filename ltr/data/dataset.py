@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ltr.core.tables.results import ResultSheet
+from ltr.core.tables.schema import Declaration
 from ltr.data.protocols.given import GivenJudgments
 from ltr.data.protocols.protocol import Protocol
 from ltr.data.times import wall_times, zones_of_rows
@@ -60,6 +61,14 @@ class Dataset:
     """`user_id, friend_id`, as given: a friendship may be listed one way or both."""
     own_clocks: bool = False
     """The venues lie in several zones. The hour at each is given by `local_times`."""
+    impressions: pd.DataFrame | None = None
+    """A log: `query_id, venue_id, position, click, booking`, and its other columns of pairs.
+
+    Positions are from 1. Lists that are only to be ranked have no outcomes. Its pairs, with the
+    columns that were known beforehand, are the `candidates`.
+    """
+    declared: Mapping[str, Declaration] = field(default_factory=dict)
+    """What the user declared of each table."""
 
     def with_tables(self, tables: Mapping[str, pd.DataFrame | None]) -> "Dataset":
         """A copy in which the tables of these names are replaced."""

@@ -77,7 +77,7 @@ def _items(source: Declare) -> Iterable[tuple[str, str, object]]:
 def _checked(table: str, key: str, value: object) -> object:
     if key == "columns":
         return _columns(table, value)
-    if key in ("header", "ignore", "keep"):
+    if key in ("header", "ignore", "keep", "categorical"):
         return _names(value)
     if key == "scale":
         return _scale(table, value)

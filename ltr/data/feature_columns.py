@@ -34,9 +34,9 @@ def features_only(
         query, grades = judged["query_id"].combine_chunks(), judged["relevance"].to_numpy()
         for name in (n for n in doubtful if n not in aside and len(grades) >= _MANY):
             values = table[name].take(judged["row"]).to_numpy()
-            if re.fullmatch(_PLACE_IN_LIST, plain_name(name)) and _sorts(values, query, grades):
+            if _is_ideal_order(name, values, query, grades):
                 aside.append(name)
-            elif np.ptp(grades) and any((values == copy).all() for copy in (grades, grades > 0)):
+            elif _copies(values, grades):
                 copies.append(name)
     if aside == names:
         cause = f", only {', '.join(aside)}{declared.remedy(f'keep={aside[0]}')}" if aside else ""
@@ -48,6 +48,20 @@ def features_only(
     }
     table = table.drop_columns(aside)
     return table, [note.format(", ".join(found)) for note, found in notes.items() if found]
+
+
+def gives_grades_away(name: str, values: Floats, query: pa.Array, grades: Floats) -> bool:
+    """Whether a column of judged pairs is their grades, or their places when sorted by grade."""
+    is_telling = _is_ideal_order(name, values, query, grades) or _copies(values, grades)
+    return len(grades) >= _MANY and is_telling
+
+
+def _is_ideal_order(name: str, values: Floats, query: pa.Array, grades: Floats) -> bool:
+    return bool(re.fullmatch(_PLACE_IN_LIST, plain_name(name))) and _sorts(values, query, grades)
+
+
+def _copies(values: Floats, grades: Floats) -> bool:
+    return len({*grades}) > 1 and any((values == copy).all() for copy in (grades, grades > 0))
 
 
 def _counts_rows(table: pa.Table, name: str) -> bool:

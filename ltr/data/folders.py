@@ -18,11 +18,12 @@ from ltr.core.files import StrPath, format_of, is_path, iter_text, new_folder, w
 from ltr.core.jsonfiles import read_json
 from ltr.core.tables.files import TABLE_FORMATS, as_table, write_table
 from ltr.core.tables.origin import Origin
-from ltr.core.tables.schema import CHECKINS, TABLES, VENUES, Column, Declaration, Schema
+from ltr.core.tables.schema import CHECKINS, TABLES, VENUES, Column, Declaration, Schema, plain_name
 from ltr.data.assembly import UNUSED_COLUMNS, make_dataset
 from ltr.data.contracts import read_part
 from ltr.data.dataset import Dataset
 from ltr.data.declarations import Declare, combined, declarations, read_declarations
+from ltr.data.ids import is_in
 from ltr.data.layouts.checkin_files import read_city_checkins, read_snap, read_tsmc
 from ltr.data.layouts.letor import read_letor_folder
 from ltr.data.layouts.libcity import read_libcity
@@ -30,9 +31,11 @@ from ltr.data.layouts.listing import Contents, Listing
 from ltr.data.layouts.next_venue import read_gnpr_sid
 from ltr.data.layouts.pointrec import read_pointrec
 from ltr.data.layouts.recbole import read_recbole
+from ltr.data.layouts.search_log import read_search_log
 from ltr.data.layouts.split_files import read_split_files
 from ltr.data.layouts.trec_batch import read_batch
 from ltr.data.layouts.trec_profiles import read_profiles
+from ltr.data.protocols.logged import Logged
 from ltr.data.protocols.next_move import NextMove
 from ltr.data.protocols.protocol import REQUEST_TIMES
 from ltr.data.protocols.registry import PROTOCOLS
@@ -49,6 +52,7 @@ LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
     "the track's 2013 or 2014 files": read_profiles,
     "TSMC2014 check-ins": read_tsmc,
     "SNAP check-ins": read_snap,
+    "a log of positions and clicks": read_search_log,
     "LibCity's atomic files": read_libcity,
     "Massive-STEPS' check-ins": read_city_checkins,
     "train and test files of visits": read_split_files,
@@ -213,6 +217,11 @@ def _read_facts(listing: Listing) -> tuple[dict[str, Any], Declare]:
 
 def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Path:
     """Save a dataset as a new folder of tables, which `load_dataset` reads back."""
+    if (shown := dataset.impressions) is not None and (pairs := dataset.candidates) is not None:
+        unlogged = pairs[~is_in(pairs["query_id"], shown["query_id"])]
+        dataset = replace(dataset, candidates=unlogged)  # the log gives the others again
+    if isinstance(dataset.protocol, Logged):  # and its judgments
+        dataset = replace(dataset, qrels=None, requests=dataset.requests.drop(columns="split"))
     with new_folder(folder) as draft:
         for table in TABLES:
             if (frame := getattr(dataset, table)) is None or not len(frame):
@@ -244,6 +253,14 @@ def _declarations_for(dataset: Dataset) -> dict[str, dict[str, Any]]:
         ratings = dataset.ratings[["rating", "website_rating"]].to_numpy(float)
         if not looks_like_0_to_4(ratings[~np.isnan(ratings)]):
             needed.append("ratings.scale=0-4")
+    for table, declared in dataset.declared.items():
+        for key in ("keep", "categorical"):
+            for name in getattr(declared, key):
+                # A flat log's column may have moved to another table.
+                homes = ("requests", "venues", table) if table == "impressions" else (table,)
+                if home := next((t for t in homes if _has_column(dataset, t, name)), None):
+                    earlier = combined(*needed).get(home, {}).get(key, [])
+                    needed.append({home: {key: [*earlier, name]}})
     if dataset.features is not None:
         needed.append({"features": {"keep": list(dataset.features.columns[2:])}})
     frames = {table: frame for table in TABLES if (frame := getattr(dataset, table)) is not None}
@@ -253,3 +270,8 @@ def _declarations_for(dataset: Dataset) -> dict[str, dict[str, Any]]:
     except InputError:
         needed.append(_EXACT_IDS)
     return combined(*needed)
+
+
+def _has_column(dataset: Dataset, table: str, name: str) -> bool:
+    frame = getattr(dataset, table)
+    return frame is not None and plain_name(name) in (plain_name(str(c)) for c in frame)

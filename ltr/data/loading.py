@@ -18,6 +18,7 @@ from ltr.data.demo import generate_city
 from ltr.data.folders import read_folder
 from ltr.data.layouts.checkin_files import is_checkin_file
 from ltr.data.layouts.listing import Listing
+from ltr.data.layouts.search_log import is_log
 
 __all__ = ["files_of", "load_dataset", "load_if_dataset", "make_dataset"]
 
@@ -40,8 +41,8 @@ def load_dataset(
     Parameters
     ----------
     name_or_folder
-        A name from `ltr.list_data()`, a folder, or one file of published check-ins. Write `./demo`
-        for a folder that has a known name.
+        A name from `ltr.list_data()`, a folder, a log, or one file of published check-ins. Write
+        `./demo` for a folder that has a known name.
     data_dir
         The folder of the known datasets; else `$LTR_DATA`, or the cache.
     timezone
@@ -76,6 +77,11 @@ def load_dataset(
         _mention_companions(name, data_dir)
         # The 2016 collection is not public, but many of its venues are in that of 2015.
         spare = find_data("trec-cs-2015", data_dir) if name == "trec-cs-2016" else None
+    elif folder.is_file() and (is_log(folder) or "impressions" in combined(declare)):
+        stem = folder.name.partition(".")[0]
+        return make_dataset(
+            stem, timezone=timezone, declare=declare, impressions=folder, qrels=qrels
+        )
     elif folder.is_file():
         folder, only = folder.parent, folder
     elif not folder.is_dir():

@@ -104,7 +104,8 @@ class Ablation(StudyResult):
 
     def finding(self) -> str:
         """Some sentences for each learner, as a change may be significant for only one."""
-        return " ".join(self._finding(*rows) for rows in self.frame.groupby("system", sort=False))
+        systems = self.frame.groupby("system", sort=False)
+        return self.study.refusal or " ".join(self._finding(*rows) for rows in systems)
 
     def _finding(self, system: str, rows: pd.DataFrame) -> str:
         modes = dict(list(rows.groupby("mode")))

@@ -21,7 +21,8 @@ from ltr.data.ids import is_in
 from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
 from ltr.experiments.crossval import CrossValidation, Outcome
 from ltr.experiments.leaderboard import Leaderboard, best_of
-from ltr.experiments.outside import OfficialRuns, coverage, later_crawl_caveat, outside_runs
+from ltr.experiments.outside import LOGGED, OfficialRuns, coverage, later_crawl_caveat, outside_runs
+from ltr.experiments.position import PositionBias
 from ltr.experiments.report.data_files import check_data_files, run_files, table_files
 from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.report.manifest import Record, record_of
@@ -29,6 +30,7 @@ from ltr.experiments.result import StudyResult, with_mrr
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.views import View, views
+from ltr.features.own_fitting import shuffled
 from ltr.model.model import Model
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, as_run
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 
 LEARNERS: tuple[str, ...] = ("linear", "lambdamart")
 """The two that the further studies compare."""
+_ABSENT = "their features are absent"
 _RUN_ROWS_KEPT = 30_000_000
 _PRINTED_BREAKDOWNS = ("person", "time_of_day", "history_length")
 
@@ -177,11 +180,23 @@ class Experiment(StudyResult):
         """Every run against the baseline. The official median is left out, as it is no run."""
         systems = [name for name in self.everything.systems if name in self.all_runs]
         official = self.official.systems if self.official else ()
-        return Leaderboard(self.everything.only(systems), self.baseline, official)
+        return Leaderboard(
+            self.everything.only(systems), self.baseline, official, self.study.refusal
+        )
+
+    @cached_property
+    def position_bias(self) -> PositionBias | None:
+        """For a log, the chance of being seen at each position, and the gains over its order."""
+        if not self.study.curve:
+            return None
+        data, scored = self.study.dataset, self.evaluation
+        in_order = scored.subset(data.requests["query_id"][~shuffled(data)])
+        runs = together(LazyRuns(self.outcomes, self._top), self.outside)
+        return PositionBias(self.tested, in_order if in_order.query_ids else scored, runs)
 
     @cached_property
     def views(self) -> dict[View, Leaderboard]:
-        """For check-ins, the results on some kinds of request, each with its own best baseline."""
+        """The results on some kinds of request, each with its own best baseline."""
         scored = {view: self._evaluate_view(view) for view in views(self.study, self.tested)}
         chosen = self.chosen_baseline or ""
         return {
@@ -229,7 +244,9 @@ class Experiment(StudyResult):
     def notes(self) -> list[str]:
         """What a reader of the results must know."""
         notes = [*self.study.notes(), *coverage(self.study), *self.evaluation.notes]
-        if self.recall is not None:
+        if self.position_bias:
+            notes += self.position_bias.notes()
+        elif self.recall is not None:
             pairs = len(self.tested.table)
             notes.insert(0, f"{pairs:,} candidates, with a recall of {self.recall:.1%}.")
         notes += self._official.notes if self._official else []
@@ -239,15 +256,18 @@ class Experiment(StudyResult):
                 f"{PITT_WEIGHTS['similarity']}, which puts venues like the person's favourites "
                 "last, so it can score under random. pitt fits the same features anew."
             )
-        if self.skipped:
+        skipped = {s: w for s, w in self.skipped.items() if w != _ABSENT or not self.position_bias}
+        if skipped:
             reasons: dict[str, list[str]] = {}
-            for system, why in self.skipped.items():
+            for system, why in skipped.items():
                 reasons.setdefault(why, []).append(system)
             listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in reasons.items())
             notes.append(f"Systems skipped: {listed}.")
         return notes
 
     def finding(self) -> str:
+        if self.position_bias and (gain := self.position_bias.finding()):
+            return gain if self.baseline == LOGGED else f"{self.leaderboard.finding()} {gain}"
         return self.leaderboard.finding() + later_crawl_caveat(self.study)
 
     @property
@@ -262,7 +282,7 @@ class Experiment(StudyResult):
 
     def paper_table(self, baseline: str | None = None) -> ResultSheet:
         """The table for a paper: the best in bold, marks of significance, and the test's name."""
-        leaderboard = Leaderboard(self.leaderboard.scored, baseline or self.baseline)
+        leaderboard = replace(self.leaderboard, baseline=baseline or self.baseline)
         return leaderboard.paper_table(self._title)
 
     def comparison(self, baseline: str | None = None, **how: Any) -> ResultSheet:
@@ -303,6 +323,7 @@ class Experiment(StudyResult):
         return [
             self.sheet(),
             *filter(None, [self.recalls]),
+            *([bias.gains] if (bias := self.position_bias) and bias.gains.rows else []),
             *map(self.view_sheet, self.views),
             *(part.sheet() for part in parts),
         ]
@@ -341,7 +362,8 @@ class Experiment(StudyResult):
         return record
 
     def _files(self, place: Destination) -> dict[Path, Writer]:
-        return table_files(self.study, self.tested, place) | run_files(self.runs, place.home)
+        runs = together(self.runs, {LOGGED: self.outside[LOGGED]} if self.study.curve else {})
+        return table_files(self.study, self.tested, place) | run_files(runs, place.home)
 
 
 def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setting) -> Experiment:
@@ -380,7 +402,7 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
     absent = (
         [] if named else [s for s in trainer.systems() if trainer.lacking(s, study.extractor.names)]
     )
-    skipped = dict.fromkeys(absent, "their features are absent")
+    skipped = dict.fromkeys(absent, _ABSENT)
     systems = [name for name in dict.fromkeys(named or trainer.systems()) if name not in skipped]
     validation = study.validation()
     results = validation.run([partial(trainer.fit, name) for name in systems])

@@ -33,6 +33,8 @@ class Leaderboard:
     baseline: str
     official: Collection[str] = ()
     """Runs that came with the data. They are tested too, but the finding is not about them."""
+    refusal: str = ""
+    """Why these scores cannot tell which system is better. With one, nothing is tested."""
 
     @property
     def measure(self) -> str:
@@ -40,7 +42,7 @@ class Leaderboard:
 
     @property
     def rivals(self) -> list[str]:
-        return [system for system in self.scored.systems if system != self.baseline]
+        return [s for s in self.scored.systems if s != self.baseline and not self.refusal]
 
     @property
     def best(self) -> str:
@@ -94,6 +96,8 @@ class Leaderboard:
 
     def finding(self) -> str:
         """The result in a sentence."""
+        if self.refusal:
+            return self.refusal
         ours, theirs = (self.scored.mean(s, self.measure) for s in (self.leader, self.baseline))
         name = mean_name(self.measure)
         opening, against = f"`{self.leader}` has {name} {ours:.4f}", f"`{self.baseline}`"

@@ -56,6 +56,8 @@ class LearningCurve(StudyResult):
         return [ResultSheet(title, rows, notes, {"95%": ".3f", "Δ": "+.4f", "p": ".3g"})]
 
     def finding(self) -> str:
+        if self.study.refusal:
+            return self.study.refusal
         sentences = []
         for system, points in self.frame.groupby("system", sort=False):
             fewest, half, whole = (points.iloc[at] for at in (0, -2, -1))

@@ -11,12 +11,15 @@ import pandas as pd
 from ltr.components.outside_runs import read_outside
 from ltr.core.errors import InputError, did_you_mean
 from ltr.data.dataset import Dataset
+from ltr.data.ids import is_in
 from ltr.data.layouts.trec_batch import LATER_CRAWL
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.study import Study
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.runs import run_name
 
+LOGGED = "logged"
+"""The order in which a log's venues were shown, as a run."""
 FEW_OFFICIAL = 5
 """So many official runs are all shown. Of more, only the best and the median are."""
 
@@ -65,6 +68,10 @@ def outside_runs(study: Study) -> tuple[dict[str, pd.DataFrame], str | None]:
     """The runs from elsewhere, under names that no system has, and the chosen baseline's name."""
     runs, baseline = dict(study.settings.runs), study.settings.baseline
     systems = study.trainer().systems()
+    if study.curve:
+        if LOGGED in runs or LOGGED in systems:
+            raise InputError(f"the name '{LOGGED}' is that of the order shown; choose another")
+        runs[LOGGED], baseline = _logged_run(study), baseline or LOGGED
     is_file = baseline and baseline not in runs and baseline not in systems
     if baseline and is_file:
         if not Path(baseline).is_file():
@@ -85,10 +92,21 @@ def outside_runs(study: Study) -> tuple[dict[str, pd.DataFrame], str | None]:
     return frames, names[baseline] if baseline and is_file else baseline
 
 
+def _logged_run(study: Study) -> pd.DataFrame:
+    """The tested lists of a log, in the order in which they were shown."""
+    qrels, requests = study.dataset.qrels, study.dataset.requests
+    assert qrels is not None
+    shown = qrels[is_in(qrels["query_id"], requests["query_id"][tested_in(study.folds())])]
+    return shown[["query_id", "doc_id"]].assign(score=-shown["position"].astype(float))
+
+
 def has_outside_runs(study: Study) -> bool:
     """Whether any run was made elsewhere: as a rival, the baseline, features or candidates."""
     settings = study.settings
-    names_a_file = settings.baseline and settings.baseline not in study.trainer().systems()
+    names_a_file = settings.baseline and settings.baseline not in (
+        *study.trainer().systems(),
+        LOGGED,
+    )
     runs = settings.runs, settings.features.runs, settings.candidates.runs
     return bool(any(runs) or names_a_file or study.loaded.official_runs)
 

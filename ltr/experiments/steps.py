@@ -8,18 +8,19 @@ import pandas as pd
 from ltr.candidates.settings import CandidateSettings
 from ltr.candidates.sourced_dataset import with_source_venues
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, check_new_folder, check_not_input, format_of
+from ltr.core.files import StrPath, check_new_folder, check_not_input, format_of, is_path
 from ltr.core.outputs import replacing
 from ltr.core.settings import Setting
-from ltr.core.tables.files import table_format, write_chunks
+from ltr.core.tables.files import TABLE_FORMATS, table_format, write_chunks
 from ltr.data.dataset import Dataset
+from ltr.data.declarations import combined
 from ltr.data.folders import write_dataset
 from ltr.data.layouts.letor import write_letor
 from ltr.data.sources.base import FileSource
 from ltr.data.sources.registry import SourceNames, open_sources
 from ltr.experiments.outside import coverage
 from ltr.experiments.settings import SystemLike, system_name
-from ltr.experiments.study import DatasetLike, mention, open_study
+from ltr.experiments.study import DatasetLike, Study, mention, open_study
 from ltr.model.files import load_model
 from ltr.model.model import Model
 from ltr.trec.runs import write_run
@@ -223,7 +224,7 @@ def rank(model: Model | StrPath, source: DatasetLike, **settings: Setting) -> pd
     --------
     >>> ltr.rank(ltr.train("demo", "linear"), "demo", depth=50)  # doctest: +SKIP
     """
-    saved, study = load_model(model), open_study(source, **settings)
+    saved, study = _opened(model, source, settings)
     ready, audience = study.to_rank(saved)
     run = pd.concat(ready.rank(audience, study.settings.depth), ignore_index=True)
     return run.astype({"query_id": str, "doc_id": str})
@@ -245,7 +246,17 @@ def write_ranking(
     --------
     >>> ltr.write_ranking("model.json", "demo", "mine.run")  # doctest: +SKIP
     """
-    saved, study = load_model(model), open_study(source, **settings)
+    saved, study = _opened(model, source, settings)
     study.protect(path, saved)
     ready, audience = study.to_rank(saved)
     write_run(path, ready.rank(audience, study.settings.depth), saved.system)
+
+
+def _opened(
+    model: Model | StrPath, source: DatasetLike, settings: dict[str, Setting]
+) -> tuple[Model, Study]:
+    """To a log's model, a lone table is lists to rank, laid out as that log was."""
+    saved = load_model(model)
+    if saved.own.headers and is_path(source) and format_of(str(source)) in (*TABLE_FORMATS, "xlsx"):
+        settings = settings | {"declare": combined("impressions.file=", settings.get("declare"))}
+    return saved, open_study(source, **settings)

@@ -23,8 +23,10 @@ from ltr.core.tables.results import ResultSheet
 from ltr.data.dataset import Dataset
 from ltr.data.declarations import combined
 from ltr.data.ids import is_in
+from ltr.data.layouts.search_log import is_log
 from ltr.data.loading import files_of, load_dataset, make_dataset
 from ltr.data.protocols.folds import Fold, tested_in
+from ltr.data.protocols.logged import Logged
 from ltr.data.protocols.protocol import Protocol
 from ltr.data.protocols.registry import PROTOCOLS, apply_protocol, choose_protocol
 from ltr.data.protocols.settings import SplitSettings
@@ -39,8 +41,10 @@ from ltr.experiments.experiment_file import read_experiment
 from ltr.experiments.settings import ExperimentSettings, Systems
 from ltr.features.chunks import feature_table, map_features
 from ltr.features.extraction import Extractor
+from ltr.features.own_fitting import fit_own_features
 from ltr.features.registry import group_features
 from ltr.features.table import FeatureTable
+from ltr.history.position_bias import PositionCurve
 from ltr.model.model import Model
 from ltr.model.settling import embedding_version, settled_candidates, settled_features
 from ltr.rankers.estimator import EstimatorRanker
@@ -50,11 +54,14 @@ from ltr.rankers.lambdamart import check_monotone
 from ltr.rankers.ranker import Ranker
 from ltr.rankers.systems import Trainer
 from ltr.trec.evaluation.beyond import VenueMeasures, family_of
+from ltr.trec.evaluation.measures import parse_measures
+from ltr.trec.evaluation.weighted import WeightedDcg
 
 log = logging.getLogger(__name__)
 
 MAX_PAIRS = 30_000_000
 """A study holds its features in memory. `rank` and `submit` stream them, and have no limit."""
+_LOG_DEPTH = 5
 _CHOICE_OF_QUESTIONS = {"validation", "test_file", "seed"}
 """The settings of a split that choose what is asked. They are no part of a model."""
 
@@ -125,7 +132,14 @@ class Study:
 
     @cached_property
     def _unfitted(self) -> tuple[Model, World]:
-        return self._settled(self._from_settings(), self.dataset)
+        data = self.dataset
+        own = fit_own_features(data, self.protocol.learns_from(data), self.settings.features)
+        return self._settled(replace(self._from_settings(), own=own), data)
+
+    @property
+    def curve(self) -> PositionCurve | None:
+        """The chance of being seen at each position, if the judgments are those of a log."""
+        return self.model.own.curve if isinstance(self.protocol, Logged) else None
 
     @property
     def model(self) -> Model:
@@ -177,7 +191,8 @@ class Study:
             recompute=[f for group in extractor.makers for f in extractor.features_of(group)],
             embeddings=embedding_version(model.features, ranker.features),
         )
-        model = replace(model, system=system, ranker=ranker, features=features)
+        own = replace(model.own.only(ranker.features), training=None)
+        model = replace(model, system=system, ranker=ranker, features=features, own=own)
         protocol = world.dataset.protocol
         if not protocol.predicts_visits:
             return model
@@ -193,7 +208,13 @@ class Study:
         has this study's generators and feature groups, and as yet no ranker of its own.
         """
         if saved is None:
-            model, world = self._settled(self._from_settings(), data, visitors)
+            model = self._from_settings()
+            if self.curve:
+                model = replace(model, own=self.model.own)
+            elif not visitors:
+                everything = np.ones(len(data.requests), bool)
+                model = replace(model, own=fit_own_features(data, everything, model.features))
+            model, world = self._settled(model, data, visitors)
             learned = self._with_components.learned if model.learns(world) else {}
             return replace(model, learned=learned), world
         if data is self.loaded and saved.protocol != "auto":
@@ -208,8 +229,18 @@ class Study:
         """A saved model with the requests that it is to rank: the dataset's own, or test requests.
 
         Those come from the model's protocol, with its settings, unless this study names another.
+        Of a log they are all that the model has not learned from.
         """
         study, chosen, loaded = self, self.settings, self.loaded
+        if loaded.impressions is not None and loaded.candidates is not None:
+            listed = is_in(loaded.requests["query_id"], loaded.candidates["query_id"])
+            new = listed & saved.own.new_requests(loaded)
+            requests = loaded.requests[new if new.any() else listed].reset_index(drop=True)
+            if len(requests) < listed.sum():
+                mention([f"Ranking the {len(requests):,} requests that were not learned from."])
+            data = replace(loaded, requests=requests)
+            model, world = self.model_for(data, saved)
+            return model, Audience(world, data)
         is_open = chosen.protocol == "auto" and not loaded.protocol.fixed_split
         agrees = self.protocol.name == saved.protocol or (is_open and saved.protocol != "auto")
         if agrees and not self.protocol.ranks_own_requests(loaded):
@@ -367,6 +398,8 @@ class Study:
         """Those of the requests that have a relevant candidate."""
         qrels, found = self.dataset.qrels, np.zeros(len(requests), bool)
         assert qrels is not None
+        if self.curve:  # that a list got no click is evidence too
+            return requests
         for row, answers in paired_rows(self.dataset, qrels[qrels["relevance"] != 0]).items():
             found[row] = requests[row] and among(answers, self.lists.of(row)).any()
         return found
@@ -409,7 +442,7 @@ class Study:
         check_monotone(self.settings.rankers.lambdamart, self.extractor.names)
 
     def _labelled(self, table: FeatureTable) -> LabelledFeatures:
-        labelled = LabelledFeatures.of(table, self.dataset, self.measures[0])
+        labelled = LabelledFeatures.of(table, self.dataset, self.measures[0], self.curve)
         return replace(labelled, relevance_level=self.settings.relevance_level)
 
     # For results
@@ -417,7 +450,10 @@ class Study:
     @property
     def groups(self) -> dict[str, list[str]]:
         features = self.settings.features
-        return group_features(self.extractor.names, features.plugins, features.runs)
+        own = self.extractor.own
+        names = (name for name in self.extractor.names if name not in own.meanings)
+        groups = group_features(names, features.plugins, features.runs)
+        return groups | {name: [*groups.get(name, ()), *each] for name, each in own.groups.items()}
 
     @property
     def measures(self) -> tuple[str, ...]:
@@ -425,7 +461,14 @@ class Study:
         chosen = self.settings.measures
         beyond = [name for name in chosen if family_of(name)]
         accuracy = [name for name in chosen if name not in beyond]
-        return (*(accuracy or self.protocol.usual_measures(self.dataset)), *beyond)
+        accuracy = accuracy or list(self.protocol.usual_measures(self.dataset))
+        if self.curve and self.curve.is_known:  # raw clicks reward the old order, and never lead
+            named = next(filter(WeightedDcg.named, accuracy), None)
+            lead = named or str(WeightedDcg(parse_measures(accuracy[0])[0].cutoff or _LOG_DEPTH))
+            accuracy = [*dict.fromkeys([lead, *accuracy])]
+        elif self.curve:
+            accuracy = [name for name in accuracy if not WeightedDcg.named(name)] or ["nDCG@5"]
+        return (*accuracy, *beyond)
 
     def recall(self) -> ResultSheet:
         """How many of the tested requests' relevant venues each generator finds, and all do."""
@@ -435,11 +478,29 @@ class Study:
         tested &= data.qrels["relevance"] >= (self.settings.relevance_level or 0)
         return self.lists.recalls(data.qrels[tested])
 
+    @property
+    def refusal(self) -> str:
+        """Why nothing can be claimed from this data, if that is so."""
+        if self.curve is None or self.curve.is_known:
+            return ""
+        scores = (
+            "The scores are of raw clicks, which reward the old order, so no system or feature is "
+            "claimed to be better than another."
+        )
+        if not self.settings.split.correct_position:
+            return f"Position is not allowed for, as was asked. {scores}"
+        return (
+            "In this log position bias cannot be told from quality: venues never change places, or "
+            f"too seldom, or there are too few clicks. {scores} Shuffle a few lists in a hundred, "
+            "and mark them in a column `shuffled`."
+        )
+
     def notes(self) -> list[str]:
         """What a reader of any result must know."""
         model = self._with_components
         notes = [*self.dataset.notes, *model.finder(self.world).notes()]
         notes += model.extractor(self.world).notes()
+        notes += filter(None, [self.refusal.replace("`", "")])
         if self.loaded.features is not None and self.dataset.features is None:
             notes.append("The features table is not used, as its requests have no judgments.")
         return notes
@@ -526,7 +587,8 @@ def mention(notes: Iterable[str]) -> None:
 
 def _load(settings: ExperimentSettings) -> Dataset:
     path = Path(settings.dataset)
-    if format_of(path) in (*TABLE_FORMATS, "xlsx") and path.is_file():
+    is_table = format_of(path) in (*TABLE_FORMATS, "xlsx") and path.is_file()
+    if is_table and "impressions" not in settings.declare and (settings.qrels or not is_log(path)):
         return make_dataset(
             path.name.split(".")[0], features=path, qrels=settings.qrels, declare=settings.declare
         )

@@ -71,7 +71,7 @@ class Repeats:
         judged = {system: np.concatenate([e.judged[system] for e in each]) for system in systems}
         pooled = Evaluation(list(people), scores, judged, each[0].judged_depth, people)
         baseline = self.first.baseline if self.first.baseline in systems else systems[0]
-        return Leaderboard(pooled, baseline, self.first.official)
+        return replace(self.first, scored=pooled, baseline=baseline)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

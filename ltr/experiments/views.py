@@ -8,7 +8,9 @@ import pandas as pd
 
 from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Ints
+from ltr.data.ids import is_in
 from ltr.experiments.study import Study
+from ltr.features.own_fitting import shuffled
 from ltr.history.histories import Histories
 from ltr.rankers.labelled import LabelledFeatures
 
@@ -25,6 +27,11 @@ class View:
 
 def views(study: Study, tested: LabelledFeatures) -> list[View]:
     """The views that the protocol allows, and into which some tested request falls."""
+    if tested.curve.is_known:
+        random = study.dataset.requests["query_id"][shuffled(study.dataset)]
+        qrels = tested.qrels[is_in(tested.qrels["query_id"], random)]
+        about = "the order shown was random, so even raw clicks favour no system but that order"
+        return [View("Shuffled lists", about, qrels)] * bool(len(qrels))
     if not tested.protocol.predicts_next_venue:
         return []
     data, table = study.dataset, tested.table

@@ -1,12 +1,12 @@
 """What a linear model and LambdaMART each make of the same features (PITT section 4.4.4)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.special import fdtrc
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
@@ -20,7 +20,7 @@ from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.result import StudyResult, listing
 from ltr.experiments.study import DatasetLike, Study
 from ltr.rankers.lambdamart import LambdaMartRanker
-from ltr.rankers.linear import Design, LinearRanker
+from ltr.rankers.linear import Design, LinearRanker, NormalEquations
 from ltr.rankers.settings import LinearSettings
 from ltr.trec.evaluation.significance import correct
 
@@ -31,6 +31,10 @@ EFFECTS = 6
 """The shapes of so many features' effects are drawn."""
 MAX_INFLATION = 10.0
 """A feature whose variance inflation factor is higher is called collinear."""
+_MOST_LOG_ROWS = 1_000_000
+"""Of a longer log, a sample of the lists gives the p values."""
+_FLAT = 1e-8
+"""A share of the largest variance that counts as none: a feature's categories add up to 1."""
 _MATTERS = 0.05
 """The share of a model's contributions from which a feature counts as used."""
 
@@ -96,7 +100,7 @@ class Weights(StudyResult):
 
     def finding(self) -> str:
         """What each learner relies on, and the strongest interactions."""
-        return f"{self.reliance()} {self.interactions.finding()}"
+        return self.study.refusal or f"{self.reliance()} {self.interactions.finding()}"
 
     def reliance(self) -> str:
         """The feature that each learner relies on most, and those on which they disagree."""
@@ -172,9 +176,13 @@ def compare_weights(
     gains = np.sum([ranker.gains() for ranker in trees], axis=0)
 
     data = study.judged.informative()
+    others = []
+    if study.curve:
+        data = data.take(np.cumsum(data.active) % (1 + len(data.table) // _MOST_LOG_ROWS) == 0)
+        others = [NormalEquations.of(replace(data, curve=c)) for c in study.curve.plausible()]
     design = Design(data)
     people = pd.factorize(data.requests["user_id"])[0][data.table.query]
-    p = p_values(design, people, study.settings.rankers.linear)
+    p = p_values(design, people, study.settings.rankers.linear, others)
     held = {name: HeldOut(experiment, name) for name in LEARNERS}
     frame = pd.DataFrame(
         {
@@ -182,17 +190,18 @@ def compare_weights(
             "spread": weights.std(axis=0, ddof=min(1, len(weights) - 1)),
             "p": p,
             "corrected_p": correct(p),
-            "own_p": correct(p_values(design, people, LinearSettings(strength=0))),
+            "own_p": correct(p_values(design, people, LinearSettings(strength=0), others)),
             "linear_share": held["linear"].shares(),
             "linear_drop": held["linear"].drops(shuffles),
             "gain": gains / gains.sum(),
             "shap": held["lambdamart"].shares(),
             "direction": held["lambdamart"].directions(),
             "lambdamart_drop": held["lambdamart"].drops(shuffles),
-            "collinear": collinear_partners(design, names),
+            "collinear": collinear_partners(design, names, data.table.categorical),
         },
         pd.Index(names, name="feature"),
     )
+    frame.loc[list(data.table.categories.keys() & {*names}), "direction"] = np.nan
     frame["disagreement"] = [
         _disagreement(*row)
         for row in frame[["linear_share", "shap", "weight", "direction"]].to_numpy()
@@ -235,35 +244,54 @@ def save_weights(
     return Weights.run_and_save(compare_weights, source, out, keywords, figures=figures)
 
 
-def p_values(design: Design, people: Ints, settings: LinearSettings) -> Floats:
-    """Two-sided p of each ridge weight, by the sandwich estimator clustered by person.
+def p_values(
+    design: Design, people: Ints, settings: LinearSettings, others: Sequence[NormalEquations] = ()
+) -> Floats:
+    """Two-sided p of each feature's ridge weight, by the sandwich estimator clustered by person.
+
+    The weights of a feature's categories get one Wald test. `others` are the equations under the
+    other plausible curves of a log, by which the weights are uncertain too.
 
     NaN for a feature that never varies, and where there is only one person. Without a penalty,
     also for one that is an exact combination of others, since its weight could be anything.
     """
-    bread = design.equations.inverse(settings)
-    weights = bread @ design.equations.xy
+    equations = design.equations
+    bread = equations.inverse(settings)
+    weights = bread @ equations.xy
     residuals = design.y - design.x @ weights
     scores = pd.DataFrame(design.x * residuals[:, None]).groupby(people).sum().to_numpy()
-    clusters = len(scores)
-    identified = np.diag(bread @ design.equations.xx) > 1 - 1e-4
-    defined = design.equations.varies & (identified | (settings.strength > 0))
+    clusters, p = len(scores), np.full(equations.sources.max() + 1, np.nan)
+    if clusters < 2:
+        return p
     influence = (scores - scores.mean(axis=0)) @ bread
-    with np.errstate(divide="ignore", invalid="ignore"):
-        errors = np.sqrt(np.sum(influence**2, axis=0) * clusters / (clusters - 1))
-        return np.where(defined, 2 * stdtr(clusters - 1, -np.abs(weights / errors)), np.nan)
+    covariance = influence.T @ influence * clusters / (clusters - 1)
+    for other in others:
+        shift = other.inverse(settings) @ other.xy * equations.scales / other.scales - weights
+        covariance += np.outer(shift, shift)
+    identified = np.diag(bread @ equations.xx) > 1 - 1e-4
+    for feature in range(len(p)):
+        at = np.flatnonzero((equations.sources == feature) & equations.varies)
+        if len(at) > 1 or (len(at) and (settings.strength > 0 or identified[at].all())):
+            own = covariance[np.ix_(at, at)]
+            rank = np.linalg.matrix_rank(own, hermitian=True, rtol=_FLAT)
+            wald = weights[at] @ np.linalg.pinv(own, _FLAT, hermitian=True) @ weights[at]
+            p[feature] = fdtrc(rank, clusters - 1, wald / rank) if rank else 0
+    return p
 
 
-def collinear_partners(design: Design, names: Sequence[str]) -> list[str]:
-    """For each collinear feature, the one that best stands in for it; for the others, ""."""
-    correlations = design.equations.xx / len(design.x)
-    precision = np.linalg.inv(correlations + np.diag(np.where(design.equations.varies, 1e-6, 1)))
-    inflation = np.diag(precision)
-    closeness = np.abs(precision - np.diag(inflation))
-    return [
-        names[partner] if factor > MAX_INFLATION else ""
-        for partner, factor in zip(closeness.argmax(axis=1), inflation, strict=True)
-    ]
+def collinear_partners(
+    design: Design, names: Sequence[str], categorical: Sequence[int]
+) -> list[str]:
+    """For each collinear number, the one that best stands in for it; for the others, ""."""
+    equations, partners = design.equations, [""] * len(names)
+    numbers = ~np.isin(equations.sources, categorical)
+    correlations, sources = equations.xx[np.ix_(numbers, numbers)], equations.sources[numbers]
+    ridge = np.diag(np.where(equations.varies[numbers], 1e-6, 1))
+    precision = np.linalg.inv(correlations / len(design.x) + ridge)
+    closeness = np.abs(precision - np.diag(np.diag(precision)))
+    for at in np.flatnonzero(np.diag(precision) > MAX_INFLATION):
+        partners[sources[at]] = names[sources[closeness[at].argmax()]]
+    return partners
 
 
 def _disagreement(linear: float, trees: float, weight: float, direction: float) -> str:

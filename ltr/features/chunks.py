@@ -61,7 +61,9 @@ def feature_table(
             doc[rows] = part.doc
             for name, column in zip(part.names, part.values.T, strict=True):
                 values[:, names.index(name)][rows] = column
-    return FeatureTable(part.query_ids, part.doc_ids, query, doc, names, values)
+    return FeatureTable(
+        part.query_ids, part.doc_ids, query, doc, names, values, categories=extractor.own.categories
+    )
 
 
 def _parts(extractor: Extractor, lists: CandidateLists, is_large: bool) -> Iterator[FeatureTable]:

@@ -15,36 +15,50 @@ from ltr.core.arrays import Floats, Hashes, Ints, positions_by
 from ltr.core.errors import InputError, choose
 from ltr.core.once import Once
 from ltr.features.group import Extract, FeatureGroup, Pairs
+from ltr.features.own import NO_OWN_FEATURES, OwnFeatures
 from ltr.features.registry import group_features, known_groups
 from ltr.features.settings import FeatureSettings
 from ltr.features.table import FeatureTable
 
 
 class Extractor(Stage[FeatureGroup, Extract]):
-    """The feature groups of one collection, ready for any requests."""
+    """The feature groups of one collection, ready for any requests.
 
-    def __init__(self, world: World, settings: FeatureSettings) -> None:
+    Beside the groups, there are the columns of a ready-made features table, and the `own` features.
+    """
+
+    def __init__(
+        self, world: World, settings: FeatureSettings, own: OwnFeatures = NO_OWN_FEATURES
+    ) -> None:
         self.settings, table = settings, world.dataset.features
         known = known_groups(settings.plugins, settings.runs)
+        # A log's own `price` or `rating` stands in for ltr's group of it.
+        known = {n: k for n, k in known.items() if own.meanings.keys().isdisjoint(k.model.features)}
 
         def lack_of(name: str) -> str | None:
             maker = known[name]
             asked = name in settings.groups or {*maker.model.features} & {*settings.recompute}
             return maker.lacks(world) or (None if asked else maker.model.lacks_by_default(world))
 
-        given = [] if table is None else list(table.columns[2:])
+        given = [] if table is None else [n for n in table.columns[2:] if n not in own.meanings]
         made = {f for n, k in known.items() if given and not lack_of(n) for f in k.model.features}
         given = [name for name in given if name not in made or name not in settings.recompute]
         self.replaced = [name for name in given if name in made]
         """Our features in whose place the dataset has its own of the same name."""
         ready = group_features(given, settings.plugins)
         for name in settings.groups:
-            choose({**known, **ready}, name, "feature group")
+            choose({**known, **ready, **own.groups}, name, "feature group")
         # LETOR files have nothing from which to make features, and that needs no mention.
-        chosen = settings.groups or [*ready, *(known if made or not given else ())]
+        usual = [name for name in known if not (own.rates and lack_of(name))]  # nor have logs
+        chosen = settings.groups or [*ready, *own.groups, *(usual if made or not given else ())]
+        self.own = own.only({name for group in chosen for name in own.groups.get(group, ())})
         chosen = [*chosen, *(f"{name}-run" for name in settings.runs)]
         lacks = {name: lack_of(name) for name in known if name in chosen}
-        self.skipped = {name: lack for name, lack in lacks.items() if lack and name not in ready}
+        self.skipped = {
+            name: lack
+            for name, lack in lacks.items()
+            if lack and name not in {**ready, **own.groups}
+        }
         """The groups that the data does not allow, and what each lacks."""
         needed = (n for n in lacks if not lacks[n] and {*known[n].model.features} - {*given})
         super().__init__(world, settings, {name: known[name] for name in needed})
@@ -53,7 +67,8 @@ class Extractor(Stage[FeatureGroup, Extract]):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (*(name for group in self.makers for name in self.features_of(group)), *self._given)
+        made = (name for group in self.makers for name in self.features_of(group))
+        return (*made, *self._given, *self.own.meanings)
 
     @property
     def learned_names(self) -> set[str]:
@@ -74,18 +89,20 @@ class Extractor(Stage[FeatureGroup, Extract]):
         for group, maker in self.makers.items():
             unsaid = (maker.model.__doc__ or f"from the group {group}").splitlines()[0]
             found |= {f: maker.model.meanings.get(f, unsaid) for f in self.features_of(group)}
-        return found
+        return found | self.own.meanings
 
     def only(self, features: Collection[str]) -> Self:
         """With just the groups that give these features, so that the others cost nothing."""
         part, wanted = copy.copy(self), set(features)
         part.makers = {n: m for n, m in self.makers.items() if wanted & {*self.features_of(n)}}
         part._given = tuple(name for name in self._given if name in wanted)
+        part.own = self.own.only(wanted)
         return part
 
     def each_group(self) -> Iterator[Self]:
         """Each group by itself, the last first. Its work on the venues goes when it does."""
-        for features in (*map(self.features_of, reversed(self.makers)), self._given):
+        others = (*self._given, *self.own.meanings)
+        for features in (*map(self.features_of, reversed(self.makers)), others):
             part = self.only(features)
             part._made = Once()
             yield part
@@ -93,6 +110,8 @@ class Extractor(Stage[FeatureGroup, Extract]):
     def require(self, features: Sequence[str]) -> None:
         """Refuse a model that needs features which this data cannot give."""
         plugins = self.settings.plugins
+        if not self.world.visitors:  # what a visitor does not bring is unknown
+            self.own.require(self.world.dataset)
         if lacking := group_features((n for n in features if n not in self.names), plugins):
             causes = "; ".join(
                 f"{', '.join(names)} (no {self.skipped.get(group, 'such column or plugin')})"
@@ -114,7 +133,9 @@ class Extractor(Stage[FeatureGroup, Extract]):
 
     def notes(self) -> list[str]:
         """What a reader of any result must know about the features."""
-        notes = super().notes()
+        notes = [*super().notes(), *self.own.notes]
+        if columns := [column.name for column in self.own.columns]:
+            notes.append(f"Own columns that are features: {', '.join(columns)}.")
         if self.skipped:
             notes.append(f"Feature groups skipped: {self._lacks()}.")
         if self.replaced:
@@ -132,7 +153,10 @@ class Extractor(Stage[FeatureGroup, Extract]):
         query_ids = pd.Index(audience.requests["query_id"])
         if given := self._given:
             steps.append((given, _look_up(audience.dataset.features, given, query_ids, self.world)))
-        return Extraction(query_ids, self.world.venue_ids, audience.person, self.names, steps)
+        if self.own.meanings:
+            steps.append((tuple(self.own.meanings), self.own.prepare(audience)))
+        ids = query_ids, self.world.venue_ids
+        return Extraction(*ids, audience.person, self.names, steps, self.own.categories)
 
     def _checked(self, name: str, function: Extract) -> Extract:
         def checked(pairs: Pairs) -> dict[str, Floats]:
@@ -172,6 +196,7 @@ class Extraction:
     person: Ints
     names: tuple[str, ...]
     steps: Sequence[tuple[tuple[str, ...], Extract]]
+    categories: Mapping[str, Sequence[str]]
     _hashed: dict[tuple[str, int], Hashes] = field(default_factory=dict)
 
     def __call__(self, request: Ints, venue: Ints) -> FeatureTable:
@@ -186,7 +211,7 @@ class Extraction:
         if (infinite := np.isinf(values).any(axis=0)).any():
             raise InputError(f"the feature {self.names[infinite.argmax()]} goes beyond ±3e38")
         ids = self.query_ids, self.doc_ids
-        return FeatureTable(*ids, request, venue, self.names, values, self._hashed)
+        return FeatureTable(*ids, request, venue, self.names, values, self._hashed, self.categories)
 
 
 def _look_up(

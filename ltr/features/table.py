@@ -1,6 +1,6 @@
 """Feature values for request × venue pairs, as the arrays that rankers work on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids, hash_pairs
+
+MOST_INDICATORS = 32
+"""Of one feature. Its rarer categories count alike, except to trees."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,8 @@ class FeatureTable:
     """Rows × features. Each feature's values lie together, since most work goes by feature."""
     _hashed: dict[tuple[str, int], Hashes] = field(default_factory=dict, repr=False)
     """Shared with every part of this table, as a study fits hundreds of them."""
+    categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The labels of the features whose values are codes 0, 1, 2, …, the commonest label first."""
 
     @classmethod
     def joined(cls, parts: Sequence["FeatureTable"]) -> "FeatureTable":
@@ -71,6 +76,34 @@ class FeatureTable:
         return replace(
             self, names=tuple(names), values=self.values.T[[position[n] for n in names]].T
         )
+
+    @property
+    def categorical(self) -> list[int]:
+        """The positions in `names` of the features that hold codes of categories."""
+        return [at for at, name in enumerate(self.names) if name in self.categories]
+
+    def indicators(self) -> list[tuple[int, int]]:
+        """The feature and code of each category that gets a 0-or-1 column in a one-hot encoding."""
+        counts = {at: len(self.categories[self.names[at]]) for at in self.categorical}
+        return [(at, code) for at in counts for code in range(min(counts[at], MOST_INDICATORS))]
+
+    def one_hot(self) -> tuple["FeatureTable", Ints]:
+        """This table for a learner that takes only numbers, and the feature behind each column.
+
+        The numbers come first. Then a column such as `cuisine=thai` stands for each common
+        category.
+        """
+        numbers = [at for at, name in enumerate(self.names) if name not in self.categories]
+        if not (levels := self.indicators()):
+            return self, np.array(numbers, int)
+        names = [self.names[at] for at in numbers]
+        names += [
+            f"{self.names[at]}={self.categories[self.names[at]][code]}" for at, code in levels
+        ]
+        sources, codes = np.array(levels).T
+        values = np.vstack([self.values.T[numbers], self.values.T[sources] == codes[:, None]]).T
+        table = replace(self, names=tuple(names), values=values, categories={})
+        return table, np.r_[numbers, sources].astype(int)
 
     def column(self, name: str) -> Floats:
         table = self if name in self.names else self.select([name])  # which says what is lacking

@@ -1,7 +1,8 @@
 """A model's file: versioned JSON, whose opening never runs code.
 
-Format 3 has the candidate settings, the protocol and `variety`. Format 2 names only the generators
-that the user chose. Format 1 has nothing `learned`, and its features saw whole histories.
+Format 3 has the candidate settings, the protocol, `variety` and the `own` features. Format 2 names
+only the generators that the user chose. Format 1 has nothing `learned`, and its features saw whole
+histories.
 """
 
 import json
@@ -16,6 +17,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path, write_text
 from ltr.core.jsonfiles import read_json
 from ltr.data.protocols.settings import ProtocolName, SplitSettings
+from ltr.features.own import OwnFeatures, SavedOwnFeatures
 from ltr.features.settings import FeatureSettings
 from ltr.model.model import Model
 from ltr.rankers import systems  # noqa: F401  (it brings every kind of ranker)
@@ -44,6 +46,7 @@ def write_model(path: StrPath, model: Model) -> None:
             stage: {name: to_json(state, name) for name, state in states.items()}
             for stage, states in model.learned.items()
         },
+        "own": model.own.saved().model_dump(mode="json", exclude_defaults=True),
         "ranker": dump_ranker(model.ranker),
     }
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
@@ -105,6 +108,7 @@ def load_model(path: StrPath | Model) -> Model:
             SplitSettings(**content["split"]),
             variety,
             Path(path),
+            OwnFeatures(**dict(SavedOwnFeatures.model_validate(content.get("own", {})))),
         )
     except ValidationError as error:
         first = error.errors()[0]

@@ -22,6 +22,7 @@ from ltr.data.dataset import Dataset
 from ltr.data.protocols.settings import SplitSettings
 from ltr.features.chunks import map_features
 from ltr.features.extraction import Extractor
+from ltr.features.own import NO_OWN_FEATURES, OwnFeatures
 from ltr.features.settings import FeatureSettings
 from ltr.features.table import FeatureTable
 from ltr.model.finishing import LIST_LENGTH, Lists, is_personal, varied
@@ -64,6 +65,8 @@ class Model:
     """Whether its lists are varied. None leaves that to the job."""
     file: Path | None = field(default=None, compare=False)
     """Where it was loaded from."""
+    own: OwnFeatures = NO_OWN_FEATURES
+    """What was learned of the user's own columns and, from a log, the rates of clicks."""
 
     def __repr__(self) -> str:
         return f"<Model {self.system} of {self.trained_on}: {len(self.ranker.features)} features>"
@@ -81,7 +84,8 @@ class Model:
 
     def extractor(self, world: World) -> Extractor:
         """All the feature groups that its settings and the data allow, likewise."""
-        return world.shared(Extractor, self.features).knowing(self.learned.get("features", {}))
+        extractor = world.shared(Extractor, self.features, self.own)
+        return extractor.knowing(self.learned.get("features", {}))
 
     def learns(self, world: World) -> bool:
         """Whether a generator or a feature group learns from judgments."""

@@ -2,10 +2,15 @@
 
 A scikit-learn regressor or classifier learns grades from an array. Any other gets a frame, with the
 features' names as columns and `query_id, doc_id` as index, and `group` or `qid` if it takes one.
+
+Categories come as 0-or-1 columns, except to LightGBM's ranker, which takes their codes. Of a log's
+venues without a click, a ranker gets only a sample of those that were probably seen, so that it can
+take its rows for judgments.
 """
 
 import copy
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +22,7 @@ from ltr.components.state import State, from_json, learned_by, restore, to_json
 from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
 from ltr.features.table import FeatureTable
+from ltr.rankers.click_model import as_judgments
 from ltr.rankers.formulas import filled
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import LambdaMartRanker
@@ -83,7 +89,7 @@ def fit_estimator(
     data: LabelledFeatures, plugin: Any, parameters: Mapping[str, Any], seed: int
 ) -> Ranker:
     """`plugin` is an estimator, a class or function that makes one, or the name of any of these."""
-    label = label_of(plugin)
+    label, data = label_of(plugin), as_judgments(data, seed)
     with blamed(label):
         estimator = _unfitted(plugin, parameters, seed)
         if getattr(estimator, "judged_only", False):
@@ -100,7 +106,10 @@ def fit_estimator(
 
         learned: State = {}
         if library == "lightgbm" and groups:
-            fit()
+            codes = (
+                {"categorical_feature": data.table.categorical} if data.table.categorical else {}
+            )
+            estimator.fit(_frame(estimator, data.table), grades, **groups, **codes)
             return LambdaMartRanker(data.table.names, estimator.booster_.model_to_string())
         if library == "xgboost":
             fit()
@@ -153,17 +162,21 @@ def _groups(method: Callable[..., Any], table: FeatureTable) -> dict[str, Any]:
 
 def _values(estimator: Any, table: FeatureTable) -> Floats | pd.DataFrame:
     """Unknown values are at their request's mean, unless the ranker `takes_unknown` ones."""
+    table = table.one_hot()[0]
     if hasattr(estimator, "get_params") and not _groups(estimator.fit, table):
         return table.values.copy() if getattr(estimator, "takes_unknown", False) else filled(table)
-    takes_unknown = getattr(
-        estimator, "takes_unknown", _library(estimator) in ("lightgbm", "xgboost")
-    )
+    return _frame(estimator, table)
+
+
+def _frame(estimator: object, table: FeatureTable) -> pd.DataFrame:
+    boosts, names = _library(estimator) in ("lightgbm", "xgboost"), list(table.names)
+    if boosts:  # they refuse some signs in a name
+        names = [re.sub(r'[][{}<,:"]', lambda sign: f"%{ord(sign[0]):X}", name) for name in names]
+    takes_unknown = getattr(estimator, "takes_unknown", boosts)
     index = pd.MultiIndex(
         [table.query_ids, table.doc_ids],
         [table.query, table.doc],
         names=["query_id", "doc_id"],
         verify_integrity=False,
     )
-    return pd.DataFrame(
-        table.values if takes_unknown else filled(table), index, list(table.names), copy=True
-    )
+    return pd.DataFrame(table.values if takes_unknown else filled(table), index, names, copy=True)

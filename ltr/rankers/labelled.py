@@ -1,23 +1,25 @@
 """Features with their judgments: what a ranker learns from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Bools, Floats, as_slice
+from ltr.core.arrays import Bools, Floats, Ints, as_slice
 from ltr.core.errors import InputError
 from ltr.core.once import Once
 from ltr.core.ordering import DEPTH
 from ltr.data.dataset import Dataset
-from ltr.data.ids import is_in
+from ltr.data.ids import PairRows, is_in, rows_of
 from ltr.data.protocols.folds import Fold
 from ltr.data.protocols.protocol import Protocol
 from ltr.features.table import FeatureTable
+from ltr.history.position_bias import PositionCurve
 from ltr.rankers.ranker import ranked_rows
 from ltr.trec.evaluation.scoring import Evaluator
+from ltr.trec.evaluation.weighted import SEEN
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,29 +36,49 @@ class LabelledFeatures:
     measure: str
     """The one that searches maximise and studies report."""
     relevance_level: float | None = None
+    position: Ints | None = None
+    """In a log, where each row was shown."""
+    curve: PositionCurve = field(default_factory=PositionCurve.unknown)
 
     @classmethod
-    def of(cls, table: FeatureTable, dataset: Dataset, measure: str) -> "LabelledFeatures":
+    def of(
+        cls, table: FeatureTable, dataset: Dataset, measure: str, curve: PositionCurve | None = None
+    ) -> "LabelledFeatures":
+        """A table with a dataset's judgments. `curve` is for those of a log."""
         qrels: pd.DataFrame = dataset.qrels
-        query = table.query_ids.get_indexer(qrels["query_id"])
-        active = np.isin(np.arange(len(table.query_ids)), query)
-        return cls(
-            table,
-            np.nan_to_num(_grades(table, qrels)),
-            dataset.requests,
-            qrels,
-            active,
-            dataset.protocol,
-            measure,
-        )
+        judged = rows_of(qrels["query_id"], table.query_ids)
+        active = np.bincount(judged + 1, minlength=len(table.query_ids) + 1)[1:] > 0
+        rows = _judgments(table, qrels)
+        relevance = np.where(rows < 0, 0, qrels["relevance"].to_numpy(float)[rows])
+        data = cls(table, relevance, dataset.requests, qrels, active, dataset.protocol, measure)
+        if curve is None:
+            return data
+        if (rows < 0).any():
+            raise InputError(
+                "a log tells only of the venues that were shown, so they are the candidates; "
+                "name no generator"
+            )
+        position = qrels["position"].to_numpy()
+        qrels = qrels.assign(**{SEEN: curve.seen(position)})
+        return replace(data, qrels=qrels, position=position[rows], curve=curve)
 
     def take(self, requests: Bools) -> "LabelledFeatures":
         """Only these requests, if they are judged. The judgments of all others are gone."""
         active = self.active & requests
         rows = as_slice(active[self.table.query])
         qrels = self.qrels[is_in(self.qrels["query_id"], self.table.query_ids[active])]
+        return replace(self.rows(rows), qrels=qrels, active=active)
+
+    def rows(self, rows: Bools | Ints | slice) -> "LabelledFeatures":
+        """Only these candidates."""
+        position = None if self.position is None else self.position[rows]
         table, relevance = self.table.take(rows), self.relevance[rows]
-        return replace(self, table=table, relevance=relevance, qrels=qrels, active=active)
+        return replace(self, table=table, relevance=relevance, position=position)
+
+    @property
+    def seen(self) -> Floats:
+        """Each row's chance of having been seen. Outside a log it is 1."""
+        return np.ones(len(self.table)) if self.position is None else self.curve.seen(self.position)
 
     def select(self, names: Sequence[str]) -> "LabelledFeatures":
         part = replace(self, table=self.table.select(names))
@@ -71,8 +93,7 @@ class LabelledFeatures:
 
     def judged_only(self) -> "LabelledFeatures":
         """Without the candidates that have no judgment, which otherwise count as not relevant."""
-        rows = ~np.isnan(_grades(self.table, self.qrels))
-        return replace(self, table=self.table.take(rows), relevance=self.relevance[rows])
+        return self.rows(_judgments(self.table, self.qrels) >= 0)
 
     @cached_property
     def once(self) -> Once:
@@ -80,12 +101,16 @@ class LabelledFeatures:
         return Once()
 
     def informative(self) -> "LabelledFeatures":
-        """Without the requests whose candidates all have one grade, which teach no order."""
+        """Without the requests whose candidates all have one grade, which teach no order.
+
+        A log keeps them all: that nobody clicked is evidence too.
+        """
         whole = self.whole
         part = whole.once("informative", whole._teaching)
         return part.select(self.table.names) if part else self
 
-    def _teaching(self) -> "LabelledFeatures | None":
+    def contrasting(self) -> Bools:
+        """The requests whose candidates differ in grade. Data without any is refused."""
         query = self.table.query
         differs = (query[1:] == query[:-1]) & (self.relevance[1:] != self.relevance[:-1])
         if not differs.any():
@@ -93,8 +118,12 @@ class LabelledFeatures:
                 "nothing can be learned: within each training request, every candidate has the "
                 "same grade; judge both good and bad suggestions, or widen the candidates"
             )
-        teaching = np.bincount(query[1:][differs], minlength=len(self.active)) > 0
-        return None if (teaching == self.active).all() else self.take(teaching)
+        return np.bincount(query[1:][differs], minlength=len(self.active)) > 0
+
+    def _teaching(self) -> "LabelledFeatures | None":
+        teaching = self.contrasting()
+        is_whole = self.position is not None or (teaching == self.active).all()
+        return None if is_whole else self.take(teaching)
 
     @cached_property
     def people(self) -> dict[str, str]:
@@ -120,10 +149,6 @@ class LabelledFeatures:
         return self.protocol.inner_folds(self.requests, self.active, count, seed)
 
 
-def _grades(table: FeatureTable, qrels: pd.DataFrame) -> Floats:
-    """Each row's judgment, or NaN."""
-    query = table.query_ids.get_indexer(qrels["query_id"])
-    doc = table.doc_ids.get_indexer(qrels["doc_id"])
-    known, width = (query >= 0) & (doc >= 0), len(table.doc_ids)
-    labels = pd.Series(qrels["relevance"].to_numpy(float)[known], (query * width + doc)[known])
-    return np.asarray(labels.reindex(table.query.astype(np.int64) * width + table.doc))
+def _judgments(table: FeatureTable, qrels: pd.DataFrame) -> Ints:
+    """Each row's place among the judgments, or -1."""
+    return PairRows(qrels, table.query_ids, table.doc_ids).of(table.query, table.doc)

@@ -4,9 +4,10 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from pydantic import JsonValue
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.cache import Arrays, cached_arrays, fingerprint
@@ -19,6 +20,9 @@ from ltr.rankers.sampling import thinned
 from ltr.rankers.settings import LambdaMartSettings
 from ltr.rankers.trees import Trees, is_plain_sum
 from ltr.trec.grades import gain_levels
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
 
 FEW_REQUESTS, FEW_ROWS = 1000, 50_000
 _MANY_SPLITS = 100
@@ -127,28 +131,46 @@ def fit_lambdamart(
     table, (levels, gains) = data.table.take(rows), gain_levels(data.relevance[rows])
     if len(gains) < 2:
         raise InputError("lambdamart needs a grade above 0 among the training candidates")
+    sizes = table.sizes()
+    chosen = {"seed": seed, "label_gain": gains} | parameters(len(sizes), len(table), settings)
+    chosen |= users_parameters(table, settings)
+
+    def train() -> "Booster":
+        examples = lightgbm.Dataset(
+            table.values, levels, group=sizes, categorical_feature=table.categorical
+        )
+        return lightgbm.train(chosen, examples, keep_training_booster=True)
+
+    return boosted(table, train, chosen, levels)
+
+
+def users_parameters(table: FeatureTable, settings: LambdaMartSettings) -> dict[str, JsonValue]:
+    """The settings `lightgbm` and `monotone`, checked, as LightGBM's parameters for this table."""
     for name in settings.lightgbm:
         if name not in _parameter_names():
             close = difflib.get_close_matches(name, _parameter_names(), n=1, cutoff=0.8)
             hint = f"did you mean '{close[0]}'?" if close else "aliases are not taken"
             raise InputError(f"lambdamart.lightgbm cannot take '{name}'; {hint}")
-    sizes = table.sizes()
-    chosen = {"seed": seed, "label_gain": gains} | parameters(len(sizes), len(table), settings)
-    if any(directions := [settings.monotone.get(name, 0) for name in table.names]):
-        chosen["monotone_constraints"] = directions
+    ordered = {name: way for name, way in settings.monotone.items() if name not in table.categories}
+    directions: list[JsonValue] = [ordered.get(name, 0) for name in table.names]
+    return settings.lightgbm | ({"monotone_constraints": directions} if any(directions) else {})
 
-    def train() -> Arrays:
+
+def boosted(table: FeatureTable, train: Callable[[], "Booster"], *key: object) -> LambdaMartRanker:
+    """The trees that `train` gives, or gave before on this table. `key` is all else it uses."""
+    import lightgbm
+
+    def text() -> Arrays:
         try:
-            examples = lightgbm.Dataset(table.values, levels, group=sizes)
-            booster = lightgbm.train(chosen, examples, keep_training_booster=True)
+            booster = train()
         except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
             raise InputError(f"LightGBM cannot train: {str(error).strip()}") from None
         if not booster.feature_importance().any():
             raise ConstantModelError
         return {"trees": np.frombuffer(booster.model_to_string().encode(), np.uint8)}
 
-    stored = cached_arrays(fingerprint("lambdamart", chosen, table.values.T, levels, sizes), train)
-    return LambdaMartRanker(table.names, stored["trees"].tobytes().decode())
+    digest = fingerprint("lambdamart", table.values.T, table.sizes(), table.categorical, *key)
+    return LambdaMartRanker(table.names, cached_arrays(digest, text)["trees"].tobytes().decode())
 
 
 @cache

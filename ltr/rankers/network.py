@@ -3,20 +3,22 @@
 It is written in NumPy, as no light library has this loss, and its weights must save as JSON.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat
 
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Floats, Ints
 from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError
 from ltr.core.parallel import one_blas_thread, parallel_map
 from ltr.features.table import FeatureTable
+from ltr.rankers.click_model import ClickModel
 from ltr.rankers.labelled import LabelledFeatures
+from ltr.rankers.linear import INDICATOR_SCALE, usual_range
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.sampling import thinned
 from ltr.rankers.settings import NetworkSettings
@@ -26,12 +28,16 @@ _SHARE_FLOOR, _LARGEST_SHARE, _CLIP = 0.002, 1.5, 6
 _ROWS_AT_ONCE = 2048
 _WARM_UP_STEPS, _LEAST_STEPS = 30, 100
 
+Errors = Callable[[Floats, Ints, Ints], Floats]
+"""The loss's gradient, from the scores of some lists, their rows and their sizes."""
+
 
 class NetworkRanker(Ranker):
     """Rectified layers over standardised inputs.
 
     The inputs are the features, then the logarithms of those that are `shares`, then a flag for
-    each of those that may be `unknown`. Each layer's last row is its bias.
+    each of those that may be `unknown`, then one for each feature and code in `indicators`. Each
+    layer's last row is its bias.
     """
 
     kind = "network"
@@ -44,9 +50,12 @@ class NetworkRanker(Ranker):
         means: Sequence[float],
         scales: Sequence[PositiveFloat],
         layers: Sequence[Sequence[Sequence[float]]],
+        indicators: Sequence[tuple[NonNegativeInt, NonNegativeInt]] = (),
     ) -> None:
         self.features, self.shares, self.unknown = tuple(features), list(shares), list(unknown)
-        self._sources = np.arange(len(features))[[*range(len(features)), *shares, *unknown]]
+        self.indicators = list(indicators)
+        sources = [*range(len(features)), *shares, *unknown, *(at for at, _ in indicators)]
+        self._sources = np.arange(len(features))[sources]
         self.means, self.scales = np.array([means, scales], np.float32).reshape(
             2, len(self._sources)
         )
@@ -56,7 +65,8 @@ class NetworkRanker(Ranker):
             raise ValueError("its layers do not fit together")
 
     def inputs(self, values: Floats) -> Floats:
-        standard = (_expanded(values, self.shares, self.unknown) - self.means) / self.scales
+        expanded = _expanded(values, self.shares, self.unknown, self.indicators)
+        standard = (expanded - self.means) / self.scales
         standard[np.isnan(standard)] = 0
         return np.asarray(standard.clip(-_CLIP, _CLIP, out=standard))
 
@@ -85,53 +95,105 @@ class NetworkRanker(Ranker):
     def state(self) -> dict[str, Any]:
         columns = {"features": self.features, "shares": self.shares, "unknown": self.unknown}
         scaling = {"means": self.means.tolist(), "scales": self.scales.tolist()}
-        return columns | scaling | {"layers": [layer.tolist() for layer in self.layers]}
+        layers = [layer.tolist() for layer in self.layers]
+        return columns | scaling | {"layers": layers, "indicators": self.indicators}
 
 
 def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) -> NetworkRanker:
-    """Several networks from different starts, joined into one that gives their mean."""
-    data, chances = thinned(data, seed, keep_relevant=True)
-    table, (levels, gains) = data.table, gain_levels(data.relevance)
-    if len(gains) < 2:
-        raise InputError("network needs a grade above 0 among the training candidates")
+    """Several networks from different starts, joined into one that gives their mean.
+
+    On a log they maximise the likelihood of its clicks, which allows for position.
+    """
+    if data.position is None:
+        table, errors, key = _listwise_task(data, seed)
+    else:
+        table, errors, key = _click_task(data, seed)
     sample = np.ma.masked_invalid(table.values[:: 1 + len(table) // 100_000].astype(float))
+    is_number = ~np.isin(np.arange(len(table.names)), table.categorical)
     in_range = (sample.min(axis=0) >= 0) & (sample.max(axis=0) <= _LARGEST_SHARE)
-    shares = np.flatnonzero(in_range.filled(False)).tolist()
+    shares = np.flatnonzero(in_range.filled(False) & is_number).tolist()
     unknown = np.flatnonzero(np.ma.getmaskarray(sample).any(axis=0)).tolist()
-    expanded = np.ma.masked_invalid(_expanded(sample.filled(np.nan), shares, unknown))
+    indicators, values = table.indicators(), sample.filled(np.nan)
+    if data.position is not None:  # or one absurd price would flatten all the others
+        values = values.clip(*usual_range(values))
+    expanded = np.ma.masked_invalid(_expanded(values, shares, unknown, indicators))
     means, spreads = expanded.mean(axis=0).filled(0), expanded.std(axis=0).filled(0)
     varies = spreads > 1e-6 * np.maximum(np.abs(means), 1e-30)
+    varies[table.categorical] = False  # a code is no quantity
     if not varies.any():
         raise ConstantModelError
-    scaling = (table.names, shares, unknown, means.tolist(), np.where(varies, spreads, 1).tolist())
-    targets, sizes = np.array(gains, np.float32)[levels], table.sizes()
+    scales = np.where(varies, spreads, 1)
+    scales[table.categorical] = np.finfo(np.float32).max
+    scales[len(scales) - len(indicators) :] = INDICATOR_SCALE
+    scaling = (table.names, shares, unknown, means.tolist(), scales.tolist())
 
     def train() -> Arrays:
-        scaler = NetworkRanker(*scaling, [])
+        scaler = NetworkRanker(*scaling, [], indicators)
         inputs = np.empty((len(table), len(means)), np.float32)  # by row, as batches read it
         for start in range(0, len(table), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             inputs[rows] = scaler.inputs(table.values[rows])
-        lists = _Lists(inputs, targets, -np.log(chances, dtype=np.float32), sizes)
+        lists = _Lists(inputs, table.sizes(), errors)
         rngs = np.random.default_rng(seed).spawn(settings.networks)
         layers = _side_by_side([*parallel_map(partial(lists.descend, settings), rngs)])
         layers[0][:-1][~varies] = 0
         return {str(at): layer for at, layer in enumerate(layers)}
 
-    key = fingerprint(
-        "network", settings.model_dump(), seed, table.values.T, targets, sizes, chances
-    )
-    return NetworkRanker(*scaling, [layer.tolist() for layer in cached_arrays(key, train).values()])
+    given = (settings.model_dump(), seed, table.values.T, table.sizes(), indicators)
+    layers = cached_arrays(fingerprint("network", *given, *key), train).values()
+    return NetworkRanker(*scaling, [layer.tolist() for layer in layers], indicators)
+
+
+class _Task(NamedTuple):
+    """The rows that a network learns from, and its loss on them."""
+
+    table: FeatureTable
+    errors: Errors
+    key: tuple[Floats, ...]
+    """All that `errors` depends on, for the cache."""
+
+
+def _listwise_task(data: LabelledFeatures, seed: int) -> _Task:
+    data, chances = thinned(data, seed, keep_relevant=True)
+    table, (levels, gains) = data.table, gain_levels(data.relevance)
+    if len(gains) < 2:
+        raise InputError("network needs a grade above 0 among the training candidates")
+    targets = np.array(gains, np.float32)[levels]
+    if not (useful := table.request_means(targets) > 0).all():
+        table, targets, chances = table.take(useful), targets[useful], chances[useful]
+    errors = _softmax_errors(targets, -np.log(chances, dtype=np.float32))
+    return _Task(table, errors, (targets, chances))
+
+
+def _softmax_errors(targets: Floats, offsets: Floats) -> Errors:
+    """A sampled row's score is raised by its offset, to stand for those left out."""
+
+    def errors(scores: Floats, rows: Ints, sizes: Ints) -> Floats:
+        def per_list(reduce: np.ufunc, values: Floats) -> Floats:
+            return np.repeat(reduce.reduceat(values, np.cumsum(sizes) - sizes), sizes)
+
+        scores, wanted = scores + offsets[rows], targets[rows]
+        odds, total = np.exp(scores - per_list(np.maximum, scores)), per_list(np.add, wanted)
+        return np.asarray((odds / per_list(np.add, odds) * total - wanted) / np.sqrt(total))
+
+    return errors
+
+
+def _click_task(data: LabelledFeatures, seed: int) -> _Task:
+    clicks = ClickModel.of(data, seed)
+
+    def errors(scores: Floats, rows: Ints, sizes: Ints) -> Floats:
+        return clicks.slopes(scores, rows, sizes)[0].astype(np.float32)
+
+    return _Task(clicks.table, errors, clicks.key)
 
 
 class _Lists:
-    """Training lists. A sampled row's score is raised by `offsets`, to stand for those left out."""
+    """Training lists of these sizes, with a row of `inputs` for each candidate."""
 
-    def __init__(self, inputs: Floats, targets: Floats, offsets: Floats, sizes: Any) -> None:
-        starts = np.cumsum(sizes) - sizes
-        useful = np.add.reduceat(targets, starts) > 0
-        self._inputs, self._targets, self._offsets = inputs, targets, offsets
-        self._starts, self._sizes = starts[useful], sizes[useful]
+    def __init__(self, inputs: Floats, sizes: Ints, errors: Errors) -> None:
+        self._inputs, self._errors = inputs, errors
+        self._starts, self._sizes = np.cumsum(sizes) - sizes, sizes
 
     @one_blas_thread()
     def descend(self, settings: NetworkSettings, rng: np.random.Generator) -> list[Floats]:
@@ -160,15 +222,11 @@ class _Lists:
         return layers
 
     def _gradients(
-        self, layers: list[Floats], batch: Any, dropout: float, rng: np.random.Generator
+        self, layers: list[Floats], batch: Ints, dropout: float, rng: np.random.Generator
     ) -> list[Floats]:
         sizes = self._sizes[batch]
         starts = np.cumsum(sizes) - sizes
         rows = np.repeat(self._starts[batch] - starts, sizes) + np.arange(sizes.sum())
-
-        def per_list(reduce: np.ufunc, values: Floats) -> Floats:
-            return np.repeat(reduce.reduceat(values, starts), sizes)
-
         # An input is dropped for a whole list, or its candidates could not be compared.
         kept = (rng.random((len(batch), self._inputs.shape[1])) >= dropout) / np.float32(
             1 - dropout
@@ -176,11 +234,7 @@ class _Lists:
         inputs = self._inputs.take(rows, axis=0)
         inputs *= np.repeat(kept, sizes, axis=0)
         outputs = _forward(layers, inputs)
-        scores, targets = outputs[-1][:, 0] + self._offsets[rows], self._targets[rows]
-        odds, total = np.exp(scores - per_list(np.maximum, scores)), per_list(np.add, targets)
-        error = ((odds / per_list(np.add, odds) * total - targets) / np.sqrt(total) / len(batch))[
-            :, None
-        ]
+        error = (self._errors(outputs[-1][:, 0], rows, sizes) / len(batch))[:, None]
         slopes: list[Floats] = []
         ones = np.ones(len(rows), np.float32)  # a product sums columns sooner than `sum` does
         for at in reversed(range(len(layers))):
@@ -191,9 +245,12 @@ class _Lists:
         return slopes
 
 
-def _expanded(values: Floats, shares: list[int], unknown: list[int]) -> Floats:
+def _expanded(
+    values: Floats, shares: list[int], unknown: list[int], indicators: list[tuple[int, int]]
+) -> Floats:
     logs = np.log(np.maximum(values[:, shares], 0) + _SHARE_FLOOR)
-    return np.hstack([values, logs, np.isnan(values[:, unknown])])
+    sources, codes = np.array(indicators, int).reshape(-1, 2).T
+    return np.hstack([values, logs, np.isnan(values[:, unknown]), values[:, sources] == codes])
 
 
 def _forward(layers: Sequence[Floats], inputs: Floats) -> list[Floats]:

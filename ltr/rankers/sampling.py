@@ -3,8 +3,6 @@
 A quick linear model ranks each list, and the candidate at rank r is kept with chance `keep` / r.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ltr.core.arrays import Floats, Ints
@@ -34,7 +32,7 @@ def thinned(
     owner = data.whole if is_whole else data  # a fold's learners share it; an ablation's cannot
     chances = owner.once(("chances", seed), lambda: _chances(data, seed))
     kept = (table.hashes(seed + 1) / 2.0**64 < chances) | (keep_relevant & (data.relevance > 0))
-    return replace(data, table=table.take(kept), relevance=data.relevance[kept]), chances[kept]
+    return data.rows(kept), chances[kept]
 
 
 def _chances(data: LabelledFeatures, seed: int) -> Floats:

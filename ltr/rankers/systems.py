@@ -16,6 +16,7 @@ from ltr.features.categories import CategoriesFeatures
 from ltr.features.context import ContextFeatures
 from ltr.features.popularity import PopularityFeatures
 from ltr.features.rating import RatingFeatures
+from ltr.rankers.click_trees import fit_click_trees
 from ltr.rankers.ensemble import fit_ensemble
 from ltr.rankers.estimator import fit_estimator
 from ltr.rankers.formulas import FormulaRanker, RandomRanker
@@ -91,7 +92,8 @@ def _linear(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranke
 
 
 def _lambdamart(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
-    return fit_lambdamart(data, trainer.settings.lambdamart.but(**choice), trainer.seed)
+    fit = fit_lambdamart if data.position is None else fit_click_trees
+    return fit(data, trainer.settings.lambdamart.but(**choice), trainer.seed)
 
 
 def _network(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
@@ -101,7 +103,9 @@ def _network(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Rank
 def _ensemble(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
     if data.active.sum() >= NETWORK_REQUESTS:
         members = [*parallel_map(partial(trainer.fit, data=data), ["network", "lambdamart"])]
-        return fit_ensemble(members, (0.7, 0.3), data.table)
+        return fit_ensemble(
+            members, (0.7, 0.3) if data.position is None else (0.4, 0.6), data.table
+        )
     # So few requests cannot show the trees what is known already: that more is better.
     known = dict.fromkeys(_RISING, 1) | dict.fromkeys(_FALLING, -1)
     monotone = {"lambdamart": {"monotone": known | trainer.settings.lambdamart.monotone}}
@@ -157,6 +161,11 @@ SYSTEMS = {
     "als": _baseline("matrix factorisation", als=1),
     "autoencoder": _baseline("a linear autoencoder", autoencoder=1),
     "geographic": _baseline("popular venues among the person's own", own_district=1, known_by=0.7),
+    "most-clicked": System(
+        "the venues that a log's past shows clicked most when seen",
+        ("venue_click_rate",),
+        {"venue_click_rate": 1.0},
+    ),
     "linear": System("standardised ridge regression", learn=_linear, needs_contrast=True),
     "lambdamart": System("boosted trees", learn=_lambdamart, needs_contrast=True),
     "network": System(

@@ -153,7 +153,7 @@ def test_judgments_under_another_name(folder):
 
 def test_unused_columns_are_listed(folder):
     data = ltr.load_dataset(folder(venues_csv=",id,name,floor,price\n0,a,A,2,12.50\n"))
-    assert data.notes[0].endswith("uses: column 1 (no name), floor, price in venues.csv.")
+    assert data.notes[0].endswith("uses: column 1 (no name) in venues.csv.")
     assert data.venues["price"].isna().all()
     assert data.venues["price_as_given"].tolist() == ["12.50"]
 

@@ -127,7 +127,8 @@ def test_a_search_picks_what_generalises(ranking):
     assert chosen.tolist() == expected.tolist()
 
 
-@pytest.mark.parametrize("system", [s for s in SYSTEMS if s != "request"])  # it needs embeddings
+# These two need embeddings and a log.
+@pytest.mark.parametrize("system", [s for s in SYSTEMS if s not in ("request", "most-clicked")])
 def test_every_system_saves_loads_and_explains_itself(town_study, system, tmp_path):
     model = ltr.train(town_study, system)
     model.save(tmp_path / "model.json")

@@ -20,7 +20,7 @@ def test_the_gradient_is_that_of_the_softmax_loss():
         lists = zip(np.split(scores, [3]), np.split(targets, [3]), strict=True)
         return np.mean([-(y @ (s - np.log(np.exp(s).sum()))) / y.sum() ** 0.5 for s, y in lists])
 
-    lists = network._Lists(inputs, targets, offsets, np.array([3, 4]))
+    lists = network._Lists(inputs, np.array([3, 4]), network._softmax_errors(targets, offsets))
     for layer, slope in zip(layers, lists._gradients(layers, np.arange(2), 0, rng), strict=True):
         for at in np.ndindex(layer.shape):
             before = loss()

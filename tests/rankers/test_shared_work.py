@@ -36,7 +36,7 @@ def test_training_makes_no_features_for_requests_without_answers(ranking, monkey
     data.qrels.loc[data.qrels["query_id"].isin(data.requests["query_id"][::2]), "relevance"] = 0
     monkeypatch.setattr(
         "ltr.experiments.study.feature_table",
-        lambda e, c: sizes.append(c.pairs) or feature_table(e, c),
+        lambda e, c, view: sizes.append(c.pairs) or feature_table(e, c, view),
     )
     short, study = ltr.train(data, system).ranker, ltr.open_study(data)
     assert short.state() == study.trainer().fit(system, study.judged).state()

@@ -36,6 +36,17 @@ _DEGREES = re.compile(
     r"(?:(?P<seconds>[0-5]?\d(?:[.,]\d+)?) *(?:[\"″”]|'') *)?)?)?(?P<after>[NSEW]?)"
 )
 
+_FEW_CELLS = 20
+_LIKE_NUMBER = (
+    r"(?i)^(true|false|yes|no|[-+−]?inf|[-+−]?(\d[\d.,'’]*(\pZ\d{3}[\d.,]*)*|[.,]\d+)(e[-+]?\d+)?)$"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_LIKE_DATE = (
+    r"(?i)^(\pL+,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(\d\d)?"
+    rf"|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
+    r"($|[ T,])"
+)
+
 _UNIX = r"^(\d{9,10}(\.\d+)?|\d{13})$"  # seconds or milliseconds
 _MONTH_AND_DAY = r"(0[1-9]|1[0-2])([0-2]\d|3[01])"
 # 2024053118 and 2405311830 are dates, or else Unix times from 2030 on.
@@ -178,6 +189,24 @@ def _ratings(cells: pa.Array, decimal: str | None, largest: float, beside_commas
     ratings = _numbers(pc.coalesce(given, cells), False, decimal, best, beside_commas)
     _refuse(pc.greater(ratings, best), f"is more than {best}")
     return ratings if largest == math.inf else pc.divide(pc.multiply(ratings, largest), best)
+
+
+def guess_kind(cells: pa.Array) -> Kind:
+    """What a column's distinct cells are: `number` (yes and no too), `time` or `text`.
+
+    Among many numbers or dates, a few other cells are taken for mistakes, which parsing will name.
+
+    >>> [guess_kind(pa.array(c)) for c in (["4,5", "NULL"], ["1", "3+"], ["31 May 2024"])]
+    ['number', 'text', 'time']
+    """
+    sample = pc.utf8_trim_whitespace(cells.take(np.arange(0, len(cells), 1 + len(cells) // 1000)))
+    sample = sample.filter(pc.invert(_match(sample, _UNKNOWN)))
+    needed = len(sample) * (1 if len(sample) <= _FEW_CELLS else 0.9)
+    forms: dict[Kind, str] = {"time": _LIKE_DATE, "number": _LIKE_NUMBER}
+    for kind, form in forms.items():
+        if len(sample) and pc.sum(_match(sample, form)).as_py() >= needed:
+            return kind
+    return "text" if len(sample) else "number"
 
 
 def _as_seen(cells: pa.Array, compose: bool) -> pa.Array:

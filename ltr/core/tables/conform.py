@@ -1,5 +1,6 @@
 """Bring a raw table to its schema: proper names, types and ranges, and no repeated keys."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from contextlib import suppress
@@ -13,14 +14,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr.core.errors import InputError, did_you_mean
-from ltr.core.tables.cells import CellError, best_rating, has_decimal_commas, parse_cells
+from ltr.core.tables.cells import (
+    CellError,
+    best_rating,
+    guess_kind,
+    has_decimal_commas,
+    parse_cells,
+)
 from ltr.core.tables.ids import find_damaged, find_float_twin
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.reshaping import wide_columns, with_one_time
-from ltr.core.tables.schema import Column, Schema, plain_name
+from ltr.core.tables.schema import ID_NAME, Column, Schema, plain_name
 
 _NUMERIC = ("number", "count", "price")
-_AS_GIVEN = "_as_given"  # ends the name of a column that is not what its name says
+AS_GIVEN = "_as_given"  # ends the name of a column that is not what its name says
 
 
 def conform(raw: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.Table, Origin]:
@@ -61,7 +68,9 @@ def _conformed(raw: pa.Table, schema: Schema, origin: Origin) -> tuple[pa.Table,
 
 def _check_declared(headers: list[str], schema: Schema, origin: Origin) -> None:
     declared, present = schema.declared, set(map(plain_name, headers))
-    for name in chain(*declared.columns.values(), declared.ignore, declared.keep):
+    for name in chain(
+        *declared.columns.values(), declared.ignore, declared.keep, declared.categorical
+    ):
         if plain_name(name) not in present:
             hint = did_you_mean(name, filter(None, headers))
             raise origin.header_error(f"has no column '{name}', which is declared; {hint}")
@@ -109,7 +118,7 @@ def _identify(raw: pa.Table, schema: Schema, origin: Origin) -> dict[int, Column
     reserved = {column.name for column in schema.columns}
     for at in (at for at in others if headers[at]):
         is_aside = schema.is_aside and plain[at] not in kept and schema.is_aside(headers[at])
-        name = headers[at] + _AS_GIVEN * (headers[at] in reserved)
+        name = headers[at] + AS_GIVEN * (headers[at] in reserved)
         known[at] = Column(name, "text" if is_aside else schema.extras)
     return dict(sorted(known.items()))
 
@@ -153,19 +162,36 @@ class _Reader:
     def column(self, raw: pa.Table, at: int, column: Column) -> tuple[str, pa.ChunkedArray]:
         values, is_known = raw.column(at), column in self.schema.columns
         is_typed = pa.types.is_primitive(values.type) or _is_opaque(values.type)
-        if is_typed and column.kind == "text" and not is_known:
+        if is_typed and column.kind in ("text", "any") and not is_known:
             return column.name, values  # a frame's or a Parquet file's own columns stay as they are
+        if column.kind == "any":
+            return column.name, self._guessed(values, column)
         if column.kind == "price" and column.name not in self.schema.declared.columns:
             try:
                 _check(self._convert(values, column), column, self.schema, self.origin)
             except InputError:  # sums of money, and not levels
-                return self.column(raw, at, Column(raw.column_names[at] + _AS_GIVEN))
+                return self.column(raw, at, Column(raw.column_names[at] + AS_GIVEN))
         values = self._convert(values, column)
         if is_known and column.kind == "text" and not column.required:
             values = _without_placeholders(values)
         if column.kind == "time" and not values.type.tz and "utc" in raw.field(at).name.lower():
             values = values.cast(pa.timestamp("us", "UTC"))
         return column.name, values
+
+    def _guessed(self, values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
+        """Numbers, times or categories, each in few bytes, as a log has millions of rows."""
+        if not pa.types.is_dictionary(values.type):
+            values = values.cast(pa.string()).dictionary_encode()
+        encoded = values.combine_chunks()
+        cells = encoded.dictionary.cast(pa.string())
+        is_code = plain_name(column.name) in map(plain_name, self.schema.declared.categorical)
+        kind = "text" if is_code or re.search(ID_NAME, column.name) else guess_kind(cells)
+        if kind == "text":
+            labels = _without_placeholders(parse_cells(cells, "text")).dictionary_encode()
+            return pa.chunked_array([labels.take(encoded.indices)])
+        parsed = self._parse(pa.chunked_array([encoded]), replace(column, kind=kind))
+        is_small = kind == "number" and (pc.max(pc.abs(parsed)).as_py() or 0) < 2**24
+        return parsed.cast(pa.float32()) if is_small else parsed
 
     def _convert(self, values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
         kind = values.type

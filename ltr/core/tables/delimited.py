@@ -16,7 +16,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, read_utf8
 from ltr.core.tables.schema import Schema
 
-MAX_TABLE_BYTES = 2 << 30
+MAX_TABLE_BYTES = 4 << 30
 HEADER_LINES = 50
 
 _SEPARATORS = ",\t;| "

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-Kind = Literal["id", "text", "number", "count", "price", "time"]
+Kind = Literal["id", "text", "number", "count", "price", "time", "any"]
+"""`any` is numbers, times or categories, whichever the cells show."""
 
 
 def plain_name(header: str) -> str:
@@ -32,7 +33,9 @@ class Declaration:
     """The file's name for each of our columns. A time may be in several, and any in none."""
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    """Features that would pass for labels, ids or row numbers."""
+    """Features that would pass for labels, ids or row numbers, or for a log's outcomes."""
+    categorical: tuple[str, ...] = ()
+    """Own columns whose numbers are codes of categories, and no quantities."""
     time_format: str | None = None
     decimal: Literal[".", ","] | None = None
     scale: tuple[float, float] | None = None
@@ -246,6 +249,75 @@ CANDIDATES = Schema("candidates", (_QUERY, _DOC, _LABEL), _PAIR)
 FEATURES = Schema("features", (_QUERY, _DOC, _LABEL), _PAIR, "number", is_aside=is_bookkeeping)
 RUN = Schema("run", (_QUERY, _DOC, Column("score", "number", True)))
 QRELS = Schema("qrels", (_QUERY, _DOC, _GRADE), _PAIR)
+_SHOWN = ("hotel", "property", "listing", "restaurant", "product", "item", "venue", "place")
+_ASKED = ("search", "request", "list", "slate", "ranking", "serp", "session", "query")
+_ASKERS = ("user", "visitor", "customer", "guest", "traveller", "traveler")
+_DONE = ("{}", "is_{}", "was_{}", "has_{}", "did_{}", "{}_bool", "{}_flag")
+
+
+def _flags(*words: str) -> tuple[str, ...]:
+    return tuple(form.format(word) for word in words for form in _DONE)
+
+
+IMPRESSIONS = Schema(
+    "impressions",
+    (
+        replace(
+            _QUERY,
+            aliases=("search_id", "srch_id", *_QUERY.aliases),
+            loose=(*(f"{word}id" for word in _ASKED[2:-1]), "impressionid", *_ASKED),
+        ),
+        replace(
+            _VENUE,
+            aliases=(),
+            loose=(
+                *(f"{word}id" for word in (*_SHOWN, "prop", "business", "poi", "doc", "result")),
+                *("attractionid", "offerid", *_SHOWN),
+            ),
+        ),
+        Column(
+            "position",
+            "count",
+            aliases=("display_position", "list_position", "result_position", "shown_position"),
+            low=0,
+            high=100_000,
+            loose=("pos", "displayrank", "shownrank", "rankshown", "slot", "rank"),
+        ),
+        Column("click", "number", False, _flags("click", "clicked"), 0, loose=("clicks", "tapped")),
+        Column(
+            "booking",
+            "number",
+            aliases=_flags("booking", "booked", "book", "purchase", "purchased"),
+            low=0,
+            loose=("converted", "conversion", "reserved", "reservation", "ordered", "bought"),
+        ),
+        Column(
+            "shuffled",
+            "number",
+            aliases=_flags("shuffled", "random", "randomised", "randomized"),
+            low=0,
+            high=1,
+            loose=("randomorder", "shuffle", "explore", "exploration"),
+        ),
+        replace(
+            _USER,
+            required=False,
+            aliases=(*_USER.aliases, "member_id", *(f"{word}_id" for word in _ASKERS[1:])),
+            loose=(*_ASKERS, "person", "uid"),
+        ),
+        replace(
+            _TIME,
+            required=False,
+            aliases=("timestamp", "datetime", "searched_at", "search_time", "utc_timestamp"),
+            loose=(
+                *("requestedat", "requesttime", "shownat", "eventtime", "loggedat", "ts"),
+                *("searchdate", "date"),
+            ),
+        ),
+    ),
+    extras="any",
+)
+"""A log: what was shown for each request, where, and what came of it."""
 APPROPRIATENESS = Schema(
     "appropriateness",
     (
@@ -258,7 +330,7 @@ TABLES = {
     table.name: table
     for table in (
         *(VENUES, REQUESTS, RATINGS, LIKES, CHECKINS, ATTENDANCE, CANDIDATES, FEATURES, QRELS),
-        *(APPROPRIATENESS, REVIEWS, DISLIKES, VISITS, FRIENDS),
+        *(APPROPRIATENESS, REVIEWS, DISLIKES, VISITS, FRIENDS, IMPRESSIONS),
     )
 }
 """The tables that a dataset may have."""

@@ -10,6 +10,7 @@ from ltr.data.ids import is_in
 from ltr.data.protocols.given import GivenJudgments
 from ltr.data.protocols.held_out_ratings import HeldOutRatings
 from ltr.data.protocols.last_checkin import LastCheckin
+from ltr.data.protocols.logged import Logged
 from ltr.data.protocols.new_venues import NewVenues
 from ltr.data.protocols.next_checkin import NextCheckin
 from ltr.data.protocols.next_move import NextMove
@@ -23,6 +24,7 @@ from ltr.data.protocols.untimed import without_untimed
 
 _IN_ORDER: tuple[type[Protocol], ...] = (
     GivenJudgments,
+    Logged,
     HeldOutRatings,
     NextMove,
     LastCheckin,

@@ -9,6 +9,7 @@ from ltr.core.settings import Flag, Settings, as_names
 ProtocolName = Literal[
     "auto",
     "given",
+    "log",
     "held-out-ratings",
     "next-move",
     "last-checkin",
@@ -23,7 +24,7 @@ UntimedTable = Literal["venues", "ratings", "likes", "dislikes", "friends", "vis
 
 
 class SplitSettings(Settings):
-    """How a protocol cuts the check-ins or visits."""
+    """How a protocol cuts the check-ins, the visits or a log."""
 
     validation: Annotated[bool, Flag()] = False
     """Score questions cut from the training part by the same rule, and leave the test unseen."""
@@ -48,6 +49,14 @@ class SplitSettings(Settings):
     """Leave out people with fewer check-ins, counted once the rare venues have gone."""
     min_venue_checkins: Annotated[int, Flag()] = Field(1, ge=1)
     """Leave out venues with fewer check-ins. The New York splits take 10 for both."""
+    test_share: Annotated[float, Flag()] = Field(0.2, ge=0, lt=1)
+    """With a log, the share of its requests, the latest, that is tested. 0 trains on all."""
+    click_gain: Annotated[float, Flag()] = Field(1, ge=0, le=10_000)
+    """With a log, the grade of a venue that was clicked."""
+    booking_gain: Annotated[float, Flag()] = Field(2, ge=0, le=10_000)
+    """With a log, the grade of a venue that was booked."""
+    correct_position: Annotated[bool, Flag()] = True
+    """With a log, allow for the chance of being seen at each position."""
     training_requests: int = Field(30_000, ge=1)
     """The most requests that a protocol makes from the training part, for the rankers."""
     seed: int | None = Field(None, ge=0, lt=2**31)

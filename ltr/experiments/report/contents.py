@@ -15,7 +15,7 @@ from ltr.experiments.fusion import Fusion
 from ltr.experiments.interactions import find_interactions
 from ltr.experiments.leaderboard import Leaderboard, best_of
 from ltr.experiments.learning_curve import LearningCurve, learning_curve
-from ltr.experiments.outside import later_crawl_caveat
+from ltr.experiments.outside import LOGGED, later_crawl_caveat
 from ltr.experiments.report import features, reproduction, requests, systems
 from ltr.experiments.report.document import (
     Block,
@@ -63,6 +63,7 @@ def _experiment(experiment: Experiment, record: Record) -> Report:
     known = study.trainer().systems()
     key = {name: known[name].about.replace("`", "") for name in experiment.outcomes}
     key |= dict.fromkeys(experiment.outside, "a run that was made elsewhere")
+    key |= {LOGGED: "the order that was shown"} if experiment.position_bias else {}
     rows = [{"system": name, "what it is": about} for name, about in key.items()]
     means: list[Block] = [
         systems.means_charts("systems", experiment.everything, leaderboard.baseline),
@@ -74,6 +75,7 @@ def _experiment(experiment: Experiment, record: Record) -> Report:
     explain = reproduction.explain_command(study, record, diagnosis.system)
     sections = [
         Section("Systems", means),
+        *systems.position(experiment),
         *systems.significance(leaderboard),
         *systems.candidates(experiment),
         *systems.views(experiment),

@@ -68,6 +68,21 @@ def significance(leaderboard: Leaderboard) -> list[Section]:
     return [Section("Significance", blocks)]
 
 
+def position(experiment: Experiment) -> list[Section]:
+    """For a log, the chance of being seen and the estimated gains over the logged order."""
+    if not (bias := experiment.position_bias):
+        return []
+    caption = (
+        "Raw clicks mix position with quality. Where they fall faster than the chance of being "
+        "seen, the old ranker put better venues first."
+    )
+    blocks: list[Block] = [experiment.study.refusal or " ".join(bias.notes()[:2])]
+    blocks.append(Charts([Chart("position", bias.plot)], caption))
+    if bias.gains.rows:
+        blocks.append(Table("gains", bias.gains, marked=bias.gains.rows[0]["system"]))
+    return [Section("Position bias", [*blocks, Table("position", bias.curve_sheet(), True)])]
+
+
 def candidates(experiment: Experiment) -> list[Section]:
     """How much each generator finds of what is relevant, if there are several."""
     if not (sheet := experiment.recalls):
@@ -80,7 +95,7 @@ def candidates(experiment: Experiment) -> list[Section]:
 
 
 def views(experiment: Experiment) -> list[Section]:
-    """For check-ins, a section for each kind of request."""
+    """A section for each kind of request that is scored by itself."""
     return [
         Section(
             view.name,

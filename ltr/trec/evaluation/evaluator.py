@@ -22,7 +22,8 @@ from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.core.ordering import ranks as renumbered
-from ltr.trec.columns import encoded, take, texts, to_numpy
+from ltr.core.tables.inputs import Frame
+from ltr.trec.columns import columns_of, encoded, take, texts, to_numpy
 from ltr.trec.evaluation.measures import (
     DEFAULT_MEASURES,
     Measure,
@@ -31,6 +32,7 @@ from ltr.trec.evaluation.measures import (
     TrecOnly,
     parse_measures,
 )
+from ltr.trec.evaluation.weighted import SEEN, WeightedDcg
 from ltr.trec.problems import quoted
 from ltr.trec.qrels import load_qrels
 from ltr.trec.runs import TableLike, load_run
@@ -74,9 +76,14 @@ class Evaluator:
         self._keys, self.grades = keys[by_key], judged.values[by_key]
         queries = self._keys // len(self._docs)
         names = np.array(list(map(str, range(len(keys)))), object)
+        self._weighted = [m for m in self.measures if isinstance(m.plain, WeightedDcg)]
+        if self._weighted:
+            gains = self.grades.clip(0) / _chances(qrels, len(keys), self._weighted[0])[by_key]
+            self._weighted_gains = np.append(gains, 0)  # the last is that of an unjudged venue
+        plain = [measure for measure in self.measures if measure not in self._weighted]
         self._groups = [
             _Group(members, labels, queries, names)
-            for members, labels in _grouped(self.measures, self.grades, queries)
+            for members, labels in _grouped(plain, self.grades, queries)
         ]
 
     def positions(self, run: ScoredDocs) -> Ints:
@@ -118,7 +125,12 @@ class Evaluator:
         return score
 
     def _scores(self, queries: Ints, ranks: Ints, judgments: Ints) -> dict[str, Floats]:
-        scores: dict[str, Floats] = {}
+        scores: dict[str, Floats] = {
+            m.name: m.plain.values(
+                queries, ranks, self._weighted_gains[judgments], len(self.query_ids)
+            )
+            for m in self._weighted
+        }
         for group in self._groups:
             if self._judged_only and group.measures[0].plain.NAME != "Judged":
                 kept = (judgments >= 0) & (self.grades[judgments] >= 0)
@@ -150,6 +162,13 @@ class Evaluator:
         keys = self._keys_of(queries, docs)
         found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
         return np.where((self._keys[found] == keys) & (docs >= 0), found, -1)
+
+
+def _chances(qrels: TableLike, count: int, measure: Measure) -> Floats:
+    """Each judgment's chance of having been seen, which only a log's judgments have."""
+    if not (isinstance(qrels, Frame) and SEEN in qrels.columns and len(qrels) == count):
+        raise InputError(f"{measure.name} is for experiments on a log, which know what was seen")
+    return np.asarray(columns_of(qrels, [SEEN], "the qrels table")[0], float)
 
 
 def natural(query_id: str) -> tuple[bool, int, str]:

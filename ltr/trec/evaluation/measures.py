@@ -15,10 +15,11 @@ import pytrec_eval
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, did_you_mean
 from ltr.trec.evaluation.beyond import FAMILIES, parse_beyond
+from ltr.trec.evaluation.weighted import WeightedDcg
 from ltr.trec.grades import gains_of, whole_gains
 
 PlainMeasure: TypeAlias = ir_measures.Measure
-"""One of ir-measures' objects, or a `TrecOnly` in its shape."""
+"""One of ir-measures' objects, or a `TrecOnly` or `WeightedDcg` in its shape."""
 MeasureNames = str | Iterable[str | PlainMeasure]
 """Names such as `P@5`, in a list or in one string, or ir-measures' own objects."""
 
@@ -26,7 +27,7 @@ DEFAULT_MEASURES = ("P@5", "nDCG@5", "RR")
 
 # What follows a query's last relevant document changes none of these.
 _END_AT_LAST_RELEVANT = {"AP", "Bpref", "infAP", "IPrec", "nDCG", "P", "R", "Rprec", "RR", "SetR"}
-_END_AT_CUTOFF = {"AP", "ERR", "Judged", "nDCG", "P", "R", "RR", "Success"}
+_END_AT_CUTOFF = {"AP", "ERR", "IPS-DCG", "Judged", "nDCG", "P", "R", "RR", "Success"}
 _OLD_NAMES = {r"^P(\d+)$": r"P_\1", "^R-prec$": "Rprec", r"^ircl_prn\.": "iprec_at_recall_"}
 _GEOMETRIC = {"gm_map": "map", "gm_ap": "map", "gm_bpref": "bpref"}
 _GAINS = r"\d{1,4}=\d{1,4}(\.\d+)?(,\d{1,4}=\d{1,4}(\.\d+)?)*"
@@ -160,6 +161,8 @@ def canonical(name: str) -> str:
 
 
 def _look_up(name: str) -> list[PlainMeasure]:
+    if weighted := WeightedDcg.named(name):
+        return [weighted]
     if found := _look_up_in_trec_eval(name):
         return found
     registry = ir_measures.measures.registry
@@ -204,7 +207,7 @@ def _look_up_in_trec_eval(name: str) -> list[PlainMeasure]:
 
 
 def _settle(name: str, measure: PlainMeasure, threshold: float | None, own_rel: bool) -> Measure:
-    if isinstance(measure, TrecOnly):
+    if isinstance(measure, TrecOnly | WeightedDcg):
         return Measure(name, measure, threshold or 1, None)
     params = dict(measure.params)
     gains = params.pop("gains", None) if "gains" in measure.SUPPORTED_PARAMS else None

@@ -12,6 +12,7 @@ from ltr.trec.evaluation.beyond import VenueMeasures, VenueTables, family_of
 from ltr.trec.evaluation.evaluator import Evaluator
 from ltr.trec.evaluation.measures import DEFAULT_MEASURES, MeasureNames, parse_measures, split_names
 from ltr.trec.evaluation.results import Evaluation
+from ltr.trec.evaluation.weighted import WeightedDcg
 from ltr.trec.problems import some
 from ltr.trec.qrels import load_qrels
 from ltr.trec.runs import Runs, TableLike, load_run, name_runs
@@ -74,7 +75,7 @@ def evaluate(
     share = f"Judged@{depth}"
     judgments = load_qrels(qrels)
     evaluator = Evaluator(
-        judgments,
+        qrels if any(isinstance(m.plain, WeightedDcg) for m in asked) else judgments,
         [*accuracy, share],
         threshold=threshold,
         max_docs=rules.max_docs,

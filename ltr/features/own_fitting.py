@@ -1,0 +1,79 @@
+"""Settle a dataset's own features: its columns and, of a log, the position curve and the rates."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ltr.core.arrays import Bools, Floats, Ints
+from ltr.data.dataset import Dataset
+from ltr.data.ids import rows_of
+from ltr.data.protocols.logged import Logged, moments_of
+from ltr.features.column_choice import choose_columns
+from ltr.features.own import OwnFeatures, TrainingRates, digest_of, pair_rows
+from ltr.features.registry import known_groups
+from ltr.features.settings import FeatureSettings
+from ltr.history.click_rates import MEANINGS, History, fit_rates
+from ltr.history.position_bias import PositionCurve, Shown, estimate_curve
+
+_NAMED = ("query_id", "venue_id", "user_id", "time")
+
+
+def fit_own_features(data: Dataset, training: Bools, settings: FeatureSettings) -> OwnFeatures:
+    """Learn them from the `training` requests alone.
+
+    A log's columns stand in for ltr's features of the same names. Any other dataset's are renamed.
+    """
+    given = [] if data.features is None else list(data.features.columns)
+    known = known_groups(settings.plugins, settings.runs).values()
+    groups = [group for group in known if group.label or data.impressions is None]
+    taken = [*MEANINGS, *(name for group in groups for name in group.model.features)]
+    columns, notes = choose_columns(data, training, [*taken, *given, "query_id", "doc_id"])
+    own = OwnFeatures(tuple(columns), timezone=data.timezone, notes=tuple(notes))
+    if data.impressions is None or not isinstance(data.protocol, Logged):
+        return own
+    request = rows_of(data.impressions["query_id"], data.requests["query_id"])
+    rows = training[request]
+    log = data.impressions.loc[rows, ["query_id", "venue_id", "position", "click", "booking"]]
+    request, venue = request[rows], rows_of(log["venue_id"], data.venues["venue_id"])
+    position, click = log["position"].to_numpy(), log["click"].to_numpy()
+    curve = PositionCurve.unknown()
+    if data.protocol.split.correct_position:
+        curve = _curve(own, data, Shown(request, venue, position, click, shuffled(data)[request]))
+    outcomes = {name: log[name].to_numpy() for name in ("click", "booking") if log[name].any()}
+    asked = (moments_of(data.requests), data.requests["user_id"])
+    rates = fit_rates(
+        History(request, venue, curve.seen(position), outcomes, *asked, data.venues["venue_id"])
+    )
+    pairs = log[["query_id", "venue_id"]].rename(columns={"venue_id": "doc_id"})
+    headers = data.declared["impressions"].columns
+    return replace(
+        own,
+        rates=rates.at_end,
+        headers={name: headers[name][0] for name in _NAMED if headers.get(name)},
+        learned_from=(int(training.sum()), digest_of(data.requests[training])),
+        curve=curve,
+        training=TrainingRates(pairs, rates.at_the_time),
+    )
+
+
+def shuffled(data: Dataset) -> Bools:
+    """The requests of a log whose lists were shown in random order."""
+    marks = data.requests.get("shuffled", pd.Series(0, data.requests.index))
+    return np.asarray(marks.to_numpy(float, na_value=0) > 0)
+
+
+def _curve(own: OwnFeatures, data: Dataset, shown: Shown) -> PositionCurve:
+    """The old ranker may have gone by any of the columns, or of the ready-made features."""
+    given = pd.DataFrame() if data.features is None else data.features.iloc[:, 2:]
+
+    def columns(rows: Ints) -> Floats:
+        request, venue = shown.request[rows], shown.venue[rows]
+        found = list(own.column_features(data)(request, venue).values())
+        if data.features is not None:
+            row = pair_rows(data.features, data).of(request, venue)
+            found += [np.where(row < 0, np.nan, given[name].to_numpy()[row]) for name in given]
+        return np.array(found, np.float32).reshape(-1, len(rows)).T
+
+    categorical = [at for at, name in enumerate(own.meanings) if name in own.categories]
+    return estimate_curve(shown, columns, categorical)

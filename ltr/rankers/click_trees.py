@@ -1,0 +1,87 @@
+"""What `lambdamart` is on a log: LightGBM's trees, fitted to the likelihood of the clicks."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import JsonValue
+
+from ltr.core.arrays import Floats
+from ltr.core.errors import InputError
+from ltr.core.ordering import hash_ids
+from ltr.rankers.click_model import ClickModel
+from ltr.rankers.labelled import LabelledFeatures
+from ltr.rankers.lambdamart import LambdaMartRanker, boosted, users_parameters
+from ltr.rankers.settings import LambdaMartSettings
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+_FEWEST_TREES = 30
+_MOST_TREES = 600
+_PATIENCE = 40
+"""Trees are added until this many in a row have not improved the held-out lists."""
+_MANY_CLICKS = 30_000
+"""From here a tenth of the lists is held out, for good. Below, a fifth, and then all are fitted."""
+
+
+def fit_click_trees(
+    data: LabelledFeatures, settings: LambdaMartSettings, seed: int
+) -> LambdaMartRanker:
+    """Unless `trees` is set, there are as many as predict held-out training lists best."""
+    if "objective" in settings.lightgbm:
+        raise InputError("on a log, lambdamart has its own objective; leave out lightgbm.objective")
+    clicks = ClickModel.of(data, seed)
+    table, count = clicks.table, int(np.count_nonzero(clicks.gain))
+    chosen: dict[str, JsonValue] = {
+        "num_leaves": settings.leaves or int(np.clip(np.sqrt(count) / 9, 4, 40)),
+        "learning_rate": settings.learning_rate or 0.1,
+        "extra_trees": True,
+        "lambda_l2": 20,
+        "min_data_in_leaf": int(np.clip(len(table) // 20, 1, 50)),
+        "min_data_in_bin": 1 if len(table) < 1000 else 3,
+        "max_bin": 63,
+        "max_cat_to_onehot": 8,
+        "metric": "none",
+        "seed": seed,
+        "num_threads": 1,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }
+    chosen |= users_parameters(table, settings)
+    trees = settings.trees or int(str(chosen.pop("num_iterations", 0)))
+
+    def train() -> "Booster":
+        lots = hash_ids(table.query_ids.tolist(), seed)[table.query]
+        held = lots % (10 if count >= _MANY_CLICKS else 5) == 0
+        if trees or not (clicks.gain[held].any() and clicks.gain[~held].any()):
+            return _grown(clicks, chosen, trees or _FEWEST_TREES)
+        trial = _grown(clicks.take(~held), chosen, _MOST_TREES, clicks.take(held))
+        if count >= _MANY_CLICKS:
+            return trial
+        return _grown(clicks, chosen, max(_FEWEST_TREES, round(1.1 * trial.best_iteration)))
+
+    return boosted(table, train, chosen, trees, *clicks.key)
+
+
+def _grown(
+    clicks: ClickModel, chosen: dict[str, JsonValue], trees: int, held: ClickModel | None = None
+) -> "Booster":
+    """This many trees, or fewer once they stop improving the `held` lists."""
+    import lightgbm
+
+    def slopes(scores: Floats, _: object) -> tuple[Floats, Floats]:
+        return clicks.slopes(scores, slice(None), clicks.table.sizes())
+
+    table, parameters = clicks.table, {**chosen, "objective": slopes}
+    examples = lightgbm.Dataset(table.values, clicks.gain, categorical_feature=table.categorical)
+    if held is None:
+        return lightgbm.train(parameters, examples, trees)
+    return lightgbm.train(
+        parameters,
+        examples,
+        trees,
+        [examples.create_valid(held.table.values, held.gain)],
+        feval=lambda scores, _: ("loss", held.loss(scores), False),
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+    )
