@@ -124,6 +124,7 @@ def test_with_returns_each_test_check_in_is_a_question(tmp_path):
         ("test.txt", "0\n", "test.txt: has no rows"),
         ("test.txt", "0 1 2\n", "in an earlier one too"),
         ("valid.npz", "not an archive", "valid.npz: is no sparse matrix"),
+        ("valid.csv", "user_id,venue_id,time\n0,6,2024-01-01 10:00\n", "train.txt: has no times"),
         ("other_test.txt", "0 7\n", "has both"),
         ("valid.csv", "user_id,venue_id,time\n0,6,2024-01-01 10:00\n1,6,\n", "line 3"),
     ],

@@ -58,7 +58,10 @@ def read_split_files(listing: Listing) -> Contents | None:
         return Contents(tables, [_RAHMANI], {"protocol": NewVenues()})
     sizes = ", ".join(f"{len(parts[part]):,} in {path.name}" for part, path in paths.items())
     note = f"The split is the dataset's own, and each row is a visit: {sizes}."
-    if not all("time" in rows for rows in parts.values()):
+    untimed = [paths[part] for part, rows in parts.items() if "time" not in rows]
+    if 0 < len(untimed) < len(parts):
+        raise InputError("has no times, but another part has; give them to all or none", untimed[0])
+    if untimed:
         split, notes = split_tables(parts)
         return with_items(
             Contents(tables | split, [note, *notes], {"protocol": OwnSplit()}), listing
