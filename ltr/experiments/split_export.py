@@ -26,7 +26,7 @@ _ABOUT = """{task}
 
 train.{kind}, valid.{kind}   the training part; a system may learn from both
 test_requests.{kind}   what a system is told, and `barred`, the venues that it may not offer
-{history}test.{kind}, test.qrels   the answers, for scoring alone
+{history}test.{kind}, qrels/test.qrels   the answers, for scoring alone
 recbole/   the same parts as RecBole's atomic files, with their settings
 
 Give the run's queries the `query_id` of test_requests.{kind}. To score it beside ltr's systems, run
@@ -98,7 +98,7 @@ def write_split(
             if table is not None:
                 write_table(draft / f"{name}.{format}", _without_empty_columns(table))
         qrels = parts.test[["query_id"]].assign(doc_id=parts.test["venue_id"], relevance=1.0)
-        write_qrels(draft / "test.qrels", qrels)
+        write_qrels(draft / "qrels" / "test.qrels", qrels)
         write_recbole(draft / "recbole", study.name, rows, data.venues, parts.history)
         write_text(draft / "README.txt", about)
     return {name: len(table) for name, table in rows.items()}
