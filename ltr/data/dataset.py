@@ -15,11 +15,32 @@ from ltr.data.times import wall_times, zones_of_rows
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Checked tables that agree with each other. Change one with `dataclasses.replace`.
+    """The checked tables of one collection of venues, as pandas frames. Absent tables are None.
 
-    Every table has a fresh 0..n-1 index. `venues` and `requests` are sorted by id, and have each
-    optional column of their schema, missing where unknown. Every id that another table names is
-    in `venues`. All `time` columns are in `timezone`, or all are local times without a zone.
+    Get one from `ltr.load_dataset`, `ltr.make_dataset` or `ltr.load_city`, and change one with
+    `dataclasses.replace`. Every table has a fresh 0..n-1 index, and every venue that a table names
+    is in `venues`. docs/data.md lists the columns.
+
+    Attributes
+    ----------
+    venues, requests
+        Sorted by id, with every optional column, missing where unknown.
+    ratings, likes, dislikes, reviews, friends
+        What people have said, and whom they know. Ratings run from 0 to 4.
+    checkins, visits, attendance
+        Who went where and when; the same without times; and venues' counts of visitors.
+    candidates, features, qrels, impressions
+        The requests' own candidates, ready-made features, judgments, and a log of what was shown.
+    timezone
+        The zone of all `time` columns. If None, they are local times without a zone.
+    notes
+        What a reader of the results must know, such as how the judgments were derived.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> ltr.make_dataset("town", venues=[{"venue_id": "a", "name": "Harbour Sauna"}])
+    <Dataset town: 1 venues, 0 requests>
     """
 
     name: str
@@ -49,7 +70,6 @@ class Dataset:
     """The share of the check-ins that a published split trains on."""
     generated: bool = False
     notes: tuple[str, ...] = ()
-    """What a reader of the results must know, such as how the judgments were derived."""
     files: tuple[Path, ...] = ()
     official_runs: Mapping[str, Path] = field(default_factory=dict)
     reviews: pd.DataFrame | None = None

@@ -17,6 +17,8 @@ from ltr.core.errors import InputError, did_you_mean
 from ltr.core.files import StrPath, format_of, is_path, iter_text, new_folder, write_text
 from ltr.core.jsonfiles import read_json
 from ltr.core.tables.files import TABLE_FORMATS, as_table, write_table
+from ltr.core.tables.ids import find_damaged, find_float_twin
+from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import CHECKINS, TABLES, VENUES, Column, Declaration, Schema, plain_name
 from ltr.data.assembly import UNUSED_COLUMNS, make_dataset
@@ -61,7 +63,7 @@ LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
     "GNPR-SID's files": read_gnpr_sid,
     "LETOR files": read_letor_folder,
 }
-"""Each gives None for a folder that is not its own. The first to give more is taken."""
+"""Readers of published layouts, tried in this order. Each gives None for a folder of another."""
 
 _FORMAT_VERSION = 2
 _FACTS = {"timezone": str, "track": str, "generated": bool, "notes": list}
@@ -78,7 +80,11 @@ _EXACT_IDS = {table: {"exact_ids": True} for table in TABLES}
 
 
 def read_folder(
-    listing: Listing, *, timezone: str | None = None, qrels: Any = None, declare: Declare = None
+    listing: Listing,
+    *,
+    timezone: str | None = None,
+    qrels: TableSource | None = None,
+    declare: Declare = None,
 ) -> Dataset:
     """Read a folder. Its own tables replace a layout's, except that its venues add to them."""
     facts, saved = _read_facts(listing)
@@ -148,7 +154,7 @@ def _with_own_checkins(data: Dataset, path: Path) -> Dataset:
     return replace(data, requests=data.requests.assign(**moments), own_checkins=own)
 
 
-def _unread(listing: Listing, others: list[Any], is_judged: bool) -> list[str]:
+def _unread(listing: Listing, others: list[object], is_judged: bool) -> list[str]:
     """A note on the data that was passed over, since a misnamed table would just be missing."""
     used = {Path(path).resolve() for path in (*listing.used, *others) if is_path(path)}
     files = [path for path in listing.peek(_DATA_FILES) if path.resolve() not in used]
@@ -180,10 +186,10 @@ def _holds_qrels(path: Path) -> bool:
     return False
 
 
-def _overlay(*sources: tuple[Any, Declaration]) -> pd.DataFrame:
+def _overlay(*sources: tuple[TableSource, Declaration]) -> pd.DataFrame:
     """The user's venues and a layout's. The user's word holds where both have one."""
 
-    def read(source: Any, declared: Declaration) -> pd.DataFrame:
+    def read(source: TableSource, declared: Declaration) -> pd.DataFrame:
         table, origin = read_part(VENUES, source, declared)
         return rescaled(table, declared, origin)[0].to_pandas().set_index("venue_id")
 
@@ -216,7 +222,28 @@ def _read_facts(listing: Listing) -> tuple[dict[str, Any], Declare]:
 
 
 def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Path:
-    """Save a dataset as a new folder of tables, which `load_dataset` reads back."""
+    """Save a dataset as a new folder of tables, which `load_dataset` reads back.
+
+    Parameters
+    ----------
+    dataset
+        Any dataset, whatever layout it was read from.
+    folder
+        A new or empty folder. It is filled only once every table has been written.
+    format
+        `csv`, `tsv`, `jsonl` or `parquet`. The judgments are always `qrels.txt`.
+
+    Returns
+    -------
+    Path
+        The folder.
+
+    Examples
+    --------
+    >>> import ltr
+    >>> ltr.write_dataset(ltr.load_dataset("demo"), "my-city", "parquet")  # doctest: +SKIP
+    PosixPath('my-city')
+    """
     if (shown := dataset.impressions) is not None and (pairs := dataset.candidates) is not None:
         unlogged = pairs[~is_in(pairs["query_id"], shown["query_id"])]
         dataset = replace(dataset, candidates=unlogged)  # the log gives the others again
@@ -264,7 +291,11 @@ def _declarations_for(dataset: Dataset) -> dict[str, dict[str, Any]]:
     if dataset.features is not None:
         needed.append({"features": {"keep": list(dataset.features.columns[2:])}})
     frames = {table: frame for table in TABLES if (frame := getattr(dataset, table)) is not None}
-    ids = {t: pa.table(frame.filter(regex="_id$")) for t, frame in frames.items()}
+    named = {table: [c.name for c in TABLES[table].columns if c.kind == "id"] for table in frames}
+    ids = {table: pa.table(frame.filter(named[table])) for table, frame in frames.items()}
+    columns = (column.cast(pa.string()) for table in ids.values() for column in table.columns)
+    if any(find_damaged(column) or find_float_twin(column) for column in columns):
+        needed.append(_EXACT_IDS)
     try:
         check_spellings(ids, {table: Origin(table) for table in ids})
     except InputError:

@@ -157,3 +157,9 @@ def test_looking_for_a_layout_takes_any_bytes(tmp_path):
 def test_a_declared_encoding(tmp_path):
     (tmp_path / "venues.csv").write_text("id,name\na,東京\n", "shift_jis")
     assert load_dataset(tmp_path, declare="venues.encoding=shift_jis").venues["name"][0] == "東京"
+
+
+def test_odd_ids_that_were_declared_exact_are_read_back(tmp_path):
+    likes = {"user_id": ["5", "5.0", "1E+15"], "title": ["Jazz"] * 3}
+    saved = write_dataset(make_dataset("x", likes=likes, declare="likes.exact_ids=true"), tmp_path)
+    assert load_dataset(saved).likes["user_id"].tolist() == ["1E+15", "5", "5.0"]
