@@ -8,32 +8,13 @@ With `--unknown-names`, no dish, artist or brand is looked up by its spelling.
 import argparse
 from pathlib import Path
 
-import osmium
 import pandas as pd
 
 import ltr
 from benchmarks.harness import data_dir
-from ltr.preferences import matching
+from benchmarks.places import CITIES, has, source_labels
+from ltr.preferences import glosses
 from ltr.suggest.visit import Visit
-
-CITIES = {
-    "helsinki": ("helsinki.osm.pbf", 60.1699, 24.9384),
-    "boston": ("yelp-dataset-2014", 42.3601, -71.0589),
-}
-
-
-def own_labels(source: Path, venues: pd.DataFrame) -> dict[str, set[str]]:
-    """Each venue's tags or categories, as its source has them."""
-    if source.is_dir():
-        return dict(
-            zip(venues["venue_id"], venues["categories"].str.split("|").map(set), strict=True)
-        )
-    named = osmium.FileProcessor(source).with_filter(osmium.filter.KeyFilter("name"))
-    tags = {
-        f"osm-{o.type_str()}{o.id}": {f"{k}={v.strip()}" for k, vs in o.tags for v in vs.split(";")}
-        for o in named
-    }
-    return {venue: tags[venue] for venue in venues["venue_id"]}
 
 
 def scores(data: Path, name: str, model: str = "auto") -> pd.DataFrame:
@@ -42,9 +23,9 @@ def scores(data: Path, name: str, model: str = "auto") -> pd.DataFrame:
         suggester = ltr.open_suggester(
             source := data / "places" / file, features={"embeddings": model}
         )
-        labels = own_labels(source, suggester.dataset.venues)
+        labels = source_labels(source, set(suggester.dataset.venues["venue_id"]))
         for like, fits in likes.loc[likes["city"] == city, ["like", "fits"]].to_numpy():
-            fitting = {venue for venue, own in labels.items() if own & set(fits.split("|"))}
+            fitting = {venue for venue, own in labels.items() if has(own, fits)}
             found = suggester.suggest(Visit(lat=lat, lon=lon, likes=[like]), 5)
             hits = [s.venue_id in fitting for s in found]
             claims = [hit for hit, s in zip(hits, found, strict=True) if "“" in "".join(s.reasons)]
@@ -64,7 +45,7 @@ def main() -> None:
     if not (data := data_dir()):
         raise SystemExit("These figures need the real data: set LTR_DATA.")
     if options.unknown_names:
-        matching.named_categories = lambda text: []
+        glosses._names = dict
     table = scores(data, options.list, options.model)
     print(*(f"{c} {s:.3f}" for c, s in table.groupby("city")["score"].mean().items()), sep=", ")
     print(f"All {len(table)} likes: {table['score'].mean():.3f}")

@@ -44,6 +44,8 @@ from .history.forecast.backtest import backtest as backtest
 from .model.files import load_model as load_model
 from .model.model import Model as Model
 from .preferences.dmoz.people import infer_interests as infer_interests
+from .preferences.intent import Intent as Intent
+from .preferences.reading import read_request as read_request
 from .serving.service import open_service as open_service
 from .suggest.descriptions import describe_venues as describe_venues
 from .suggest.submitting import submit as submit

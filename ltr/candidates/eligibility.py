@@ -11,7 +11,7 @@ from ltr.candidates.lists import rows_by_key
 from ltr.candidates.selection import known_visits, select_venues
 from ltr.candidates.settings import CandidateSettings
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Bools, Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints, among
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in, rows_of
 from ltr.data.judgments import rated_rows
@@ -115,14 +115,6 @@ class Eligibility:
                 venues, known_visits(venues, data), policy, self._settings.seed or 0
             )
         return allowed
-
-
-def among(venues: Ints, others: Ints) -> Bools:
-    """`np.isin`, without the set-up that is most of its time on short lists."""
-    if not len(others):
-        return np.zeros(len(venues), bool)
-    known = np.sort(others)
-    return np.asarray(known.take(np.searchsorted(known, venues), mode="clip") == venues)
 
 
 class _KnownVenues:

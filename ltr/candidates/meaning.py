@@ -5,13 +5,18 @@ import numpy as np
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.candidates.reach import Reach
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Ints
-from ltr.preferences.matching import LOOSE, TIER, Matcher
-from ltr.preferences.wishes import shared_wishes, wishes_of
+from ltr.core.arrays import Bools, Floats, Ints
+from ltr.preferences.fit import fit_of
+from ltr.preferences.standing import Standing
+from ltr.preferences.targets import Grade, like_targets
+from ltr.preferences.wishes import shared_wishes
 
 
 class MeaningGenerator(CandidateGenerator):
-    """The wishes are the query, the wanted categories, the likes and a few liked examples."""
+    """The wishes are the query, the wanted categories, the likes and a few liked examples.
+
+    For a request that names nothing, it adds the most notable venues in reach.
+    """
 
     name, follows_rules = "meaning", True
 
@@ -26,22 +31,28 @@ class MeaningGenerator(CandidateGenerator):
         return wishes and not world.dataset.protocol.predicts_next_venue
 
     def prepare(self, audience: Audience) -> Generate:
-        matcher, reach = self.world.shared(Matcher), audience.shared(Reach, self.settings)
-        count = self.settings.per_wish
+        world, count = self.world, self.settings.per_wish
+        reach = audience.shared(Reach, self.settings)
 
         def generate(row: int) -> Ints:
-            wishes, found = audience.shared(wishes_of)[row], [np.zeros(0, int)]
-            texts = [wishes.query, *wishes.categories, *shared_wishes(audience, row)]
-            if not (meanings := matcher.meanings([*filter(None, texts)])):
-                return found[0]
+            fit = fit_of(audience, row)
+            categories = fit.wishes.categories
+            others = like_targets(world, [*categories, *shared_wishes(audience, row)])
+            if not (others or fit.orders or world.knows("notability")):
+                return np.zeros(0, int)
             venues = reach.venues(row)
-            if wishes.categories:
-                venues = venues[matcher.in_categories(wishes.categories, venues)]
-            for meaning in meanings:
-                match = matcher.match(meaning, venues)
-                fits = np.flatnonzero(match > (-1 if wishes.categories else LOOSE))
-                tiers = (match.max(initial=0) - match[fits]) // TIER
-                found.append(reach.first(row, venues[fits], tiers, count))
-            return np.unique(np.concatenate(found))
+            venues = venues[~fit.ruled_out(venues)]
+            choices: list[tuple[Bools, Floats]] = []
+            for other in others:
+                grades = other.grades(world, venues)
+                choices.append(((grades < Grade.NONE) | bool(categories), grades))
+            if fit.orders:
+                tier, target = fit.tiers(venues)
+                choices += [(target == number, tier) for number in range(-1, len(fit.targets))]
+            if not (others or fit.named) and world.knows("notability"):
+                fame = world.shared(Standing).notability[venues]
+                choices.append((fame > 0, -fame))
+            found = (reach.first(row, venues[fits], keys[fits], count) for fits, keys in choices)
+            return np.unique(np.concatenate([np.zeros(0, int), *found]))
 
         return generate

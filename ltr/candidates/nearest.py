@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ltr.candidates.collection import Context
-from ltr.candidates.eligibility import among, collection_of
+from ltr.candidates.eligibility import collection_of
 from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Ints
+from ltr.core.arrays import Ints, among
 
 _KEPT = 8192
 

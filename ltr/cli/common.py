@@ -34,6 +34,10 @@ Jobs = Annotated[int | None, typer.Option("--jobs", "-j", help="Cores to use; al
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", help="A Dask scheduler's address, to use its workers.")
 ]
+ReaderName = Annotated[
+    str | None,
+    typer.Option(metavar="FILE.py:NAME", help="Your own function to read requests with."),
+]
 ModelFile = Annotated[Path | None, typer.Option("--model", help="A model from `ltr train`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 

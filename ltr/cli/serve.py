@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ltr.cli.common import ModelFile, listed, print_sheets
+from ltr.cli.common import ModelFile, ReaderName, listed, print_sheets
 from ltr.cli.options import LOADING, Given, with_options
 from ltr.core.errors import InputError
 from ltr.web.settings import ServerSettings
@@ -22,6 +22,7 @@ def serve(
     source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
     system: Annotated[list[str] | None, Option(help=_SYSTEM)] = None,
     model: ModelFile = None,
+    reader: ReaderName = None,
     export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT)] = None,
     unfinished: Annotated[bool, Option("--unfinished", help=_UNFINISHED)] = False,
 ) -> None:
@@ -38,4 +39,4 @@ def serve(
         raise InputError("--unfinished goes with --export DIR")
     from ltr.web.server import serve as run
 
-    run(source, listed(system) or (), model=model, **settings)
+    run(source, listed(system) or (), model=model, reader=reader, **settings)

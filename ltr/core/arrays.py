@@ -10,6 +10,8 @@ Floats = NDArray[np.floating[Any]]
 Hashes = NDArray[np.uint64]
 Ints = NDArray[np.integer[Any]]
 
+_SHORT = 2000
+
 
 def as_slice(rows: Bools) -> Bools | slice:
     """A mask as a slice if it marks one stretch, since a slice of an array copies nothing."""
@@ -24,3 +26,25 @@ def positions_by(keys: Ints | Floats) -> dict[Any, Ints]:
     ordered = keys[order]
     starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]][: len(keys)])
     return dict(zip(ordered[starts].tolist(), np.split(order, starts)[1:], strict=True))
+
+
+def among(rows: Ints, others: Ints) -> Bools:
+    """`np.isin`, without the set-up that is most of its time on short lists."""
+    if not len(others):
+        return np.zeros(len(rows), bool)
+    if len(rows) > _SHORT:
+        return np.isin(rows, others)
+    known = np.sort(others)
+    return np.asarray(known.take(np.searchsorted(known, rows), mode="clip") == rows)
+
+
+def repeats(keys: Ints) -> Ints:
+    """For each key, how often it has come before.
+
+    >>> repeats(np.array([7, 3, 7, 7])).tolist()
+    [0, 0, 1, 2]
+    """
+    order = np.argsort(keys, kind="stable")
+    counts = np.empty(len(keys), int)
+    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return counts

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltr.candidates.eligibility import among
 from ltr.candidates.lists import CandidateLists, paired_rows
 from ltr.components.plugins import plugin_file
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Bools
+from ltr.core.arrays import Bools, among
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, check_not_input, format_of, is_among, is_path
 from ltr.core.settings import Setting

@@ -10,6 +10,7 @@ from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.preferences.wishes import wishes_of
 
 _MODERATE = 2
+_LEANS = {"cheap": -1, "moderate": -1, None: 0, "upmarket": 1}
 
 
 class PriceFeatures(FeatureGroup):
@@ -32,7 +33,7 @@ class PriceFeatures(FeatureGroup):
         return None if world.knows("price") else "prices"
 
     def prepare(self, audience: Audience) -> Extract:
-        lean = np.array([wishes.price for wishes in audience.shared(wishes_of)])
+        lean = np.array([_LEANS[wishes.price] for wishes in audience.shared(wishes_of)])
         profiles, people = audience.profiles, len(audience.people)
         known = profiles.liked & ~np.isnan(self._prices[profiles.venue])
         totals = np.bincount(profiles.person[known], self._prices[profiles.venue[known]], people)

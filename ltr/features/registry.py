@@ -30,6 +30,7 @@ from ltr.features.query import QueryFeatures
 from ltr.features.rating import RatingFeatures
 from ltr.features.routine import RoutineFeatures
 from ltr.features.similarity import SimilarityFeatures
+from ltr.features.standing import StandingFeatures
 from ltr.features.taste import TasteFeatures
 from ltr.features.travel import TravelFeatures
 
@@ -58,6 +59,7 @@ GROUPS: tuple[type[FeatureGroup], ...] = (
     QueryFeatures,
     Bm25Features,
     PriceFeatures,
+    StandingFeatures,
 )
 
 

@@ -1,31 +1,34 @@
 """From an order by score to a list that a person would want: the setting `variety`.
 
-Each like gets a share, a chain shows one branch, and what was not asked for goes to the end.
+What answers the request comes first, each like gets a share, a chain shows one branch, and what is
+probably shut or was not asked for goes to the end.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ltr.candidates.narrowing import ruled_out
-from ltr.components.world import Audience, World
-from ltr.core.arrays import Bools, Floats, Ints, positions_by
-from ltr.data.sources.hours import is_readable
+from ltr.components.world import Audience
+from ltr.core.arrays import Bools, Floats, Ints, among, positions_by, repeats
 from ltr.features.table import FeatureTable
+from ltr.model.open_chance import PROBABLY_SHUT, open_chances
 from ltr.preferences.chains import Chains
-from ltr.preferences.matching import CLEAR, LOOSE, TIER, Matcher, Meaning
-from ltr.preferences.wishes import shared_wishes, wishes_of
+from ltr.preferences.fit import fit_of
+from ltr.preferences.kinds import Kinds
+from ltr.preferences.matching import Matcher
+from ltr.preferences.targets import Grade, Target, like_targets
+from ltr.preferences.wishes import shared_wishes
 from ltr.rankers.ranker import Ranker, ranked_rows
 
 LIST_LENGTH = 50
 """How much of a run is arranged: as many venues as a submission holds."""
 _PERSONAL = frozenset({"likes_meaning", "likes_similarity", "liked_embedding", "taste"})
-_SETBACK = 3
-"""A venue that may be shut, or is one of a chain, counts as this many times as far down."""
-_CHAIN_BRANCHES = 3
+_CHAIN_SETBACK = 3
+"""A chain's branch counts as this many times as far down the order."""
+_UNKNOWN_HOURS_SETBACK = 2
+"""So does a venue whose hours are unknown, divided by its chance of being open."""
 
 
 class Lists(NamedTuple):
@@ -35,8 +38,8 @@ class Lists(NamedTuple):
     """For each row, a score that gives the final order. NaN for a venue that has no place."""
     shown: Bools
     """The rows that a person is shown. A run goes on with the others, after them."""
-    answers: dict[int, Meaning]
-    """The like or the query that a row is there for, if it is there for one."""
+    answers: dict[int, Target]
+    """The like or the part of the request that a row is there for, if it is there for one."""
 
 
 def is_personal(ranker: Ranker) -> bool:
@@ -52,88 +55,126 @@ def varied(
     ranked = ranked_rows(table, scores, seed, len(table))
     requests = pd.Index(audience.requests["query_id"]).get_indexer(table.query_ids)
     for request, at in positions_by(requests[table.query[ranked]]).items():
-        rows = ranked[at][_doubtful_later(audience, request, table.doc[ranked[at]], personal)]
-        chosen, unwanted = _choose(audience, request, table.doc[rows], count, personal)
-        places = np.arange(len(rows)) + len(rows) * (1 + unwanted)
-        places[[*chosen]] = np.arange(len(chosen))
-        lists.scores[rows], lists.shown[rows[[*chosen]]] = -places, True
-        lists.answers.update({int(rows[at]): wish for at, wish in chosen.items() if wish})
+        rows = ranked[at]
+        made = _List(audience, request, table.doc[rows], personal, count)
+        places = np.argsort(made.order) + len(rows) * (1 + made.unwanted)
+        places[[*made.chosen]] = np.arange(len(made.chosen))
+        lists.scores[rows], lists.shown[rows[[*made.chosen]]] = -places, True
+        lists.answers.update({int(rows[at]): why for at, why in made.chosen.items() if why})
     return lists
 
 
-def _doubtful_later(audience: Audience, request: int, venues: Ints, personal: bool) -> Ints:
-    """A new order for venues that come best first, with chains and unknown hours set back."""
-    doubts = (audience.world.shared(Chains).branches[venues] >= _CHAIN_BRANCHES) * int(personal)
-    if np.isfinite(audience.seconds[request]):
-        doubts += ~np.fromiter(map(is_readable, audience.world.shared(opening_hours)[venues]), bool)
-    return np.argsort(np.arange(1, len(venues) + 1) * _SETBACK**doubts, kind="stable")
+def errands(audience: Audience, request: int, venues: Ints) -> Bools:
+    """The banks, hotels and the like. A person's own bank is no surprise, and is not one."""
+    if fit_of(audience, request).wishes.categories:
+        return np.zeros(len(venues), bool)
+    found = audience.world.shared(Matcher).errands[venues]
+    return found & ~among(venues, _frequented(audience, request)) if found.any() else found
 
 
-def opening_hours(world: World) -> np.ndarray:
-    """Each venue's hours as they are written, or None."""
-    return np.asarray(world.venues["opening_hours"].to_numpy(object, na_value=None))
+class _List:
+    """One request's list, chosen from venues that come best first.
 
-
-def _choose(
-    audience: Audience, request: int, venues: Ints, count: int, personal: bool
-) -> tuple[dict[int, Meaning | None], Bools]:
-    """`count` positions among the venues, each with the wish that it answers; and the unwanted.
-
-    A query decides which venues come first, and likes then count only through the scores.
-    Without one, the likes take turns, if the ranker is `personal`.
+    What the request seeks decides which venues come first, and likes then count only through the
+    scores. If it seeks nothing, the likes take turns, provided that the ranker is `personal`.
     """
-    matcher, wishes = audience.world.shared(Matcher), audience.shared(wishes_of)[request]
-    texts = [wishes.query] if wishes.query else shared_wishes(audience, request) if personal else []
-    meanings = matcher.meanings([*texts])
-    matches = [matcher.match(meaning, venues) for meaning in meanings]
 
-    unwanted = matcher.errands[venues] & (not wishes.categories)
-    if unwanted.any() and len(audience.world.timeline.venue):
-        unwanted &= ~np.isin(venues, _frequented(audience, request))
-    for match in matches:
-        unwanted &= match < max(CLEAR + TIER, match.max(initial=0) - TIER)
-    unwanted |= ruled_out(audience, request, venues)  # candidates that were given may hold some
+    def __init__(
+        self, audience: Audience, request: int, venues: Ints, personal: bool, count: int
+    ) -> None:
+        world, fit = audience.world, fit_of(audience, request)
+        self._count, self._taken = count, set[int]()
+        self._chains = world.shared(Chains).number[venues]
+        self.chosen: dict[int, Target | None] = {}
+        """The positions on the list, in order, each with what it is there for."""
+        shares = [] if fit.targets or not personal else [*shared_wishes(audience, request)]
+        likes = {like: like.grades(world, venues) for like in like_targets(world, shares)}
+        chances = open_chances(audience, request, venues)
+        chances = np.ones(len(venues)) if chances is None else chances
 
-    matches = [np.where(unwanted, 0, match) for match in matches]
-    chains, taken = audience.world.shared(Chains).number[venues].tolist(), set[int]()
-    chosen: dict[int, Meaning | None] = {}
+        asked_for = np.zeros(len(venues), bool)
+        for grades in (*likes.values(), *(each.grades(world, venues) for each in fit.named)):
+            asked_for |= grades <= min(grades.min(initial=Grade.NONE), Grade.CLOSEST)
+        self.unwanted: Bools = errands(audience, request, venues) & ~asked_for
+        # Candidates that were given may hold what a generator would have left out.
+        self.unwanted |= fit.ruled_out(venues) | (chances == 0)
+        self.unwanted |= among(self._chains, _disliked_chains(audience, request))
 
-    def first_branches(positions: Iterable[int]) -> Iterator[int]:
+        tier, target = np.zeros(len(venues)), np.full(len(venues), -1)
+        if fit.orders:
+            tier[~self.unwanted], target[~self.unwanted] = fit.tiers(venues[~self.unwanted])
+        places = np.arange(1.0, len(venues) + 1)
+        places *= np.where(chances < 1, _UNKNOWN_HOURS_SETBACK / chances.clip(1e-3), 1)
+        if personal:
+            places *= np.where(world.shared(Chains).is_chain[venues], _CHAIN_SETBACK, 1)
+            if not (fit.named or likes or _has_a_past(audience, request)):
+                # Nothing says which kind is best for this person, so they are shown several.
+                kinds = np.unique(tier, return_inverse=True)[1] * len(world.venues)
+                places *= 1 + repeats(kinds + world.shared(Kinds).categories.codes[venues])
+        self.order: Ints = np.lexsort((places, tier))
+        """All the positions, by their tier and then by their place after any setbacks."""
+
+        order = self.order[~self.unwanted[self.order]]
+        may_be_open = chances[order] >= PROBABLY_SHUT
+        groups = order[may_be_open], order[~may_be_open]
+        for group in groups:
+            self._answer(group[target[group] >= 0], tier, target, fit.targets)
+            self._share(group, likes, Grade.MENTIONED)
+        if not (fit.named and self.chosen):  # a request that has answers gets nothing else
+            for group in groups:
+                self._share(group, likes, Grade.NONE)
+                self._take_turns([(group, None)])
+
+    def _answer(self, order: Ints, tier: Floats, target: Ints, targets: Sequence[Target]) -> None:
+        """Tier by tier, the request's targets take turns."""
+        for level in positions_by(tier[order]).values():
+            by_target = positions_by(target[order[level]]).items()
+            self._take_turns([(order[level[at]], targets[number]) for number, at in by_target])
+
+    def _share(self, order: Ints, likes: dict[Target, Floats], limit: Grade) -> None:
+        """The likes take turns, each with its best matches first, down to but not at a limit."""
+        queues = []
+        for like, grades in likes.items():
+            fitting = order[grades[order] < limit]
+            queues.append((fitting[np.argsort(grades[fitting], kind="stable")], like))
+        self._take_turns(queues)
+
+    def _take_turns(self, queues: Sequence[tuple[Ints, Target | None]]) -> None:
+        """Add from each queue in turn. The one whose first venue scores best begins."""
+        filled = sorted((each for each in queues if len(each[0])), key=lambda each: each[0][0])
+        waiting = {self._first_branches(queue.tolist()): why for queue, why in filled}
+        while waiting and len(self.chosen) < self._count:
+            for queue, why in [*waiting.items()][: self._count - len(self.chosen)]:
+                if (position := next(queue, None)) is None:
+                    del waiting[queue]
+                else:
+                    self.chosen[position] = why
+
+    def _first_branches(self, positions: Iterable[int]) -> Iterator[int]:
         for position in positions:
-            if chains[position] not in taken:
-                taken.add(chains[position])
+            if (chain := int(self._chains[position])) not in self._taken:
+                self._taken.add(chain)
                 yield position
 
-    def take_turns(queues: list[list[int]]) -> None:
-        firsts = sorted((queue[0], number) for number, queue in enumerate(queues) if queue)
-        waiting = {number: first_branches(queues[number]) for _, number in firsts}
-        while waiting and len(chosen) < count:
-            for number, queue in [*waiting.items()][: count - len(chosen)]:
-                if (position := next(queue, None)) is None:
-                    del waiting[number]
-                else:
-                    chosen[position] = meanings[number]
 
-    # Clear matches come first. A query that has some gets nothing else.
-    tops = [(match, match.max(initial=0)) for match in matches]
-    take_turns([_queue(match, top - 2 * TIER) if top >= CLEAR else [] for match, top in tops])
-    if not (wishes.query and chosen):
-        take_turns([_queue(match, LOOSE) for match in matches])
-        rest = first_branches(np.flatnonzero(~unwanted).tolist())
-        chosen |= dict.fromkeys(islice(rest, count - len(chosen)))
-    return chosen, unwanted
+def _disliked_chains(audience: Audience, request: int) -> Ints:
+    """The chains of which the person has disliked a branch, and liked none."""
+    profiles, chains = audience.profiles, audience.world.shared(Chains).number
+    own = profiles.person == audience.person[request]
+    disliked, liked = (chains[profiles.venue[own & s]] for s in (profiles.disliked, profiles.liked))
+    return np.setdiff1d(disliked, liked)
 
 
-def _queue(match: Floats, least: float) -> list[int]:
-    """The positions that match better than `least`, tier by tier."""
-    fitting = np.flatnonzero(match > least)
-    tiers = (match.max(initial=0) - match[fitting]) // TIER
-    return list(fitting[np.argsort(tiers, kind="stable")].tolist())
+def _has_a_past(audience: Audience, request: int) -> bool:
+    has_rated = (audience.profiles.person == audience.person[request]).any()
+    return bool(has_rated or len(_frequented(audience, request)))
 
 
 def _frequented(audience: Audience, request: int) -> Ints:
-    """Where the person has checked in before: their own bank is no surprise to them."""
+    """Where the person has checked in before."""
     line = audience.world.timeline
+    if not len(line.venue):
+        return line.venue
     (person,) = line.people.get_indexer([audience.people[audience.person[request]]])
     past = slice(int(line.count_before(audience.seconds[request])) if person >= 0 else 0)
     return np.asarray(line.venue[past][line.person[past] == person])

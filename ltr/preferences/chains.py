@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from ltr.components.world import World
-from ltr.core.arrays import Ints
+from ltr.core.arrays import Bools, Ints
 from ltr.preferences.venue_texts import VenueTexts
+from ltr.preferences.vocabulary import vocabulary
+from ltr.text.lexicon import singular
 from ltr.text.taxonomy import broad_classes
 from ltr.text.terms import STOP_WORDS, words
 
 _Name = tuple[str, ...]
 _BRAND_WORDS = 2
+_FEWEST_BRANCHES = 3
 
 
 class Chains:
@@ -43,6 +46,15 @@ class Chains:
         """For each venue, a number that only its chain has. A venue without a name has its own."""
         self.branches: Ints = np.bincount(self.number)[self.number]
         """For each venue, how many venues its chain has."""
+        famous = {tuple(w for w in name if w not in STOP_WORDS) for name in vocabulary().chains}
+        is_famous = np.array([_begins_with(name, famous) for name in names], bool)[of_venue]
+        self.is_chain: Bools = is_famous | (self.branches >= _FEWEST_BRANCHES)
+        """Whether each venue is what people call a chain: it has several branches, or is famous."""
+
+
+def _begins_with(name: _Name, brands: set[_Name]) -> bool:
+    spelt = tuple(map(singular, name[: _BRAND_WORDS + 1]))
+    return any(spelt[:size] in brands for size in range(1, len(spelt) + 1))
 
 
 def _brand(name: _Name, kinds: str, kinds_of: dict[_Name, set[str]]) -> _Name | None:

@@ -3,6 +3,7 @@
 import functools
 import re
 import tomllib
+from collections.abc import KeysView
 from importlib import resources
 from itertools import chain
 from typing import Any
@@ -11,7 +12,9 @@ from ltr.text.taxonomy import (
     category_key,
     category_label,
     category_paths,
+    in_category,
     is_service,
+    is_umbrella,
     specific_categories,
     venue_classes,
 )
@@ -128,3 +131,49 @@ def broader_keys(key: str) -> list[str]:
     ends = (len(words), len(words) - 1) if key.endswith(_TRADES) else (len(words),)
     starts = range(max(ends[-1], 1))
     return [category_key(" ".join(words[start:end])) for start in starts for end in ends]
+
+
+def known_categories() -> KeysView[str]:
+    """The keys of the categories that have a gloss."""
+    return _glosses().keys()
+
+
+def categories_with(text: str) -> list[str]:
+    """The categories of which the whole text is a dish, an artist or a brand, the best first.
+
+    >>> categories_with("Har gow"), categories_with("har gow with tea")
+    (['dim sum', 'chinese restaurant'], [])
+    """
+    return list(dict.fromkeys(_names().get(key_terms(text), ("", []))[1]))
+
+
+@functools.cache
+def gloss_owners() -> dict[Terms, list[str]]:
+    """For each phrase, the categories whose glosses have it."""
+    owners: dict[Terms, list[str]] = {}
+    for key, phrases in _glosses().items():
+        for phrase in phrases:
+            owners.setdefault(key_terms(phrase), []).append(key)
+    return owners
+
+
+@functools.cache
+def known_phrases() -> tuple[str, ...]:
+    """Every phrase of the glosses, and every dish, artist, team and brand."""
+    entries = (*_entries("glosses"), *_entries("names"))
+    return tuple(dict.fromkeys(phrase for _, phrases in entries for phrase in phrases))
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def lineage(label: str) -> tuple[str, ...]:
+    """A label, and the categories whose search finds it.
+
+    >>> lineage("art museum"), lineage("juice bar")
+    (('art museum', 'museum'), ('juice bar',))
+    """
+    parts = label.split(" and ")
+    keys = ((part, key) for part in parts for key in (*broader_keys(part), "restaurant"))
+    found = (
+        k for part, k in keys if k == "restaurant" or not is_umbrella(k) if in_category(part, k)
+    )
+    return tuple(dict.fromkeys([label, *found]))

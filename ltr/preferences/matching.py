@@ -14,17 +14,17 @@ import pandas as pd
 from scipy import sparse
 
 from ltr.components.world import World
-from ltr.core.arrays import Bools, Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints, among
+from ltr.preferences.calibration import GlossVectors, calibrated
 from ltr.preferences.glosses import (
-    broader_keys,
     gloss,
     is_errand,
-    is_proper_name,
     key_terms,
+    lineage,
     named_categories,
 )
 from ltr.preferences.venue_texts import VenueTexts
-from ltr.text.embeddings import Embedder, find_embedder, on_grid, why_no_embedder
+from ltr.text.embeddings import Embedder, find_embedder, why_no_embedder
 from ltr.text.taxonomy import (
     category_key,
     category_paths,
@@ -35,14 +35,14 @@ from ltr.text.taxonomy import (
 )
 from ltr.text.vectors import count_tokens
 
-# A match runs from 0 to 1. These were chosen on benchmarks/likes/development.tsv.
+# A match runs from 0 to 1. These were chosen on benchmarks/likes/development.tsv, for the default
+# embedding model. Another's matches are calibrated to its scale.
 LOOSE = 0.33
 """Below this a match is noise."""
 CLEAR = 0.52
 """From here a match is more often right than wrong, and may be given as a reason."""
 TIER = 0.08
 """Matches within this of the best are as good as the best."""
-_NEAREST_PHRASE = 0.4  # the weight of a gloss's nearest phrase; the rest is its mean's
 _SPELT = 0.85  # a label that the wish names, or that it is a known dish, artist or brand of
 _TAG = 0.88  # a tag tells a little less than a category
 _MENTION = 0.06  # added where the venue's own text has the wish's words
@@ -80,11 +80,6 @@ class Meaning:
     namesakes: Ints
     """The venues that have it as their name."""
 
-    @property
-    def clear(self) -> float:
-        """The least match to be sure of. Where `cafe` matches fully, a bar's 0.55 is not one."""
-        return max(CLEAR, float(self.labels.max(initial=0)) - 3 * TIER)
-
 
 class Matcher:
     """Matches texts with the venues of one world. Without a model, only by their spelling."""
@@ -117,9 +112,9 @@ class Matcher:
         """How well each of these venues matches."""
         scores = self.by_labels(meaning.labels, venues)
         if len(meaning.mentions):
-            mentioned = _among(venues, meaning.mentions)
+            mentioned = among(venues, meaning.mentions)
             scores[mentioned] = np.maximum(scores[mentioned] + _MENTION, _MENTION_ALONE)
-            scores[_among(venues, meaning.namesakes)] = _SPELT
+            scores[among(venues, meaning.namesakes)] = _SPELT
         return scores
 
     def best(self, texts: Sequence[str], venues: Ints) -> Floats:
@@ -158,17 +153,6 @@ class Matcher:
         owns = (branches_of(self._cells[kind]) for kind in kinds)
         return np.array([len(wanted & own) / (len(wanted | own) or 1) for own in owns])[inverse]
 
-    def ruled_out(self, meaning: Meaning, venues: Ints) -> Bools:
-        """The venues to keep from someone who does not want this. A brand bars only itself."""
-        spelt, barred = set(key_terms(meaning.text)), self.in_categories([meaning.text], venues)
-        for at in np.flatnonzero(_among(venues, meaning.mentions)):
-            barred[at] |= spelt <= {*key_terms(self.texts.of(venues[[at]], "name", "tags")[0])}
-        is_label = category_key(meaning.text) in self._narrower
-        if not is_label and (len(meaning.namesakes) or is_proper_name(meaning.text)):
-            return barred
-        enough = max(CLEAR, meaning.labels.max(initial=0) - 2 * TIER)
-        return barred | (self.by_labels(meaning.labels, venues) >= enough)
-
     @cached_property
     def errands(self) -> Bools:
         """The banks, hairdressers and the like. In a collection of little else, none is one."""
@@ -204,8 +188,9 @@ class Matcher:
         """These categories' labels, and less so those that are like them."""
         scores = np.zeros(len(self.labels), np.float32)
         if embed := self._world.shared(embedder_of):
-            means = _means(embed, [gloss(key) for key in keys])
-            scores = (means @ self._glosses[2].T).max(axis=0) * np.float32(_SPELT - 3 * TIER)
+            means = GlossVectors(embed, [gloss(key) for key in keys]).means
+            alike = calibrated(embed, means @ self._glosses.means.T)
+            scores = alike.max(axis=0) * np.float32(_SPELT - 3 * TIER)
         for place, key in reversed([*enumerate(keys)]):
             scores[self._narrower.get(key, [])] = _SPELT - min(place, 2) * TIER / 3
         return scores
@@ -214,17 +199,13 @@ class Matcher:
         embed = self._world.shared(embedder_of)
         if not (embed and self.labels):
             return np.zeros((len(texts), len(self.labels)), np.float32)
-        vectors, (phrases, starts, means) = embed(texts, store=False), self._glosses
-        nearest = np.maximum.reduceat(vectors @ phrases.T, starts, axis=1)
-        return np.asarray(_NEAREST_PHRASE * nearest + (1 - _NEAREST_PHRASE) * (vectors @ means.T))
+        return calibrated(embed, self._glosses.matches(embed(texts, store=False)))
 
     @cached_property
-    def _glosses(self) -> tuple[Floats, Ints, Floats]:
-        """The vectors of all labels' phrases, where each label's begin, and each label's mean."""
-        embed, glosses = self._world.shared(embedder_of), [*map(gloss, self.labels)]
+    def _glosses(self) -> GlossVectors:
+        embed = self._world.shared(embedder_of)
         assert embed
-        phrases = embed(phrase for phrases in glosses for phrase in phrases)
-        return phrases, np.cumsum([0, *map(len, glosses)])[:-1], _means(embed, glosses)
+        return GlossVectors(embed, [*map(gloss, self.labels)])
 
     @cached_property
     def _phrase_owners(self) -> dict[tuple[str, ...], list[int]]:
@@ -233,7 +214,7 @@ class Matcher:
     @cached_property
     def _narrower(self) -> dict[str, list[int]]:
         """The labels at or below each category: `museum` has `art museum`."""
-        return _grouped(map(_lineage, self.labels))
+        return _grouped(map(lineage, self.labels))
 
     @cached_property
     def _descent(self) -> Ints:
@@ -243,19 +224,9 @@ class Matcher:
         return np.array(pairs, int).reshape(-1, 2).T
 
 
-def _lineage(label: str) -> list[str]:
-    """A label, and the categories whose search finds it."""
-    parts = label.split(" and ")
-    keys = ((part, key) for part in parts for key in (*broader_keys(part), "restaurant"))
-    return [
-        label,
-        *(
-            key
-            for part, key in keys
-            if key == "restaurant" or not is_umbrella(key)
-            if in_category(part, key)
-        ),
-    ]
+def is_broad(label: str) -> bool:
+    """Whether a label says too little to be claimed for anything but itself."""
+    return is_umbrella(label) or label == "museum"
 
 
 @lru_cache(maxsize=1 << 16)
@@ -267,17 +238,6 @@ def branches_of(cell: str) -> frozenset[str]:
 
 def _labels(categories: str, tags: str) -> set[str]:
     return {*specific_categories(categories), *map(category_key, tags.split("|"))} - {""}
-
-
-def _means(embed: Embedder, glosses: Sequence[Sequence[str]]) -> Floats:
-    vectors = embed(phrase for phrases in glosses for phrase in phrases)
-    return on_grid(np.add.reduceat(vectors, np.cumsum([0, *map(len, glosses)])[:-1]))
-
-
-def _among(venues: Ints, ordered: Ints) -> Bools:
-    marked = np.zeros(ordered[-1] + 2 if len(ordered) else 1, bool)
-    marked[ordered] = True
-    return marked.take(venues, mode="clip")
 
 
 def _grouped(keys: Iterable[Iterable[K]]) -> dict[K, list[int]]:

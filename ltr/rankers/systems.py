@@ -61,6 +61,8 @@ PROFILE_WEIGHTS = _RATED | {name: weight / 3 for name, weight in WISH_WEIGHTS.it
 # Set by judgement, not fitted: what `ltr suggest` uses until there is a model.
 BLEND_WEIGHTS = {
     **dict.fromkeys(("proximity", "popularity", "rating"), 1.0),
+    "appeal": 1.0,
+    "notability": 0.6,
     "interestingness": 0.3,  # a small corpus misplaces many likes, and must not decide alone
     **{name: 3 * weight for name, weight in _RATED.items()},
     **WISH_WEIGHTS,

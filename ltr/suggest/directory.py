@@ -32,8 +32,10 @@ class VenueCard(BaseModel, use_attribute_docstrings=True):
 
     venue_id: str
     name: str | None = None
+    english_name: str | None = None
+    """Its name in English, if the source has one that differs."""
     other_names: list[str]
-    """Such as its name in English."""
+    """Its names in other languages, English first, and its short or official ones."""
     kinds: list[str]
     """Its specific categories."""
     description: str | None = None
@@ -55,7 +57,7 @@ class VenueCard(BaseModel, use_attribute_docstrings=True):
             "description": shorten(record.get("description") or "", 400) or None,
             "reviews": [shorten(text, 200) for text in record.get("reviews", ())],
             "url": record.get("url") if _LINK.fullmatch(record.get("url") or "") else None,
-            "address": str(record.get("address", "")) or None,
+            "address": str(record.get("address") or "") or None,
         }
         return cls(**{**record, **shown})
 

@@ -1,18 +1,28 @@
 """Why a venue is suggested, in sentences that state only what the data holds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ltr.preferences.matching import Matcher, Meaning
+from ltr.components.world import World
+from ltr.core.arrays import Ints
+from ltr.core.geo import arc_km
+from ltr.preferences.conditions import has
+from ltr.preferences.fit import Fit
+from ltr.preferences.glosses import lineage
+from ltr.preferences.kinds import Kinds
+from ltr.preferences.matching import CLEAR, Matcher, is_broad
+from ltr.preferences.targets import Grade, Target
 from ltr.suggest.descriptions import shorten
-from ltr.text.taxonomy import category_label
+from ltr.text.taxonomy import broad_classes, category_label
 
 MAX_REASONS = 3
 BUSY = 0.4
 """A venue is not called busy below this share of its own peak that day."""
+_BESIDE_KM = 0.005  # nearer to a landmark than this is the landmark itself
+_WELL_KNOWN = 2  # a notability
 _TIMES = {1: "once", 2: "twice"}
 _MENTIONS = {
     "name": "Its name has",
@@ -43,16 +53,65 @@ def quoted(text: str) -> str:
     return f"“{shorten(text, 60)}”"
 
 
-def wish_reason(matcher: Matcher, wish: Meaning, venue: int) -> str | None:
-    """What about a venue answers a like or a query, if anything clearly does."""
-    label, match = matcher.best_label(wish, venue)
-    if match >= wish.clear:
-        kind = category_label(label)
-        if label not in matcher.texts.fields["categories"][venue].split(", "):
-            kind = f"listed as {kind}"
-        return f"{kind[0].upper()}{kind[1:]}, for {quoted(wish.text)}."
-    field = matcher.texts.field_with(wish.text, venue) if venue in wish.mentions else None
-    return f"{_MENTIONS[field]} {quoted(wish.text)}." if field else None
+def target_reason(world: World, target: Target, venue: int) -> str | None:
+    """What about a venue answers a like or a wanted thing, if anything clearly does."""
+    rows, kinds, matcher = np.array([venue]), world.shared(Kinds), world.shared(Matcher)
+    if target.meaning is None or (grade := target.grades(world, rows)[0]) >= Grade.LOOSE:
+        return None
+    words, label = quoted(target.text), matcher.best_label(target.meaning, venue)[0]
+    own = [*filter(None, matcher.texts.fields["categories"][venue].split(", "))]
+    if target.meant:
+        # That a venue is a museum, or a bar, does not show that it has modern art, or wine.
+        wider = {broad for key in target.meant.best for broad in lineage(key)[1:]}
+        keys = [*target.meant.best, *(key for key in target.meant.second if key not in wider)]
+        if listed := [key for key in keys if kinds.listed_as((key,), rows)[0]]:
+            fitting = (each for each in own if set(listed) & set(lineage(each)))
+            narrowest = max(fitting, key=_narrowness, default=listed[0])
+            return f"{_kind(narrowest, kinds, rows)}, for {words}."
+        if named := [key for key in target.meant.best if kinds.known_as((key,), rows)[0]]:
+            return f"{_capital(category_label(named[0]))} by its name, for {words}."
+        label = "" if label in wider or grade < Grade.CLOSEST else label
+    is_match = matcher.by_labels(target.meaning.labels, rows)[0] >= CLEAR
+    if label and is_match and grade <= Grade.CLOSE and not is_broad(label):
+        return f"{_kind(label, kinds, rows)}, for {words}."
+    is_mentioned = venue in target.meaning.mentions
+    field = matcher.texts.field_with(target.text, venue) if is_mentioned else None
+    return f"{_MENTIONS[field]} {words}." if field else None
+
+
+def request_reasons(fit: Fit, venue: int) -> Iterator[str]:
+    """How a venue answers a request: what is wanted, the landmark, the needs and the occasions."""
+    world, rows = fit.world, np.array([venue])
+    yield from filter(None, (target_reason(world, target, venue) for target in fit.named))
+    if (
+        fit.landmark
+        and (km := float(arc_km(world.places[venue], fit.landmark.place))) >= _BESIDE_KM
+    ):
+        way = f"{round(km * 1000, -1):.0f} m" if km < 0.995 else f"{km:.1f} km"
+        yield f"{way} from {shorten(fit.landmark.name, 60)}."
+    kinds = world.shared(Kinds)
+    for condition in (*fit.needs, *fit.occasions):
+        if condition.part == "needs" and condition.reason:
+            yield from [condition.reason] * int(has(world, condition, rows)[0])
+        elif condition.reason:
+            yield from [condition.reason] * int(kinds.listed_as(condition.kinds, rows)[0])
+        elif tags := [key for key in condition.has if kinds.tags.having((key,), rows)[0]]:
+            yield from [f"Listed as {tags[0]}."] * (
+                not broad_classes(tags[0]) or " for " in tags[0]
+            )
+
+
+def _narrowness(key: str) -> tuple[int, bool]:
+    return len(lineage(key)), key != "bar"
+
+
+def _kind(key: str, kinds: Kinds, rows: Ints) -> str:
+    is_category = kinds.categories.having((key,), rows)[0]
+    return _capital(category_label(key) if is_category else f"listed as {category_label(key)}")
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _popularity(e: Evidence) -> str | None:
@@ -84,6 +143,10 @@ def _price(e: Evidence) -> str | None:
     return f"{'Inexpensive' if e.values['price'] < 2 else 'Upmarket'}, as you asked."
 
 
+def _standing(e: Evidence) -> str | None:
+    return "Better known than most places here." if e.values["notability"] >= _WELL_KNOWN else None
+
+
 def _if_positive(feature: str, sentence: str) -> Callable[[Evidence], str | None]:
     return lambda e: sentence if min(e.values[feature], e.above_others[feature]) > 0 else None
 
@@ -94,6 +157,7 @@ _SENTENCES: dict[str, Callable[[Evidence], str | None]] = {
     "history": _history,
     "price": _price,
     **dict.fromkeys(("similarity", "taste", "categories", "embeddings"), lambda e: e.resemblance),
+    "standing": _standing,
     "crowd": _if_positive("crowd_prior", "People tend to rate such places well."),
     "context": _if_positive("appropriateness", "Suits this kind of trip."),
 }

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ltr.candidates.reach import Reach
+from ltr.components.plugins import blamed, label_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError, choose
@@ -20,23 +21,37 @@ from ltr.features.interests import InterestsFeatures
 from ltr.features.popularity import PopularityFeatures
 from ltr.features.registry import group_features
 from ltr.features.table import FeatureTable
-from ltr.model.finishing import is_personal, opening_hours
+from ltr.model.finishing import is_personal
 from ltr.model.model import Model
-from ltr.preferences.matching import Matcher, Meaning, embedder_of, model_note
+from ltr.model.open_chance import PROBABLY_SHUT, open_chances
+from ltr.preferences.fit import fit_of
+from ltr.preferences.intent import Intent, Reader
+from ltr.preferences.matching import embedder_of
+from ltr.preferences.reading import read_request
+from ltr.preferences.targets import Target, like_targets
 from ltr.preferences.venue_texts import VenueTexts
-from ltr.preferences.wishes import shared_wishes, wishes_of
+from ltr.preferences.wishes import shared_wishes
 from ltr.rankers.ranker import Ranker, ranked_rows
 from ltr.rankers.systems import WISH_WEIGHTS
 from ltr.suggest.cities import Cities
-from ltr.suggest.reasons import Evidence, quoted, reasons, wish_reason
+from ltr.suggest.notes import nothing_in_reach, request_notes, why_short
+from ltr.suggest.reasons import Evidence, reasons, request_reasons, target_reason
 from ltr.suggest.resemblance import resemblances
 from ltr.suggest.suggestion import Suggestion
 from ltr.suggest.visit import Visit, check_person, people_of
 
 _WARMED_VENUES, _EMBEDDED_VENUES = 250_000, 50_000
 _WARMED_AT_ONCE = 50_000
-_LIKES_NAMED = 3
+_COUNT = 10
 _SHOWN = ["venue_id", "name", "categories", "url", "lat", "lon", "rating", "review_count"]
+_SHOWN += ["address", "english_name"]
+
+
+class _Length(NamedTuple):
+    """How many suggestions a list was to have, and has."""
+
+    asked: int
+    found: int
 
 
 class Suggester:
@@ -46,7 +61,10 @@ class Suggester:
     not wait for each other.
     """
 
-    def __init__(self, models: Mapping[str, tuple[Model, World]]) -> None:
+    def __init__(
+        self, models: Mapping[str, tuple[Model, World]], reader: Reader | None = None
+    ) -> None:
+        self._reader = reader
         self.models = {name: model for name, (model, _) in models.items()}
         self._worlds = {name: world for name, (_, world) in models.items()}
         model, self.world = next(iter(models.values()))
@@ -84,8 +102,13 @@ class Suggester:
                 for part in np.array_split(rows, 1 + len(rows) // _WARMED_AT_ONCE):
                     world.shared(Consensus).prior[part]
             self.suggest(visit, system=name)
+        # A user's own reader may cost money, and is not called.
+        intent = read_request("a cafe, no pizza, at noon", self.world.settings.embeddings)
+        self.suggest(visit.but(intent=intent))
 
-    def suggest(self, visit: Visit, count: int = 10, system: str | None = None) -> list[Suggestion]:
+    def suggest(
+        self, visit: Visit, count: int = _COUNT, system: str | None = None
+    ) -> list[Suggestion]:
         """The best venues for a visit, with their reasons. Empty if none is open within reach."""
         name = self._name(system)
         model, audience = self.models[name], self._audience(name, visit)
@@ -93,19 +116,22 @@ class Suggester:
         if visit.user_id and visit.user_id not in self._people:
             check_person(visit.user_id, self.dataset)
         table = self._features(name, audience, model.find_candidates(audience).of(0))
+        self._latest.lengths[name] = _Length(count, 0)
         if table is None:
             return []
         scores = model.ranker.score(table)
         lists = model.finish(audience, table, scores, count)
         rows = ranked_rows(table, np.where(lists.shown, lists.scores, np.nan), model.seed, count)
+        self._latest.lengths[name] = _Length(count, len(rows))
         if not len(rows):
             return []
         parts = _contributions(model.ranker, table, rows)
         evidence = self._evidence(model, audience, table, rows)
-        answers = [lists.answers.get(row) for row in rows]
-        wished = self._wish_reasons(audience, model.ranker, table.doc[rows], answers, evidence)
+        answered = [lists.answers.get(row) for row in rows]
+        wished = _wish_reasons(audience, model.ranker, table.doc[rows], answered, evidence)
+        chances = open_chances(audience, 0, table.doc[rows])
         groups = self._groups[name].items() if parts[0] else ()
-        time, hours = audience.local_times.iloc[0], audience.world.shared(opening_hours)
+        time = audience.local_times.iloc[0]
         return [
             Suggestion(
                 rank + 1,
@@ -116,46 +142,53 @@ class Suggester:
                 contributions=part,
                 forecast=facts.forecast,
                 forecast_hour=facts.hour,
-                hours=_hours_shown(hours[table.doc[row]], time, facts.venue),
+                hours=_hours_shown(self._hours[table.doc[row]], time, facts.venue),
+                open_chance=None if chances is None else round(float(chances[rank]), 2),
+                probably_shut=chances is not None and bool(chances[rank] < PROBABLY_SHUT),
             )
             for rank, (row, facts, part, why) in enumerate(
                 zip(rows, evidence, parts, wished, strict=True)
             )
         ]
 
-    def notes(self, visit: Visit, system: str | None = None) -> list[str]:
-        """What the visitor should know: words that matched nothing, and what was not used."""
+    def read(self, visit: Visit) -> Intent:
+        """What a visit is understood to ask for: its `intent`, or else the reading of its `query`.
+
+        To mend a wrong reading, give a changed copy back as the visit's `intent`.
+        """
+        if visit.intent is not None or not (visit.query or "").strip():
+            return visit.intent or Intent()
+        if getattr(self._latest, "query", None) != visit.query:
+            self._latest.intent, self._latest.query = self._read(visit.query or ""), visit.query
+        intent: Intent = self._latest.intent
+        return intent
+
+    def notes(self, visit: Visit, system: str | None = None, count: int | None = None) -> list[str]:
+        """What the visitor should know: what came to nothing, and why a list is short.
+
+        `count` is the length that was asked for; by default that of this visit's last `suggest`.
+        """
         name = self._name(system)
-        ranker, world = self.models[name].ranker, self._worlds[name]
-        used = {g for g, features in self._groups[name].items() if ranker.used() & {*features}}
+        model, audience = self.models[name], self._audience(name, visit)
+        used = {g for g, own in self._groups[name].items() if model.ranker.used() & {*own}}
         unread = [c for c in CONTEXT_COLUMNS if getattr(visit, c) and "context" not in used]
-        if visit.likes and not (is_personal(ranker) or "interests" in used):
+        if visit.likes and not (is_personal(model.ranker) or "interests" in used):
             unread.append("likes")
         listed = " or ".join(unread).replace("_", " ")
         notes = [f"{name} takes no account of the {listed}."] if unread else []
-        if not (visit.query or visit.likes or visit.dislikes or visit.categories):
-            return notes
-        audience, matcher = self._audience(name, visit), world.shared(Matcher)
-        (wishes,) = audience.shared(wishes_of)
-        reach = audience.shared(Reach, self.models[name].candidates)
-        venues = reach.venues(0)
-        texts = [*filter(None, [wishes.query]), *(wishes.likes if is_personal(ranker) else ())]
-        unmatched, shut = [], []
-        for meaning in matcher.meanings(texts):
-            match = matcher.match(meaning, venues)
-            clear = (match >= meaning.clear) | np.isin(venues, meaning.mentions)
-            if not clear.any():
-                unmatched.append(meaning.text)
-            elif visit.time and not len(reach.first(0, venues[clear], -match[clear], 1)):
-                shut.append(meaning.text)
-        notes += [f"Nothing here clearly matches {_listed(unmatched)}."] if unmatched else []
-        notes += [f"Whatever matches {_listed(shut)} is shut at this time."] if shut else []
-        if absent := [c for c in wishes.categories if not matcher.in_categories([c], venues).any()]:
-            notes.append(f"No venue here is in the category {_listed(absent)}.")
-        if wishes.price and not world.knows("price"):
-            notes.append("The prices of these venues are not known.")
-        if (texts or wishes.dislikes) and not world.shared(embedder_of):
-            notes.append(model_note(world))
+        reach = audience.shared(Reach, model.candidates)
+        if not len(reach.venues(0)):
+            km = model.candidates.reach_km
+            return [*notes, nothing_in_reach(audience.world, visit.lat, visit.lon, km)]
+        if visit.time and (time := audience.local_times.iloc[0]) != visit.wall_time(self.dataset):
+            notes.append(f"The list is for {time:%A} at {time:%H:%M}, as the request says.")
+        notes += request_notes(audience, reach, is_personal(model.ranker))
+        last = self._latest.lengths.get(name)
+        if last is None or count not in (None, last.asked):
+            self.suggest(visit, count or _COUNT, name)
+            last = self._latest.lengths[name]
+        if last.found < last.asked:
+            notes.append(why_short(audience, reach, last.found))
         return notes
 
     def method_notes(self, system: str | None = None) -> list[str]:
@@ -204,8 +237,9 @@ class Suggester:
         """The visit as a request. A thread keeps its latest, as it is often asked about again."""
         world = self._worlds[name]
         if getattr(self._latest, "asked", None) != (visit, query_id, world):
-            request = visit.as_dataset(world.dataset, world.venue_ids, query_id)
-            self._latest.audience = Audience(world, request)
+            read = visit.with_intent(self.read(visit), world.dataset)
+            request = read.as_dataset(world.dataset, world.venue_ids, query_id)
+            self._latest.audience, self._latest.lengths = Audience(world, request), {}
             self._latest.asked = visit.model_copy(deep=True), query_id, world
         audience: Audience = self._latest.audience
         return audience
@@ -222,27 +256,15 @@ class Suggester:
             np.zeros(len(venues), int), venues.astype(int)
         )
 
-    def _wish_reasons(
-        self,
-        audience: Audience,
-        ranker: Ranker,
-        venues: Ints,
-        served: Sequence[Meaning | None],
-        evidence: Sequence[Evidence],
-    ) -> list[list[str]]:
-        """For each venue, the query and the like or example that it answers."""
-        matcher, (wishes,) = audience.world.shared(Matcher), audience.shared(wishes_of)
-        shares = shared_wishes(audience, 0) if is_personal(ranker) else {}
-        asked = matcher.meanings([*filter(None, [wishes.query])])
-        likes = matcher.meanings([text for text, example in shares.items() if example is None])
-        matches = np.array([matcher.match(like, venues) for like in likes])
-        found = []
-        for at, (venue, share, facts) in enumerate(zip(venues, served, evidence, strict=True)):
-            like = [share] if share in likes else [likes[matches[:, at].argmax()]] if likes else []
-            whys = [wish_reason(matcher, wish, venue) for wish in [*asked, *like] if wish]
-            example = facts.resemblance if share and shares.get(share.text) is not None else None
-            found.append([*filter(None, [example, *whys])])
-        return found
+    def _read(self, query: str) -> Intent:
+        if self._reader is None:
+            return read_request(query, self.world.settings.embeddings)
+        with blamed(label := label_of(self._reader)):
+            found: object = self._reader(query)
+            intent = Intent(**found) if isinstance(found, dict) else found
+        if not isinstance(intent, Intent):
+            raise InputError(f"the reader {label} must give an Intent, or a dict of its fields")
+        return intent
 
     def _evidence(
         self, model: Model, audience: Audience, table: FeatureTable, rows: Ints
@@ -266,12 +288,40 @@ class Suggester:
 
     @cached_property
     def _shown(self) -> np.ndarray:
-        shown = self.world.venues[_SHOWN]
+        shown = self.world.venues.reindex(columns=_SHOWN)
+        shown = shown.astype({"address": "string", "english_name": "string"})
         return np.asarray(shown.astype(object).where(shown.notna(), None))
+
+    @cached_property
+    def _hours(self) -> np.ndarray:
+        return np.asarray(self.world.venues["opening_hours"].to_numpy(object, na_value=None))
 
     @cached_property
     def _people(self) -> set[str]:
         return set(people_of(self.dataset).unique())
+
+
+def _wish_reasons(
+    audience: Audience,
+    ranker: Ranker,
+    venues: Ints,
+    answered: Sequence[Target | None],
+    evidence: Sequence[Evidence],
+) -> list[list[str]]:
+    """For each venue, the parts of the request and the like or the example that it answers."""
+    world, shares = audience.world, shared_wishes(audience, 0) if is_personal(ranker) else {}
+    texts = [text for text, example in shares.items() if example is None]
+    likes = like_targets(world, texts)
+    grades, found = np.array([like.grades(world, venues) for like in likes]), []
+    for at, (venue, share, facts) in enumerate(zip(venues, answered, evidence, strict=True)):
+        is_like_an_example = share and shares.get(share.text) is not None
+        own = [facts.resemblance] if is_like_an_example else []
+        own += request_reasons(fit_of(audience, 0), venue)
+        if likes:
+            like = share if share and share.text in texts else likes[grades[:, at].argmin()]
+            own.append(target_reason(world, like, venue) or "")
+        found.append([*filter(None, own)])
+    return found
 
 
 def _forecasts(model: Model, audience: Audience, venues: Ints) -> tuple[Floats | None, int | None]:
@@ -304,11 +354,6 @@ def _contributions(ranker: Ranker, table: FeatureTable, rows: Ints) -> list[dict
         return [{} for _ in rows]
     lifts = parts[: len(rows)] - parts[len(rows) :].mean(axis=0)
     return [dict(zip(ranker.features, lift, strict=True)) for lift in lifts.tolist()]
-
-
-def _listed(texts: Sequence[str]) -> str:
-    more = len(texts) - _LIKES_NAMED
-    return " or ".join([*map(quoted, texts[:_LIKES_NAMED]), *[f"{more:,} more"] * (more > 0)])
 
 
 def _known(value: Any) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ltr.candidates.area import load_city
+from ltr.components.plugins import load_plugin
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.core.settings import Setting
@@ -14,6 +15,7 @@ from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.model.files import load_model
 from ltr.model.model import Model
+from ltr.preferences.intent import Reader
 from ltr.suggest.suggester import Suggester
 from ltr.suggest.suggestion import Suggestions
 from ltr.suggest.visit import Titles, Visit, completed, has_person, is_in_file, place_of, titles_of
@@ -38,6 +40,7 @@ def open_suggester(
     *,
     model: Model | StrPath | None = None,
     every_system: bool = False,
+    reader: Reader | str | None = None,
     **settings: Setting,
 ) -> Suggester:
     """Make a collection of venues ready for many visits.
@@ -53,11 +56,15 @@ def open_suggester(
         From `ltr.train`, or its file. It is the default system, and is called `model`.
     every_system
         With no system named, add the venue-centric paper's, as far as the data allows.
+    reader
+        A function from a query's words to an `ltr.Intent`, or its name as `"file.py:function"`, in
+        place of `ltr.read_request`.
 
     Returns
     -------
     Suggester
-        Its `suggest(visit, count)` gives the venues, and `notes(visit)` what to tell the visitor.
+        Its `suggest(visit, count)` gives the venues, `read(visit)` what was understood, and
+        `notes(visit)` what to tell the visitor.
 
     Examples
     --------
@@ -89,7 +96,8 @@ def open_suggester(
                     world,
                 )
     return Suggester(
-        {n: (replace(m, variety=m.variety is not False), w) for n, (m, w) in models.items()}
+        {n: (replace(m, variety=m.variety is not False), w) for n, (m, w) in models.items()},
+        load_plugin(reader),
     )
 
 
@@ -104,6 +112,7 @@ def suggest_venues(
     count: int = 10,
     system: str | None = None,
     model: Model | StrPath | None = None,
+    reader: Reader | str | None = None,
     **more: Setting,
 ) -> Suggestions:
     """Suggest venues for one visit, each with its reasons. For many, use `ltr.open_suggester`.
@@ -122,13 +131,15 @@ def suggest_venues(
         How many venues.
     system, model
         A system's name, or a model or its file. By default the system `blend`.
+    reader
+        As for `ltr.open_suggester`.
     **more
         Fields of `ltr.Visit`, such as `query` and `user_id`, or settings as for `ltr.open_study`.
 
     Returns
     -------
     Suggestions
-        A list, best first, that shows itself as a table.
+        A list, best first, that shows itself as a table. Its `intent` is what was understood.
 
     Examples
     --------
@@ -151,8 +162,9 @@ def suggest_venues(
     ):
         visit = visit.model_copy(update={"user_id": None})  # the id only picked their likes
     visit = completed(visit, study.loaded, time, ratings or {})
-    suggester = open_suggester(study, [system] if system else (), model=model)
+    suggester = open_suggester(study, [system] if system else (), model=model, reader=reader)
+    found = Suggestions(suggester.suggest(visit, count), suggester.read(visit))
     notes = [*suggester.dataset.notes, *suggester.method_notes(), *suggester.notes(visit)]
     for note in filter(None, notes):
         log.info("%s", note)
-    return Suggestions(suggester.suggest(visit, count))
+    return found

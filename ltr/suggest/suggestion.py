@@ -1,6 +1,6 @@
 """A suggested venue, and a list of them as people read it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
@@ -8,11 +8,14 @@ import pandas as pd
 
 from ltr.core.files import StrPath
 from ltr.core.tables.results import ResultSheet, ShownAsSheet
+from ltr.preferences.intent import Intent
 from ltr.suggest.descriptions import shorten
 from ltr.text.taxonomy import category_label, specific_categories
 
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
+
+_NOTHING = "No open venue is in reach; check the place, the time and the wishes."
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,45 @@ class Suggestion:
     """The hour of `forecast` that the ranking is for: the visit's, plus the look-ahead."""
     hours: str | None = None
     """The opening hours on the day of the visit. For a visit without a time, the week's."""
+    open_chance: float | None = None
+    """The chance that it is open: 1 if its hours say so. None for a visit at no particular time."""
+    probably_shut: bool = False
+    address: str | None = None
+    english_name: str | None = None
 
 
 class Suggestions(ShownAsSheet, list[Suggestion]):
     """A list that prints, and shows in a notebook, as a table."""
 
+    def __init__(
+        self, suggestions: Iterable[Suggestion] = (), intent: Intent | None = None
+    ) -> None:
+        super().__init__(suggestions)
+        self.intent = intent or Intent()
+        """What the request was understood to ask for."""
+
     def sheet(self) -> ResultSheet:
-        return suggestions_sheet(self)
+        """The suggestions as people read them."""
+        has_hours = any(s.hours or s.probably_shut for s in self)
+        has_addresses = any(s.address for s in self)
+        rows = [
+            {
+                "rank": s.rank,
+                "venue": shorten(s.english_name or s.name or s.venue_id, 36),
+                "kind": shorten(
+                    ", ".join(map(category_label, specific_categories(s.categories))), 26
+                ),
+                **({"address": shorten(s.address or "", 24)} if has_addresses else {}),
+                "km": s.distance_km,
+                **({"hours": shorten(_hours(s), 22)} if has_hours else {}),
+                "why": " ".join(s.reasons),
+            }
+            for s in self
+        ]
+        notes = [f"Understood as: {self.intent}."] if str(self.intent) else []
+        if not (rows and has_hours):
+            notes.append("Opening hours unknown." if rows else _NOTHING)
+        return ResultSheet("", rows, notes, {"km": ".2f"})
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -58,21 +93,5 @@ class Suggestions(ShownAsSheet, list[Suggestion]):
         return ResultSheet("", rows).plot(path)
 
 
-def suggestions_sheet(suggestions: Sequence[Suggestion]) -> ResultSheet:
-    """Suggestions as people read them."""
-    has_hours = any(s.hours for s in suggestions)
-    rows = [
-        {
-            "rank": s.rank,
-            "venue": shorten(s.name or s.venue_id, 36),
-            "kind": shorten(", ".join(map(category_label, specific_categories(s.categories))), 30),
-            "km": s.distance_km,
-            **({"hours": shorten(s.hours or "hours unknown", 26)} if has_hours else {}),
-            "why": " ".join(s.reasons),
-        }
-        for s in suggestions
-    ]
-    notes = [] if has_hours else ["Opening hours unknown."]
-    if not rows:
-        notes = ["No open venue is in reach; check the place, the time and the wishes."]
-    return ResultSheet("", rows, notes, {"km": ".2f"})
+def _hours(suggestion: Suggestion) -> str:
+    return "probably shut" if suggestion.probably_shut else suggestion.hours or "hours unknown"

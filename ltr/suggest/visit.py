@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -23,11 +23,12 @@ from ltr.core.tables.cells import CellError, parse_cells
 from ltr.data.contracts import CONTEXT_COLUMNS, SEASONS, check_trip
 from ltr.data.dataset import Dataset
 from ltr.data.times import in_zone, zone_of_city
+from ltr.preferences.intent import MAX_QUERY, WEEKDAYS, Intent
 from ltr.preferences.likes import read_likes
 
 MAX_LIKES = MAX_RATINGS = 10_000
-MAX_QUERY = 2000
 GUEST = "(guest)"
+_STILL_NOW = timedelta(hours=4)  # for so long after its hour, "this evening" is not tomorrow's
 _NAMES_COMPARED = 100_000
 
 
@@ -64,8 +65,9 @@ Titles = StrPath | Sequence[str | Path]
 class Visit(Settings):
     """A person at a place and time. What is given here adds to what the dataset knows of them.
 
-    Every field is an optional keyword: `lat` and `lon` or `city`; `time`; `query`, `categories`,
-    `likes`, `dislikes` and `ratings`; `user_id`; and `season`, `group`, `trip_type` and `duration`.
+    Every field is an optional keyword: `lat` and `lon` or `city`; `time`; `query` or `intent`;
+    `categories`, `likes`, `dislikes` and `ratings`; `user_id`; and `season`, `group`, `trip_type`
+    and `duration`.
 
     Examples
     --------
@@ -87,6 +89,8 @@ class Visit(Settings):
     """Things or kinds of place that the person does not want."""
     query: Annotated[str, Field(max_length=MAX_QUERY)] | None = None
     """The request in words, such as "a quiet cafe, no chains"."""
+    intent: Intent | None = None
+    """What is asked for, part by part. If it is given, the query is not read."""
     categories: Likes = ()
     """Only venues in one of these categories are suggested."""
     ratings: Ratings = Field({})
@@ -119,6 +123,26 @@ class Visit(Settings):
         time = self.time.astimezone(ZoneInfo(zone)) if zone else self.time
         return time if city.timezone else time.replace(tzinfo=None)
 
+    def wall_time(self, city: Dataset) -> datetime | None:
+        """`local_time`, without its offset."""
+        return (time := self.local_time(city)) and time.replace(tzinfo=None)
+
+    def with_intent(self, intent: Intent, city: Dataset) -> Self:
+        """With this intent, and moved on to the day and the hour that it names.
+
+        So `dinner tonight`, asked at noon, is about the evening. At 21:00, it is about now.
+        """
+        if not (now := self.wall_time(city)) or not (intent.day or intent.time):
+            return self.model_copy(update={"intent": intent})
+        hour, minute = map(int, (intent.time or f"{now:%H:%M}").split(":"))
+        time = now.replace(hour=hour, minute=minute)
+        if intent.day:
+            ahead = 1 if intent.day == "tomorrow" else WEEKDAYS.index(intent.day) - now.weekday()
+            time += timedelta(days=ahead % 7)
+        if time < now - _STILL_NOW:
+            time += timedelta(days=7 if intent.day else 1)
+        return self.model_copy(update={"intent": intent, "time": max(time, now)})
+
     def as_dataset(self, city: Dataset, venue_ids: pd.Index, query_id: str = "visit") -> Dataset:
         """`city` with this one request, and with this person's ratings and likes alone."""
         if unknown := [venue for venue in self.ratings if venue not in venue_ids]:
@@ -143,6 +167,8 @@ class Visit(Settings):
         check_trip(context, city)
         row = {"query_id": query_id, "user_id": self.user_id or GUEST, "city": self.city, **context}
         row |= {"query": self.query, "categories": "|".join(self.categories) or None}
+        if self.intent is not None:
+            row["intent"] = self.intent.model_dump_json(exclude_defaults=True)
         time = self.time if city.timezone else self.local_time(city)
         row |= {"lat": place[0], "lon": place[1], "time": pd.to_datetime([time])}
         request = pd.DataFrame(row)

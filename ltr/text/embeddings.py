@@ -10,7 +10,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +19,12 @@ from ltr.core.arrays import Floats
 from ltr.core.cache import fingerprint, recall, remember
 from ltr.core.errors import InputError, LtrError, import_extra
 from ltr.core.files import sha256
-from ltr.core.parallel import parallel_map
+from ltr.text.onnx_encoder import MAX_TOKENS, TOKENISER, WEIGHTS, OnnxEncoder, pooling_of, prefix_of
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-# The 8-bit form is a quarter of the size, but gives a text another vector in another batch.
-_WEIGHTS, _TOKENISER = "onnx/model.onnx", "tokenizer.json"
 
-MAX_TOKENS = 64
+_FEWEST_DIMENSIONS = 8
 _MAX_CHARACTERS = 8 * MAX_TOKENS
 _BATCH = 32
 _KEPT = 100_000  # vectors in memory, at 0.8 KB each
@@ -67,8 +64,18 @@ class Embedder:
         rows = np.frombuffer(b"".join(found[text] or b"" for text in texts or [""]), np.float16)
         return rows.reshape(len(texts) or 1, -1)[: len(texts)].astype(np.float32)
 
+    def word_vectors(self, words: Sequence[str]) -> Floats | None:
+        """A vector for each word of a sentence, in its context. Only the default model has them."""
+        if (self.name, self.version) != (DEFAULT_MODEL, _REVISION):
+            return None
+        with _LOADING:
+            model = _load(self.name, self.folder)
+        return model.word_vectors(words) if isinstance(model, OnnxEncoder) else None
+
     def _stored(self, texts: list[str]) -> list[bytes]:
-        keys = [fingerprint("vector", self.version, MAX_TOKENS, text) for text in texts]
+        recipe = self.version, MAX_TOKENS, pooling_of(self.name, self.folder)
+        prefix = prefix_of(self.name, self.folder)
+        keys = [fingerprint("vector", *recipe, prefix + text) for text in texts]
         found = recall(keys)
         if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in found}:
             made = dict(zip(new, self._embed([*new.values()]), strict=True))
@@ -167,8 +174,8 @@ def _download(repository: str, revision: str) -> Path:
             if not any(folder.glob("*.safetensors")):
                 _sentence_transformer(repository, revision=revision)
             return folder
-    fetch(_TOKENISER)
-    return fetch(_WEIGHTS)
+    fetch(TOKENISER)
+    return fetch(WEIGHTS)
 
 
 @functools.cache
@@ -178,53 +185,41 @@ def _recent(version: str) -> OrderedDict[str, bytes]:
 
 @functools.cache
 def _load(name: str, folder: Path) -> Callable[[Sequence[str]], Floats]:
+    """The model as a function of texts, once it has been seen to work."""
     try:
-        if not (folder / "modules.json").exists():
-            return _Onnx(folder, _BATCH if name == DEFAULT_MODEL else 1)
-        # One at a time, since PyTorch's rounding follows the size of the batch.
-        return functools.partial(_sentence_transformer(str(folder)).encode, batch_size=1)
+        encode: Callable[[Sequence[str]], Floats]
+        if _is_onnx(folder):
+            encode = OnnxEncoder(name, folder, _BATCH if name == DEFAULT_MODEL else 1)
+        else:
+            # One at a time, since PyTorch's rounding follows the size of the batch.
+            model = _sentence_transformer(str(folder))
+            encode = functools.partial(model.encode, batch_size=1, prompt=prefix_of(name, folder))
+        if name != DEFAULT_MODEL:
+            _check(encode(["a museum", "something to eat"]))
     except LtrError:
         raise
     except Exception as error:  # both libraries raise plain exceptions
-        cause = f"is not a sentence-transformers model, nor {_WEIGHTS} with {_TOKENISER}"
-        raise InputError(f"{cause} ({error}); if it is damaged, delete it", folder) from None
+        kinds = f"a sentence-transformers model, or as {WEIGHTS} with {TOKENISER}"
+        cause = " ".join(str(error).split())
+        raise InputError(f"cannot be run as {kinds}: {cause}", folder) from None
+    return encode
 
 
-def _sentence_transformer(name: str, **options: Any) -> Any:
+def _is_onnx(folder: Path) -> bool:
+    """A sentence-transformers folder may hold an export in place of its PyTorch weights."""
+    for_torch = any(folder.glob("*.safetensors")) or (folder / "pytorch_model.bin").exists()
+    return not (for_torch and (folder / "modules.json").exists())
+
+
+def _check(vectors: Floats) -> None:
+    if vectors.shape[1] < _FEWEST_DIMENSIONS:
+        raise ValueError(f"it gives {vectors.shape[1]} numbers for a text, as a classifier does")
+    if not np.isfinite(vectors).all() or np.array_equal(*vectors):
+        raise ValueError("its vectors are not finite, or are the same for any text")
+
+
+def _sentence_transformer(name: str, revision: str | None = None) -> Any:
     library = import_extra("sentence_transformers", "sentence-transformers")
-    model = library.SentenceTransformer(name, **options)
+    model = library.SentenceTransformer(name, revision=revision)
     model.max_seq_length = MAX_TOKENS
     return model
-
-
-class _Onnx:
-    """A transformer's last layer, averaged over a text's tokens."""
-
-    def __init__(self, folder: Path, batch: int) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        self._batch, self._tokeniser = batch, Tokenizer.from_file(str(folder / _TOKENISER))
-        self._tokeniser.no_padding()
-        self._tokeniser.enable_truncation(MAX_TOKENS)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches run side by side instead, as --jobs allows
-        self._session = onnxruntime.InferenceSession(folder / _WEIGHTS, options)
-        self._inputs = [given.name for given in self._session.get_inputs()]
-
-    def __call__(self, texts: Sequence[str]) -> Floats:
-        tokens = [self._tokeniser.encode(text).ids for text in texts]
-        order = np.argsort([*map(len, tokens)], kind="stable")
-        # A batch holds texts of one length, so that no padding touches a vector or costs time.
-        alike = [list(same) for _, same in groupby((tokens[i] for i in order), len)]
-        size = self._batch
-        batches = [same[at : at + size] for same in alike for at in range(0, len(same), size)]
-        few = len(texts) < _BATCH
-        means = map(self._run, batches) if few else parallel_map(self._run, batches, "embedding")
-        return np.concatenate(list(means))[np.argsort(order)]
-
-    def _run(self, batch: list[list[int]]) -> Floats:
-        ids = np.array(batch, np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-        layer = self._session.run(None, {name: given[name] for name in self._inputs})[0]
-        return np.asarray(layer.mean(axis=1))

@@ -86,7 +86,7 @@ class Lexicon:
         # Short words end others by chance, as `ale` ends `sale`.
         starts = [start for start, tail in tails.items() if start > 2 and tail and tail[0][3:]]
         start = min(starts, default=0)
-        return (word[:start], *tails[start]) if start else (_singular(word),)
+        return (word[:start], *tails[start]) if start else (singular(word),)
 
 
 @functools.cache
@@ -110,5 +110,6 @@ def _inflections(word: str) -> list[str]:
     return [word + "s"] if len(word) > 2 else []
 
 
-def _singular(word: str) -> str:
+def singular(word: str) -> str:
+    """A lower-case English word without its plural ending."""
     return re.sub(r"(?<=\w\w)ies$", "y", word) if word.endswith("ies") else _PLURAL.sub("", word)

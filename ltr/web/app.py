@@ -21,6 +21,8 @@ from ltr import __version__
 from ltr.core.errors import InputError
 from ltr.data.sources.osm import TERMS
 from ltr.experiments.study import Study
+from ltr.preferences.intent import Reader
+from ltr.preferences.vocabulary import vocabulary
 from ltr.serving.service import Service
 from ltr.suggest.directory import credits_of
 from ltr.text.taxonomy import CLASSES
@@ -57,13 +59,14 @@ def build_app(
     study: Study,
     service: Service | None,
     systems: Sequence[str],
+    reader: Reader | str | None,
     settings: ServerSettings,
 ) -> Application:
     """See `ltr.web.server.create_app`."""
     has_pages = _has_pages(study, service, systems, settings)
     routers = [rank_routes(study, service, has_pages)]
     if has_pages:
-        routers += _page_routes(study, service, systems, settings)
+        routers += _page_routes(study, service, systems, reader, settings)
 
     @asynccontextmanager
     async def following(app: FastAPI) -> AsyncIterator[None]:
@@ -116,11 +119,12 @@ def _page_routes(
     study: Study,
     service: Service | None,
     systems: Sequence[str],
+    reader: Reader | str | None,
     settings: ServerSettings,
 ) -> list[APIRouter]:
     """The API behind the pages. It keeps its first model and tables, as a user study must."""
     store, model = open_store(study.loaded, settings.store), service.model if service else None
-    user_study = open_user_study(study, store, systems, model, settings.pool_depth)
+    user_study = open_user_study(study, store, systems, model, settings.pool_depth, reader)
     suggester, jobs = user_study.suggester, settings.jobs or 1
     suggester.warm_up()
     queue = WorkQueue(2 * jobs)
@@ -152,6 +156,8 @@ def _overview(
         groups=suggester.groups,
         classes=[*CLASSES],
         kinds=user_study.directory.kinds[:MAX_KINDS],
+        needs=vocabulary().names("needs"),
+        occasions=vocabulary().names("occasions"),
         credits=[*dict.fromkeys([*credits_of(study.loaded), *[TERMS] * streets])],
         tiles=Tiles(url=settings.tiles, credit=credit) if settings.tiles else None,
         streets=streets,

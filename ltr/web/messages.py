@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from ltr.core.settings import Settings
+from ltr.preferences.intent import Intent
 from ltr.suggest.cities import City
 from ltr.suggest.directory import VenueCard
 from ltr.suggest.visit import Text, Visit
@@ -22,7 +23,8 @@ class Body(Settings, defer_build=False):
     @classmethod
     def _plain_names(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
         # JSON can spell half of a character, on which pydantic fails if it is in a field's name.
-        if isinstance(given, dict) and not all(map(str.isascii, given)):
+        tables = [given, given.get("intent")] if isinstance(given, dict) else []
+        if not all(name.isascii() for each in tables if isinstance(each, dict) for name in each):
             raise ValueError("the names of fields are in ASCII")
         return validate(given)
 
@@ -54,6 +56,9 @@ class Suggested(VenueCard):
     """The hour of `forecast` that the ranking went by."""
     hours: str | None
     """Its opening hours on the day, or for the week if there is no time. Null if unknown."""
+    open_chance: float | None
+    """The chance that it is open: 1 if its hours say so. Null if the question has no time."""
+    probably_shut: bool
 
 
 class Question(Visit, Body):
@@ -68,6 +73,8 @@ class Answer(Message):
     """The best venues first. There are none if nothing is open within reach."""
 
     system: str
+    intent: Intent
+    """What the question was understood to ask for. To mend it, send a changed copy back."""
     suggestions: list[Suggested]
     notes: list[str]
     """What the person should know, such as a like that matched nothing."""
@@ -93,6 +100,10 @@ class Overview(Message):
     classes: list[str]
     kinds: list[str]
     """The commonest categories, as a question's `categories` takes them."""
+    needs: list[str]
+    """What an intent's `needs` may hold."""
+    occasions: list[str]
+    """What its `occasions` may hold."""
     credits: list[str]
     """Whose data this is. Show it wherever you show the venues."""
     tiles: Tiles | None

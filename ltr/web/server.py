@@ -12,6 +12,7 @@ from ltr.core.files import StrPath
 from ltr.core.settings import Setting
 from ltr.experiments.study import DatasetLike
 from ltr.model.model import Model
+from ltr.preferences.intent import Reader
 from ltr.serving.service import open_service
 from ltr.suggest.suggesting import open_city
 from ltr.web.settings import ServerSettings
@@ -32,6 +33,7 @@ def create_app(
     systems: Sequence[str] = (),
     *,
     model: Model | StrPath | None = None,
+    reader: Reader | str | None = None,
     **settings: Setting,
 ) -> "FastAPI":
     """Make the pages and the API as an ASGI application, to run with a server of your own.
@@ -45,6 +47,8 @@ def create_app(
     model
         From `ltr.train`, or its file. `POST /api/rank` ranks with it, and takes up a new file and
         new tables by itself. On the pages it is the system `model`.
+    reader
+        What reads a query's words, as for `ltr.open_suggester`.
     **settings
         Any option of `ltr serve`, such as `pages=False`, `rate` or `store`, with `pool_depth` for
         `--depth`; `token` and `organiser_token`, in place of their variables; and any setting of
@@ -60,7 +64,7 @@ def create_app(
     >>> app = ltr.create_app("my-log", model="model.json", pages=False)  # doctest: +SKIP
     >>> uvicorn.run(app, proxy_headers=False)  # doctest: +SKIP
     """
-    return _build(source, systems, model, *_split(settings)).app
+    return _build(source, systems, model, reader, *_split(settings)).app
 
 
 def serve(
@@ -68,13 +72,14 @@ def serve(
     systems: Sequence[str] = (),
     *,
     model: Model | StrPath | None = None,
+    reader: Reader | str | None = None,
     **settings: Setting,
 ) -> None:
     """Print the address of the pages and the API, and serve them until interrupted.
 
     Parameters
     ----------
-    source, systems, model, **settings
+    source, systems, model, reader, **settings
         As for `ltr.create_app`. `host` and `port` say where to listen, and `jobs` is one for each
         core by default, up to 8.
 
@@ -87,7 +92,7 @@ def serve(
     own, others = _split(settings)
     jobs, host = own.jobs or min(joblib.cpu_count(), MAX_JOBS), own.host.strip("[]")
     with _listen(host, own.port) as listener:
-        app, service, has_pages = _build(source, systems, model, own.but(jobs=jobs), others)
+        app, service, has_pages = _build(source, systems, model, reader, own.but(jobs=jobs), others)
         config = uvicorn.Config(
             app,
             log_level="warning",
@@ -123,6 +128,7 @@ def _build(
     source: DatasetLike,
     systems: Sequence[str],
     model: Model | StrPath | None,
+    reader: Reader | str | None,
     settings: ServerSettings,
     changes: dict[str, Setting],
 ) -> "Application":
@@ -132,7 +138,7 @@ def _build(
 
     service = None if model is None else open_service(model, source, **changes)
     study = service.study if service else open_city(source, **changes)
-    return build_app(study, service, systems, settings)
+    return build_app(study, service, systems, reader, settings)
 
 
 def _listen(host: str, port: int) -> socket.socket:

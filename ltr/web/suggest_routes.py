@@ -103,7 +103,8 @@ def _answer(suggester: Suggester, directory: VenueDirectory, question: Question)
     found = suggester.suggest(question, question.count, system)
     pairs = zip(directory.records([s.venue_id for s in found]), found, strict=True)
     suggestions = [Suggested.of(record | vars(s)) for record, s in pairs]
-    return Answer(system=system, suggestions=suggestions, notes=suggester.notes(question, system))
+    intent, notes = suggester.read(question), suggester.notes(question, system)
+    return Answer(system=system, intent=intent, suggestions=suggestions, notes=notes)
 
 
 def street_routes(extract: Path) -> APIRouter:

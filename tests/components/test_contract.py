@@ -125,7 +125,8 @@ def city(town):
     odd = town.requests.index % 2 == 1
     times = town.requests["time"].mask(odd, soon + pd.Timedelta(minutes=50))
     requests = town.requests.assign(venue_id=here.mask(odd), time=times)
-    data = replace(town, requests=requests, ratings=ratings)
+    venues = town.venues.assign(notability=town.venues.index % 3)
+    data = replace(town, venues=venues, requests=requests, ratings=ratings)
     return replace(with_wishes(with_friends(data)), candidates=ltr.generate_candidates(data))
 
 

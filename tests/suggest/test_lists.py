@@ -41,7 +41,7 @@ def ask(count=4, data=None, **visit):
 
 def test_likes_take_turns_and_a_chain_shows_one_branch():
     found = ask(likes=["sushi", "art museums"])
-    assert [*found] == ["Hanko Sushi", "Kiasma", "Fuku", "Ateneum"]
+    assert [*found] == ["Kiasma", "Hanko Sushi", "Ateneum", "Fuku"]
     assert found["Kiasma"].reasons == ["Art museum, for “art museums”."]
 
 
@@ -64,7 +64,7 @@ def test_an_errand_is_suggested_only_if_asked_for():
 
 @pytest.mark.parametrize("visit", [{"query": "No seafood"}, {"dislikes": ["seafood"]}])
 def test_what_is_not_wanted_is_not_suggested(visit):
-    assert ask(20).keys() - ask(20, **visit).keys() == {"The Net"}
+    assert ask(20).keys() - ask(20, **visit).keys() == {"The Net", "Hanko Sushi", "Fuku", "Umi"}
 
 
 def test_a_disliked_brand_bars_only_itself():

@@ -22,6 +22,12 @@ def test_suggestions_are_those_of_the_python_function(api, city, evening):
         )
 
 
+def test_an_answer_has_the_reading_of_the_servers_own_reader(start, evening):
+    api = start(systems=["blend"], reader=lambda text: {"wanted": text.split()[-1]})
+    answer = api.post("suggestions", json=evening | {"query": "no sushi"}).json()
+    assert (answer["intent"]["wanted"], answer["intent"]["excluded"]) == (["sushi"], [])
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -41,6 +47,10 @@ def test_suggestions_are_those_of_the_python_function(api, city, evening):
         ({"system": "ful"}, "did you mean 'full'"),
         ({"user_id": "nobody"}, "has no person 'nobody'"),
         ({"count": 0}, "count: "),
+        ({"intent": {"needs": ["wify"]}}, "did you mean 'wifi'"),
+        ({"intent": {"wanted": ["\ud800"]}}, "wanted"),
+        ({"intent": {"\ud800": 1}}, "ASCII"),
+        ({"intent": "pizza"}, "intent"),
     ],
 )
 def test_a_bad_question_gets_its_cause(api, evening, change, cause):

@@ -109,6 +109,7 @@ def test_search_knows_other_names_tells_branches_apart_and_reopens(start, visit)
     branches = [("1 Far Road", 60.02), ("2 Near Road", 60.001)]
     rows = [{"name": "Fish", "address": address, "lat": lat} for address, lat in branches]
     rows += [{"name": "Tuomiokirkko", "other_names": "Cathedral|Domkyrka", "lat": 60.0}]
+    rows[-1]["english_name"] = "Cathedral"
     venues = [row | {"venue_id": f"v{n}", "lon": 25.0} for n, row in enumerate(rows)]
     page = visit(f"{start(ltr.make_dataset('town', venues=venues)).url}/#at=60,25")
     listed(page)
@@ -264,3 +265,24 @@ def test_boston_with_its_tips_and_check_ins(data, start, visit):
     assert sum(suggestions[0]["forecast"][17:22]) > sum(suggestions[0]["forecast"][3:8])
     expect(page.locator(".forecast", has_text="peak", has_not_text="visitors")).to_have_count(10)
     expect(page.locator(".credit")).to_contain_text("Yelp")
+
+
+def test_chips_show_the_reading_and_mend_it(api, visit):
+    page = visit(api.url)
+    listed(page)
+    page.get_by_label("What are you looking for?").fill("sushi, no pizza, with wifi")
+    asked(page, lambda: page.keyboard.press("Tab"))
+    chips = page.get_by_role("list", name="What was understood").locator("li > span")
+    expect(chips).to_have_text(["sushi", "no pizza", "needs wifi"])
+    question, _ = asked(page, page.get_by_role("button", name="Ask for pizza").click)
+    assert (question["intent"]["wanted"], question["intent"]["excluded"]) == (
+        ["sushi", "pizza"],
+        [],
+    )
+    asked(page, page.get_by_role("button", name="Remove sushi").click)
+    page.reload()
+    expect(chips).to_have_text(["pizza", "needs wifi"])
+    page.get_by_label("What are you looking for?").fill("no sushi")
+    assert asked(page, lambda: page.keyboard.press("Tab"))[0]["intent"] is None
+    page.get_by_role("button", name="Show ten more").click()
+    expect(page.locator(".result h3 button").nth(10)).to_be_focused()

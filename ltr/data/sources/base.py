@@ -47,7 +47,8 @@ class Found(NamedTuple):
     venues: pd.DataFrame
     """Rows of the venues table, with stars out of 5, and without venues that have closed down.
 
-    They may have an `address` too, and the `region` by which cities of one name are told apart.
+    They may have an `address`, a `neighbourhood`, an `english_name`, `facilities` and a
+    `notability` too, and the `region` by which cities of one name are told apart.
     """
     truncated: Sequence[str] = ()
     """For each search that the source cut short, why."""
@@ -142,7 +143,8 @@ def venue_frame(rows: Any) -> pd.DataFrame:
     """Records or a frame, with every column of the venues table in its type."""
     frame = pd.DataFrame(rows)
     types = {c.name: "string" if c.kind in ("id", "text") else float for c in VENUES.columns}
-    types |= {name: "string" for name in ("address", "region") if name in frame}
+    texts = ("address", "region", "neighbourhood", "english_name", "facilities")
+    types |= {name: "string" for name in texts if name in frame}
     return frame.reindex(columns=[*types, *(c for c in frame if c not in types)]).astype(types)
 
 

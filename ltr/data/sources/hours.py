@@ -1,5 +1,6 @@
 """Opening hours, kept in OpenStreetMap's notation whatever their source."""
 
+import math
 import re
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta
@@ -10,11 +11,15 @@ import numpy as np
 import pandas as pd
 from opening_hours import OpeningHours, State, validate
 
-from ltr.core.arrays import Bools, Ints
+from ltr.core.arrays import Bools, Floats, Ints
 from ltr.data.sources.loose_hours import DAYS, strict_hours
 
 Point = tuple[float, float]
 
+SLOTS_A_DAY = 48
+WEEK_SLOTS = 7 * SLOTS_A_DAY
+
+_MONDAY = datetime(2024, 5, 13)  # of a week in neither the summer nor the winter season
 _SUN = re.compile("sunrise|sunset|dawn|dusk")
 _NEEDS_PLACE = re.compile(f"PH|{_SUN.pattern}")
 _NAMES_TIMES = re.compile(rf"\d:\d\d|24/7|{_SUN.pattern}")
@@ -31,10 +36,20 @@ class Opening(NamedTuple):
     """That day's, as `11:00–14:00, 17:00–02:00`, `all day` or `closed`. None if unknown."""
 
 
-@lru_cache(maxsize=1 << 16)
-def is_readable(hours: str | None) -> bool:
-    """Whether a venue's hours are known, and written so that they can be read."""
-    return opening(hours, datetime(2024, 5, 3, 12)).state != "unknown"
+def usual_week(hours: str | None) -> Floats:
+    """For each half hour from Monday of an ordinary week: 1 if open, 0 if shut, NaN if unknown.
+
+    >>> usual_week("Mo 01:00-02:00")[:5].tolist()
+    [0.0, 0.0, 1.0, 1.0, 0.0]
+    """
+    week = np.full(WEEK_SLOTS, np.nan)
+    if isinstance(hours, str) and (rule := _rule(hours, None)):
+        for start, end, state, _ in rule.intervals(_MONDAY, _MONDAY + 7 * _DAY):
+            first, last = (
+                math.ceil((t - _MONDAY) / _DAY * SLOTS_A_DAY - 0.01) for t in (start, end)
+            )
+            week[first:last] = np.nan if state == State.UNKNOWN else state == State.OPEN
+    return week
 
 
 def opening(hours: str | None, local_time: datetime, point: Point | None = None) -> Opening:

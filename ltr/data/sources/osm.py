@@ -1,6 +1,7 @@
 """OpenStreetMap: which objects are venues, what their tags say, and the reader of an extract."""
 
 import logging
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,12 +21,14 @@ from ltr.data.sources.base import (
     other_names,
     venue_frame,
 )
+from ltr.data.sources.facilities import facilities_cell
 
 Point = tuple[float, float]
 
 TERMS = "Data © OpenStreetMap contributors, under the Open Database License."
 
-# Places that one might be sent to, so no benches, banks or schools. No values means any value.
+# Places that one might be sent to or wish to be near, so no benches, banks or schools. No values
+# means any value.
 VENUE_TAGS = {
     key: frozenset(values.split())
     for key, values in {
@@ -39,6 +42,8 @@ VENUE_TAGS = {
             miniature_golf bowling_alley amusement_arcade escape_game dance sauna""",
         "natural": "beach peak cave_entrance hot_spring",
         "craft": "brewery winery distillery",
+        "place": "square",
+        "railway": "station",
         "historic": "",
         "shop": "",
     }.items()
@@ -52,8 +57,33 @@ _KINDS = {"clothes": "{} clothes", "shoes": "{} shoes", "museum": "{} museum", "
 _KINDS |= {"artwork_type": "{}", "religion": "{}"}
 _FEATURES = {"outdoor_seating", "live_music", "karaoke", "microbrewery", "second_hand", "organic"}
 _FEATURES |= {"breakfast", "brunch", "lunch", "takeaway", "delivery"}
+_FACILITIES = {
+    "wheelchair": "wheelchair access",
+    "internet_access": "wifi",
+    "wifi": "wifi",
+    "outdoor_seating": "outdoor seating",
+    "highchair": "children",
+    "high_chair": "children",
+    "kids_area": "children",
+    "changing_table": "children",
+    "delivery": "delivery",
+    "takeaway": "takeaway",
+    "reservation": "reservations",
+    "dog": "dogs",
+    "live_music": "live music",
+    "diet:vegan": "vegan",
+    "diet:vegetarian": "vegetarian",
+    "diet:gluten_free": "gluten free",
+    "diet:halal": "halal",
+    "diet:kosher": "kosher",
+}
+_HAD = {"yes", "only", "designated", "wlan", "wifi", "free", "required", "recommended", "leashed"}
 _NAME = re.compile(
     r"name:([a-z]{2,3}(?:-\w+)?)|(?:alt|int|loc|official|short)_name(?::[a-z]{2,3})?"
+)
+# Few museums have the tag `museum=art`, but most art museums are called one in some language.
+_ART_MUSEUM = re.compile(
+    r"\b(arts?|artes?|kunst|sztuki)\b|(taide|konst|kunsti?)mus|kunsthal|pina[ck]ot|美術館", re.I
 )
 _BATCH = 50_000
 
@@ -83,6 +113,9 @@ def venue_row(tags: Mapping[str, str]) -> dict[str, Any] | None:
         "name": tags["name"],
         "categories": "|".join(dict.fromkeys(categories)),
         "other_names": other_names(tags["name"], _names(tags)),
+        "english_name": tags.get("name:en") if tags.get("name:en") != tags["name"] else None,
+        "facilities": facilities_cell(_facilities(tags)),
+        "notability": _notability(tags),
         "tags": "|".join(dict.fromkeys([*cuisines, *_features(tags)])) or None,
         "description": tags.get("description:en") or tags.get("description"),
         "url": _url(tags.get("website") or tags.get("contact:website") or tags.get("url")),
@@ -116,11 +149,39 @@ def _names(tags: Mapping[str, str]) -> dict[str, str]:
 
 def _features(tags: Mapping[str, str]) -> Iterator[str]:
     """Words for what the venue has. `diet:vegan=no` gives none."""
+    if tags.get("tourism") == "museum":
+        titles = (tags["name"], tags.get("wikipedia", ""), *_names(tags).values())
+        yield from ["art museum"] * any(map(_ART_MUSEUM.search, titles))
     for key, value in sorted(tags.items()):
         if key in _KINDS:
             yield from map(_KINDS[key].format, _kinds(value))
         elif value in ("yes", "only") and (key in _FEATURES or key.startswith("diet:")):
             yield key.removeprefix("diet:").replace("_", " ")
+
+
+def _facilities(tags: Mapping[str, str]) -> Iterator[tuple[str, bool]]:
+    """What the venue has or lacks. `wheelchair=limited` is neither."""
+    for key in _FACILITIES.keys() & tags.keys():
+        # A venue without high chairs may still welcome children.
+        if tags[key] in _HAD or (tags[key] == "no" and _FACILITIES[key] != "children"):
+            yield _FACILITIES[key], tags[key] != "no"
+    if tags.get("fee") in ("yes", "no"):
+        yield "free entry", tags["fee"] == "no"
+    if tags.get("min_age") in ("18", "20", "21"):
+        yield "children", False
+    if "brand" in tags or "brand:wikidata" in tags:
+        yield "independent", False
+
+
+def _notability(tags: Mapping[str, str]) -> float:
+    """A point for each link or listing, and for each doubling of its translated names.
+
+    A venue with a link gets one more if it fills a building, as a city's chief sights do.
+    """
+    translated = {name for key, name in _names(tags).items() if "name" not in key} - {tags["name"]}
+    listings = sum(key in tags for key in ("wikidata", "wikipedia", "heritage"))
+    listings += bool(listings) and tags.get("building", "entrance") != "entrance"
+    return round(listings + math.log2(1 + len(translated)), 2)
 
 
 def _kinds(text: str) -> list[str]:

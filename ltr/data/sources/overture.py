@@ -44,6 +44,7 @@ class Overture(ParquetSource):
             "address": field(places, "addresses", 0, "freeform"),
             "region": field(places, "addresses", 0, "region"),
             "other_names": _other_names(places),
+            "english_name": _english_names(places),
             "lat": lat,
             "lon": lon,
             "closed": pc.or_kleene(
@@ -60,6 +61,11 @@ def _other_names(places: pa.Table) -> pa.Array:
     return pa.array(
         [other_names(n, dict(more)) if more else None for n, more in cells], pa.string()
     )
+
+
+def _english_names(places: pa.Table) -> pa.Array:
+    by_language = nested(places, "names", "common").to_pylist()
+    return pa.array([dict(names or ()).get("en") for names in by_language], pa.string())
 
 
 def _points(geometry: pa.Array) -> Floats:

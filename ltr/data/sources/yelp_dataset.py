@@ -127,6 +127,7 @@ def _business(record: Any) -> dict[str, Any] | None:
         "city": record.get("city"),
         "region": record.get("state") or None,
         "address": address.partition("\n")[0] or None,
+        "neighbourhood": "|".join(record.get("neighborhoods") or ()) or None,
         "opening_hours": _hours(
             record.get("hours") or {}, ALWAYS_OPEN in (attributes["tags"] or "")
         ),

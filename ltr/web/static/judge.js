@@ -116,7 +116,7 @@ function show(progress, saved = "") {
   fill(
     $("#venue"),
     el("h1", {}, el("bdi", {}, nameOf(venue))),
-    el("p", { class: "hint", dir: "auto" }, venue.other_names[0]),
+    el("p", { class: "hint", dir: "auto" }, venue.english_name),
     el(
       "ul",
       { class: "chips" },

@@ -6,6 +6,12 @@ import { debounce, distanceText, dotted, el, fill, nameOf } from "./dom.js";
 let boxes = 0;
 
 /** What tells the branches of a chain apart. */
+/** The name by which a venue was found, if that is not its own; or else its English one. */
+const otherName = (venue, typed) =>
+  nameOf(venue).toLowerCase().includes(typed.trim().toLowerCase())
+    ? venue.english_name
+    : venue.other_names[0];
+
 const whereabouts = ({ address, city, distance_km: km }) =>
   dotted(address ?? city, km != null && `${distanceText(km)} away`);
 
@@ -31,7 +37,7 @@ export function searchBox(label, placeholder, place, chosen) {
           onclick: () => take(venue),
         },
         el("bdi", {}, nameOf(venue)),
-        el("small", {}, dotted(venue.other_names[0], venue.kinds[0])),
+        el("small", {}, dotted(otherName(venue, input.value), venue.kinds[0])),
         el("small", {}, whereabouts(venue)),
       ),
     );

@@ -16,6 +16,7 @@ import {
   timeText,
 } from "./dom.js";
 import { forecastChart } from "./forecast.js";
+import { IntentChips } from "./intent.js";
 import { fragmentOf, questionOf } from "./link.js";
 import { VenueMap } from "./map.js";
 import { PlaceForm } from "./place.js";
@@ -48,6 +49,7 @@ async function start() {
   const taste = new TasteForm($("#taste"), place, { dislikes: true });
   const kinds = new ChipList("Kinds of place", "Kinds wanted", "museum", collection.kinds);
   fill($("#options"), kinds.nodes, optionFields(collection));
+  const understood = new IntentChips($("#understood"), collection.needs);
   const fields = [$("#query"), ...$("#options").querySelectorAll("[name]")];
   const memory = `suggest ${collection.name} ${collection.venues}`;
   const cards = new Map();
@@ -56,7 +58,8 @@ async function start() {
 
   function read() {
     const options = Object.fromEntries(fields.map((field) => [field.name, field.value || null]));
-    return { ...place.value, ...taste.value, ...options, categories: kinds.value };
+    const wishes = { categories: kinds.value, intent: understood.value };
+    return { ...place.value, ...taste.value, ...options, ...wishes };
   }
 
   /** `how` is pushState for a change, to which Back can then return, or else replaceState. */
@@ -71,6 +74,7 @@ async function start() {
       const question = questionOf(fragment);
       place.restore(question);
       kinds.value = question.categories;
+      understood.value = question.intent;
       for (const field of fields) {
         field.value = question[field.name] ?? "";
         if (field.selectedIndex < 0) field.selectedIndex = 0;
@@ -95,6 +99,7 @@ async function start() {
       if (turn === latest) show(question, answer);
     } catch (error) {
       if (turn !== latest) return;
+      understood.show({});
       list([], "No suggestions."); // the old list would pass for the answer to this question
       throw error;
     } finally {
@@ -102,9 +107,11 @@ async function start() {
     }
   }
 
-  function show(question, { suggestions, notes }) {
+  function show(question, { intent, suggestions, notes }) {
     complain(null);
-    const when = question.time ? timeText(question.time) : "any time";
+    understood.show(intent);
+    const said = [intent.day, intent.time].filter(Boolean).join(", ");
+    const when = said || (question.time ? timeText(question.time) : "any time");
     const summary = suggestions.length
       ? `For ${when}.`
       : "No open venue is in reach. Try another place or time, or ask for less.";
@@ -137,7 +144,8 @@ async function start() {
   }
 
   const soon = debounce(change, 150);
-  for (const form of [place, taste, kinds]) form.onChange = soon;
+  for (const form of [place, taste, kinds, understood]) form.onChange = soon;
+  $("#query").oninput = () => (understood.value = null); // new words are read afresh
   for (const field of fields) field.onchange = soon;
   addEventListener("popstate", () => follow(location.hash));
   place.onCity = () => taste.offer(0);
@@ -146,7 +154,12 @@ async function start() {
     choose(venue);
     cards.get(venue).scrollIntoView({ block: "nearest" });
   };
-  $("#more").onclick = () => ask(count + STEP);
+  $("#more").onclick = async () => {
+    const known = cards.size;
+    await ask(count + STEP);
+    const all = [...cards.values()];
+    (all[known] ?? all.at(-1))?.querySelector("button").focus();
+  };
   $("#question").onsubmit = async (event) => {
     event.preventDefault();
     taste.commit();
@@ -176,6 +189,9 @@ function card(venue, choose) {
     venue.distance_km != null && distanceText(venue.distance_km),
     venue.rating != null && !told && `★\u00a0${venue.rating.toFixed(1)}`,
   ];
+  const hours = venue.probably_shut
+    ? el("b", { class: "shut" }, "Probably shut")
+    : `Hours ${venue.hours ?? "unknown"}`;
   const events = { onpointerenter: () => choose(venue), onfocusin: () => choose(venue) };
   return el(
     "li",
@@ -189,9 +205,10 @@ function card(venue, choose) {
         {},
         button(el("bdi", {}, nameOf(venue)), () => choose(venue, true)),
       ),
-      el("p", { class: "hint", dir: "auto" }, venue.other_names[0]),
+      el("p", { class: "hint", dir: "auto" }, venue.english_name),
       el("p", { class: "hint" }, dotted(...facts)),
-      el("p", { class: "hint" }, dotted(`Hours ${venue.hours ?? "unknown"}`, siteLink(venue))),
+      el("p", { class: "hint", dir: "auto" }, venue.address),
+      el("p", { class: "hint" }, dotted(hours, siteLink(venue))),
       el(
         "ul",
         { class: "reasons" },

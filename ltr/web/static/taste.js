@@ -115,7 +115,7 @@ export class TasteForm {
       "aria-label": `Clear the rating of ${nameOf(venue)}`,
     });
     mark();
-    const about = dotted(venue.other_names[0], venue.kinds.slice(0, 2).join(", "), siteLink(venue));
+    const about = dotted(venue.english_name, venue.kinds.slice(0, 2).join(", "), siteLink(venue));
     return el(
       "li",
       {},

@@ -19,6 +19,7 @@ from ltr.data.dataset import Dataset
 from ltr.experiments.study import Study
 from ltr.model.files import load_model
 from ltr.model.model import Model
+from ltr.preferences.intent import Reader
 from ltr.rankers.ranker import dump_ranker
 from ltr.suggest.directory import VenueCard, VenueDirectory
 from ltr.suggest.suggester import Suggester
@@ -107,6 +108,7 @@ def open_user_study(
     systems: Sequence[str] = (),
     model: Model | StrPath | None = None,
     depth: int | None = None,
+    reader: Reader | str | None = None,
 ) -> "UserStudy":
     """Begin a user study, or carry on with the systems and depth of the store's.
 
@@ -124,7 +126,9 @@ def open_user_study(
         flag = f"--model {begun.model_file or 'FILE'}"
         raise _other_study(store, "another model" if trained else "a model", flag)
     judged = [name for name in begun.systems if name != "model"]
-    suggester = open_suggester(source, systems or judged, model=trained, every_system=True)
+    suggester = open_suggester(
+        source, systems or judged, model=trained, every_system=True, reader=reader
+    )
     if dropped := [name for name in judged if name not in suggester.models]:
         raise _other_study(store, ", ".join(dropped), f"--system {','.join(judged)}")
     file = str(trained.file.resolve()) if trained and trained.file else None
