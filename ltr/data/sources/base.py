@@ -4,7 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -105,7 +105,9 @@ def areas_of(searches: Iterable[Search]) -> list[Area]:
     return list(dict.fromkeys(search.area for search in searches))
 
 
-def inside(areas: Iterable[Area], lat: ArrayLike, lon: ArrayLike, cities: Any = None) -> Bools:
+def inside(
+    areas: Iterable[Area], lat: ArrayLike, lon: ArrayLike, cities: ArrayLike | None = None
+) -> Bools:
     """Which places lie in any area. Without `cities`, every place counts as in a named city."""
     points = unit_vectors(lat, lon)
     found, names = np.zeros(len(points), bool), set()
@@ -139,7 +141,7 @@ def in_areas(venues: pd.DataFrame, areas: list[Area]) -> pd.DataFrame:
     return venues[kept]
 
 
-def venue_frame(rows: Any) -> pd.DataFrame:
+def venue_frame(rows: Iterable[Mapping[str, object]] | pd.DataFrame) -> pd.DataFrame:
     """Records or a frame, with every column of the venues table in its type."""
     frame = pd.DataFrame(rows)
     types = {c.name: "string" if c.kind in ("id", "text") else float for c in VENUES.columns}

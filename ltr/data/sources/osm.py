@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import reduce
 from itertools import chain, compress, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ltr.core.errors import InputError, import_extra
 from ltr.data.sources.base import (
@@ -22,6 +22,9 @@ from ltr.data.sources.base import (
     venue_frame,
 )
 from ltr.data.sources.facilities import facilities_cell
+
+if TYPE_CHECKING:
+    from osmium.osm import Location
 
 Point = tuple[float, float]
 
@@ -249,7 +252,7 @@ class OsmExtract(FileSource):
         locations = osmium.NodeLocationsForWays(store)
         locations.ignore_errors()
 
-        def read(kinds: Any, *filters: Any) -> Iterator[Any]:
+        def read(kinds: object, *filters: object) -> Iterator[Any]:
             # libosmium would fetch a name that looks like a URL.
             objects = osmium.FileProcessor(self.path.resolve(), kinds)
             yield from reduce(osmium.FileProcessor.with_filter, filters, objects)
@@ -292,5 +295,5 @@ class OsmExtract(FileSource):
         mention_unplaced(unplaced)
 
 
-def _points(locations: Iterable[Any]) -> list[Point]:
+def _points(locations: Iterable["Location"]) -> list[Point]:
     return [(place.lat, place.lon) for place in locations if place.valid()]

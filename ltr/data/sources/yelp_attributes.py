@@ -70,7 +70,7 @@ _DIETS = ("vegan", "vegetarian", "gluten-free", "halal", "kosher")
 _SPELLINGS = {"latenight": "late night", "background_music": "background", "dj": "DJ"}
 
 
-def read_attributes(attributes: Mapping[str, Any] | None) -> dict[str, Any]:
+def read_attributes(attributes: Mapping[str, object] | None) -> dict[str, Any]:
     """A venue's `tags`, `facilities` and `price`, from either layout.
 
     >>> read_attributes({"GoodForKids": "True", "WiFi": "u'no'", "RestaurantsPriceRange2": "2"})
@@ -103,7 +103,7 @@ def _facts(key: str, value: object) -> Iterator[tuple[str, bool]]:
         yield "parking", True  # a venue that nobody has described has False for every kind
 
 
-def _words(key: str, value: Any) -> Iterator[str]:
+def _words(key: str, value: object) -> Iterator[str]:
     if value is True and key in _FEATURES:
         yield _FEATURES[key]
     elif isinstance(value, str) and value in _CHOICES.get(key, ()):
@@ -120,7 +120,7 @@ def _key(name: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def _literal(text: str) -> Any:
+def _literal(text: str) -> object:
     """The current layout has each value as Python wrote it: `True`, `u'free'`, `{'dj': False}`."""
     try:
         return ast.literal_eval(text)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ltr.core.arrays import Ints
 from ltr.core.errors import InputError
 from ltr.core.files import iter_lines
-from ltr.core.jsonfiles import parse_json
+from ltr.core.jsonfiles import JsonObject, parse_json
 from ltr.data.contracts import split_categories
 from ltr.data.sources.base import (
     MALFORMED,
@@ -95,7 +95,7 @@ def _file(path: Path, table: str) -> Path | None:
 
 
 def _records(
-    path: Path, read: Callable[[Any], T], venue_ids: Container[str] | None = None
+    path: Path, read: Callable[[JsonObject], T], venue_ids: Container[str] | None = None
 ) -> Iterator[T]:
     """Stream a file. Lines about other venues are not even parsed."""
     for number, line in iter_lines(path):
@@ -110,7 +110,7 @@ def _records(
             raise InputError(message, path, number) from None
 
 
-def _business(record: Any) -> dict[str, Any] | None:
+def _business(record: JsonObject) -> dict[str, object] | None:
     if str(record.get("is_open", record.get("open"))).lower() in ("0", "0.0", "false"):
         return None
     categories = record.get("categories") or []
@@ -135,7 +135,7 @@ def _business(record: Any) -> dict[str, Any] | None:
     } | {ours: float(record[key]) for ours, key in numbers.items() if record.get(key) is not None}
 
 
-def _hours(days: dict[str, Any], always_open: bool) -> str | None:
+def _hours(days: JsonObject, always_open: bool) -> str | None:
     """Yelp writes `0:0-0:0` for a day that is shut as well as for one that is open throughout."""
     spans, unknown = [], []
     for day, span in days.items():
@@ -158,7 +158,7 @@ class _Review(NamedTuple):
     """0 for a tip."""
 
 
-def _review(record: Any) -> _Review:
+def _review(record: JsonObject) -> _Review:
     votes = int(record.get("votes", record).get("useful") or 0)
     text, stars = " ".join(record["text"].split()), float(record.get("stars") or 0)
     return _Review(votes, record.get("date") or "", record["business_id"], text, stars)
@@ -174,7 +174,7 @@ class _Checkins(NamedTuple):
     weekly: bool
 
 
-def _checkins(record: Any) -> _Checkins:
+def _checkins(record: JsonObject) -> _Checkins:
     """A line of the check-in file, in either layout."""
     if "checkin_info" in record:
         slots = [key.split("-") for key in record["checkin_info"]]
