@@ -83,7 +83,8 @@ class VenueQuery:
         """The dataset that `load_city` returns."""
         found = search_sources(self.sources, self._searches, self._terms)
         if found.venues.empty:
-            raise InputError("the source has no venues there; check LAT,LON, or raise the radius")
+            remedy = "check the place (latitude comes first), or raise the radius"
+            raise InputError(f"the source has no venues there; {remedy}")
         paths = self._paths
         dataset = make_dataset(
             paths[0].resolve().name.partition(".")[0] if paths else self.sources[0].name,
