@@ -4,6 +4,7 @@ from .candidates.generator import CandidateGenerator as CandidateGenerator
 from .core.errors import InputError as InputError
 from .core.errors import LtrError as LtrError
 from .core.parallel import workers as workers
+from .core.ranges import Range as Range
 from .data.catalogue import list_data as list_data
 from .data.dataset import Dataset as Dataset
 from .data.demo import generate_city as generate_city
@@ -41,11 +42,13 @@ from .experiments.weights import save_weights as save_weights
 from .features.group import FeatureGroup as FeatureGroup
 from .history.forecast.attendance import forecast_attendance as forecast_attendance
 from .history.forecast.backtest import backtest as backtest
+from .history.recommender import Recommender as Recommender
 from .model.files import load_model as load_model
 from .model.model import Model as Model
 from .preferences.dmoz.people import infer_interests as infer_interests
 from .preferences.intent import Intent as Intent
 from .preferences.reading import read_request as read_request
+from .rankers.reranker import Reranker as Reranker
 from .serving.service import open_service as open_service
 from .suggest.descriptions import describe_venues as describe_venues
 from .suggest.submitting import submit as submit

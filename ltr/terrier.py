@@ -150,6 +150,11 @@ class Ranker(_Scorer, pt.Estimator):  # type: ignore[misc]
 
     def __init__(self, study: Study, system: SystemLike | Model = "ensemble") -> None:
         self._extract: Extraction | None = None
+        if not isinstance(system, Model):
+            study_of_it, name = open_study(study, systems=system), system_name(system)
+            kind = study_of_it.trainer().system(name)
+            if kind.recommender or kind.reranker:  # neither is fitted to the features of a frame
+                system = study_of_it.train(name)
         if isinstance(system, Model):
             model, world = study.model_for(study.dataset, system)
             super().__init__(study, model, world)
@@ -204,6 +209,8 @@ class OutOfFold(_Scorer):
     def __init__(self, study: Study, system: SystemLike = "ensemble") -> None:
         experiment = run_experiment(study, [system])
         super().__init__(study, experiment.model(system_name(system)), study.world)
+        if self.model.recommender or self.model.reranking:
+            raise InputError(f"{self.model.system} is a whole pipeline; use Ranker for it")
         self._folds = experiment.validation.folds
         self._rankers = experiment.outcomes[system_name(system)].rankers
 

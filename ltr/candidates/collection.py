@@ -33,7 +33,7 @@ class Collection:
     """Each index is built on first use, so requests that bring candidates pay for none."""
 
     def __init__(self, venues: pd.DataFrame, seed: int = 0) -> None:
-        self.venues, self._seed = venues, seed
+        self.venues, self.seed = venues, seed
         self._points = unit_vectors(venues["lat"], venues["lon"])
         self._placed = ~np.isnan(self._points[:, 0])
         self._tree_rows = np.flatnonzero(self._placed)
@@ -124,7 +124,7 @@ class Collection:
     @cached_property
     def lots(self) -> Hashes:
         """A seeded hash of each venue's id, to settle ties."""
-        return hash_ids(self.venues["venue_id"].tolist(), self._seed)
+        return hash_ids(self.venues["venue_id"].tolist(), self.seed)
 
     @cached_property
     def described(self) -> Bools:
@@ -159,7 +159,7 @@ class Collection:
         km = arc_km(self._points[rows], _vector(*point or (np.nan, np.nan)))
 
         def lots(tied: Ints) -> Ints:
-            return hash_ids(self.venues["venue_id"].array[rows[tied]].tolist(), self._seed)
+            return hash_ids(self.venues["venue_id"].array[rows[tied]].tolist(), self.seed)
 
         return rows[order(np.zeros(len(rows), int), -np.nan_to_num(km, nan=np.inf), lots)]
 

@@ -1,6 +1,7 @@
 """The candidates stage: run the generators that suit the data, and merge their lists."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,25 +10,33 @@ from ltr.candidates.generator import CandidateGenerator, Generate
 from ltr.candidates.lists import CandidateLists, paired_rows
 from ltr.candidates.narrowing import narrowed
 from ltr.candidates.outside_run import RunGenerator
+from ltr.candidates.recommended import RecommenderGenerator
 from ltr.candidates.registry import GENERATORS
-from ltr.candidates.settings import CandidateSettings
+from ltr.candidates.settings import GIVEN, CandidateSettings
 from ltr.components.future import Answer
-from ltr.components.stage import Stage, makers_of
+from ltr.components.stage import Maker, Stage, makers_of
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Ints
 from ltr.core.errors import InputError, choose
+from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
+from ltr.history.fitted import with_recommenders
 
 log = logging.getLogger(__name__)
 
-GIVEN = "given"
-"""Stands for the candidates that a request brings, among the names of generators."""
 _NONE = np.zeros(0, int)
+
+
+def _known_generators(
+    settings: CandidateSettings, runs: Sequence[RunGenerator] = ()
+) -> dict[str, Maker]:
+    known = with_recommenders([*GENERATORS, *runs], settings.plugins, RecommenderGenerator)
+    return makers_of(*known, CandidateGenerator)
 
 
 def suitable_generators(world: World, settings: CandidateSettings) -> list[str]:
     """The generators that the data allows and that suit it. Ours only if a request needs them."""
-    data, known = world.dataset, makers_of(GENERATORS, settings.plugins, CandidateGenerator)
+    data, known = world.dataset, _known_generators(settings)
     given = data.features if data.candidates is None else data.candidates
     needed = given is None or not is_in(data.requests["query_id"], given["query_id"]).all()
     return [
@@ -37,12 +46,18 @@ def suitable_generators(world: World, settings: CandidateSettings) -> list[str]:
     ]
 
 
+def given_lists(data: Dataset, settings: CandidateSettings) -> dict[int, Ints]:
+    """The candidates of the requests that bring their own, unless the settings set those aside."""
+    pairs = data.features if data.candidates is None else data.candidates
+    return paired_rows(data, pairs) if pairs is not None and settings.takes_given else {}
+
+
 class CandidateFinder(Stage[CandidateGenerator, Generate]):
     """The generators that some settings name, ready for any requests in a world."""
 
     def __init__(self, world: World, settings: CandidateSettings) -> None:
         runs = [RunGenerator(name, run) for name, run in settings.runs.items()]
-        known = makers_of([*GENERATORS, *runs], settings.plugins, CandidateGenerator)
+        known = _known_generators(settings, runs)
         named = [*settings.generators, *(run.name for run in runs)]
         if settings.prefer_given:
             named += [n for n in suitable_generators(world, settings) if known[n].label]
@@ -56,7 +71,6 @@ class CandidateFinder(Stage[CandidateGenerator, Generate]):
                 raise InputError(f"the generator {name} needs {lack}")
         super().__init__(world, settings, chosen)
         self.settings = settings
-        self._takes_given = settings.prefer_given or not named or GIVEN in named
 
     def lists(self, audience: Audience) -> CandidateLists:
         """The candidates of the audience's requests, made as they are asked for.
@@ -64,8 +78,7 @@ class CandidateFinder(Stage[CandidateGenerator, Generate]):
         Candidates that are given, or come from a run, are taken as they are.
         """
         data = audience.dataset
-        pairs = data.features if data.candidates is None else data.candidates
-        given = paired_rows(data, pairs) if pairs is not None and self._takes_given else {}
+        given = given_lists(data, self.settings)
         parts: dict[str, Generate] = {GIVEN: lambda row: given.get(row, _NONE)} if given else {}
         for name in self.makers:
             served = given if self.settings.prefer_given and not self.makers[name].label else {}

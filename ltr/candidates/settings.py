@@ -9,6 +9,9 @@ from ltr.components.settings import OutsideRuns
 from ltr.core.geo import DEFAULT_RADIUS_KM
 from ltr.core.settings import Flag, Names, Setting, Settings
 
+GIVEN = "given"
+"""Stands for the candidates that a request brings, among the names of generators."""
+
 
 class SelectionSettings(Settings):
     """The venue-centric paper's choice of a city's venues (section 4.1.1), with its values."""
@@ -33,7 +36,7 @@ class CandidateSettings(Settings):
     generators: Annotated[Names, Flag(commas=True)] = ()
     """The generators whose lists are merged. None named means all that suit the data."""
     plugins: Plugins = ()
-    """Your own CandidateGenerator classes, each as "file.py:Class" or "module:Class"."""
+    """Your own generators or recommenders, each as "file.py:Class" or "module:Class"."""
     runs: Annotated[OutsideRuns, Flag("candidate_run", metavar="FILE")] = Field({})
     """Run files whose venues are the candidates, together with those of any named generators."""
     run_depth: int = Field(default=1000, ge=1)
@@ -66,6 +69,8 @@ class CandidateSettings(Settings):
     """The venues of similar people. Unset: 40, or 150 for new-venues."""
     friends: int = Field(default=30, ge=0)
     """The venues that most friends have been to."""
+    recommended: int | None = Field(default=None, ge=0)
+    """The best venues of each recommender among the plugins. Unset: 40, or 150 for new-venues."""
     duplicates: Literal["place", "title", "keep"] = "place"
     """One venue stands for those of its name at the same `place`, or anywhere (`title`)."""
     keep_rated: bool = False
@@ -81,6 +86,11 @@ class CandidateSettings(Settings):
         if method not in ("auto", None) and not values.get("generators"):
             values |= {"generators": [method], "prefer_given": True}
         super().__init__(**objects_as_plugins(values, "generators"))
+
+    @property
+    def takes_given(self) -> bool:
+        """Whether the candidates that a request brings are ranked."""
+        return self.prefer_given or not (self.generators or self.runs) or GIVEN in self.generators
 
     @property
     def reach_km(self) -> float:

@@ -46,7 +46,8 @@ def train(
     study.protect(out)
     model = ltr.train(study, system)
     model.save(out)
-    log.info("Saved %s: %s, on %d features", out, system, len(model.ranker.features))
+    basis = "all venues" if model.recommender else f"{len(model.ranker.features)} features"
+    log.info("Saved %s: %s, on %s", out, system, basis)
 
 
 @with_options(*SCORING, *EXTRACTING, "qrels")

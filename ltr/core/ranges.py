@@ -43,3 +43,18 @@ Space = Mapping[str, Range | Sequence[JsonValue]]
 """For each of a system's settings, a range or a list of values."""
 Choice = Mapping[str, JsonValue]
 """A value for some of a system's settings."""
+DEFAULTS: Choice = {}
+
+
+def without_named(space: Space, settings: Settings) -> Space:
+    """A space less the settings that the user has named, which tuning leaves alone."""
+    return {name: values for name, values in space.items() if name not in settings.given()}
+
+
+def checked_values(given: object) -> Range | list[JsonValue]:
+    """One setting's part of a space. A table with `low` and `high` is a range."""
+    if isinstance(given, Range | Mapping):
+        return given if isinstance(given, Range) else Range(**given)
+    if isinstance(given, list | tuple | range) and len(given):
+        return list(given)
+    raise ValueError(f"give a list of values, as [1, 2], or low and high; not {given!r}")

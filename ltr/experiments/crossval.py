@@ -21,8 +21,10 @@ from ltr.data.timeline import seconds
 from ltr.features.chunks import CHUNK_PAIRS
 from ltr.features.table import FeatureTable
 from ltr.model.model import Model
+from ltr.model.reranking import Reranking
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
+from ltr.rankers.search import Trials
 
 Learn = Callable[[LabelledFeatures], Ranker]
 
@@ -62,12 +64,21 @@ def out_of_fold_features(
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One learner's rankers, a fold each, and their scores for the rows of the tested requests."""
+    """One system's rankers, a fold each, and their scores for the rows of the tested requests."""
 
     scores: Floats
     """In 32 bits, as they are compared."""
     rankers: Sequence[Ranker | None]
     """None where the model would be constant. That fold's scores are all 0."""
+    own_lists: LabelledFeatures | None = None
+    """The rows that the scores are for, if the system did not rank the study's candidates."""
+    rerankings: Sequence[Reranking] = ()
+    """For a reranker, each fold's. The rankers are then those of the system that it reorders."""
+
+    @property
+    def tunings(self) -> list[Trials | None]:
+        """Each fold's trials."""
+        return [each.tuning if each else None for each in self.rerankings or self.rankers]
 
 
 class CrossValidation:

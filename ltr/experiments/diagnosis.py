@@ -15,6 +15,7 @@ from ltr.core.parallel import parallel_map
 from ltr.experiments.experiment import Experiment
 from ltr.experiments.importance import SHAP_ROWS
 from ltr.history.histories import Histories, lacks_visits
+from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import Ranker, ranked_rows
 from ltr.text.taxonomy import specific_categories
 from ltr.trec.evaluation.measures import parse_measures
@@ -29,7 +30,7 @@ _CHECKINS, _TYPICAL, _REQUESTS_AT_ONCE = 5, 10, 500
 
 def breaks_down(ranker: Ranker | None) -> bool:
     """Whether a ranker's scores are a sum over its features."""
-    return ranker is not None and ranker.kind not in ("random", "estimator")
+    return ranker is not None and ranker.kind not in ("random", "estimator", "recommender")
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,18 @@ class Diagnosis:
     system: str
     only: Sequence[str] = field(default=())
 
+    @property
+    def _tested(self) -> LabelledFeatures:
+        return self.experiment.lists(self.system)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the features that the reasons give by their columns."""
+        return self._tested.table.names if self.has_reasons else ()
+
     @cached_property
     def _asked(self) -> Bools:
-        tested = self.experiment.tested
+        tested = self._tested
         ids, asked = tested.table.query_ids, tested.active.copy()
         if self.only:
             return np.asarray(ids.isin(self.only) & asked)
@@ -101,24 +111,23 @@ class Diagnosis:
     @cached_property
     def top(self) -> int:
         """How many venues are shown from the top: the measure's cut-off, from 5 to 10."""
-        cutoff = parse_measures(self.experiment.tested.measure)[0].cutoff
+        cutoff = parse_measures(self._tested.measure)[0].cutoff
         return int(np.clip(cutoff or 10, 5, 10))
 
     @property
     def has_reasons(self) -> bool:
-        return all(
-            map(breaks_down, choose(self.experiment.outcomes, self.system, "system").rankers)
-        )
+        outcome = choose(self.experiment.outcomes, self.system, "system")
+        return not outcome.rerankings and all(map(breaks_down, outcome.rankers))
 
     @cached_property
     def is_exact(self) -> bool:
         """Whether SHAP values are affordable. Else tree paths and a sample of candidates serve."""
-        return bool(self._asked[self.experiment.tested.table.query].sum() <= SHAP_ROWS)
+        return bool(self._asked[self._tested.table.query].sum() <= SHAP_ROWS)
 
     @cached_property
     def cases(self) -> list[Case]:
         experiment, shown = self.experiment, self._shown
-        scored, ids = experiment.everything, experiment.tested.table.query_ids
+        scored, ids = experiment.everything, self._tested.table.query_ids
         ours, theirs = (
             dict(zip(scored.query_ids, scored.values(s, scored.measures[0]).tolist(), strict=True))
             for s in (self.system, experiment.baseline)
@@ -126,7 +135,7 @@ class Diagnosis:
         reasons, gaps = self._reasons()
         columns = (shown[c].tolist() for c in ("venue", "rank", "baseline", "grade", "missed"))
         placed = list(map(Placed, *columns, reasons))
-        lists, qrels = shown.groupby("request").indices, experiment.tested.qrels
+        lists, qrels = shown.groupby("request").indices, self._tested.qrels
         relevant = qrels.loc[qrels["relevance"] >= self.level, "query_id"].value_counts().to_dict()
         rows = np.flatnonzero(self._asked)
         people = _People(experiment, rows)
@@ -150,7 +159,7 @@ class Diagnosis:
     @cached_property
     def _ranks(self) -> Ints:
         """Each candidate's rank, or 0 if the system leaves it out."""
-        table, seed = self.experiment.tested.table, self.experiment.study.settings.seed
+        table, seed = self._tested.table, self.experiment.study.settings.seed
         scores = self.experiment.scores(self.system, self._asked[table.query])
         rows = ranked_rows(table, scores, seed, len(table))
         found = np.zeros(len(table), int)
@@ -160,7 +169,7 @@ class Diagnosis:
     @cached_property
     def _shown(self) -> pd.DataFrame:
         """Each request's top venues, then its best missed ones. `row` is -1 if not a candidate."""
-        tested, rank, pair = self.experiment.tested, self._ranks, ["request", "venue"]
+        tested, rank, pair = self._tested, self._ranks, ["request", "venue"]
         table = tested.table
 
         def located(pairs: pd.DataFrame, **columns: pd.Series) -> pd.DataFrame:
@@ -199,7 +208,7 @@ class Diagnosis:
         self,
     ) -> tuple[list[list[tuple[int, float, float]]], dict[int, list[tuple[int, float]]]]:
         """The largest parts of each shown venue's score, and each request's `gaps`."""
-        shown, table = self._shown, self.experiment.tested.table
+        shown, table = self._shown, self._tested.table
         if not self.has_reasons:
             return [[]] * len(shown), {}
         rows = shown["row"].to_numpy()
@@ -238,7 +247,7 @@ class Diagnosis:
 
     def _parts(self, shown: Ints, batch: tuple[Ranker, Ints]) -> tuple[Ints, Floats]:
         """Which of the `shown` rows are in the batch, and their parts above the request's mean."""
-        (ranker, requests), table = batch, self.experiment.tested.table
+        (ranker, requests), table = batch, self._tested.table
         rows = np.flatnonzero(np.isin(table.query, requests))
         if not len(rows):
             return rows, np.zeros((0, len(table.names)))
@@ -257,13 +266,13 @@ class Diagnosis:
         return at, parts[np.searchsorted(rows, shown[at])]
 
     def _contexts(self, rows: Ints) -> list[str]:
-        requests = self.experiment.tested.requests.iloc[rows]
+        requests = self._tested.requests.iloc[rows]
         words = requests.reindex(columns=_CONTEXT).astype(object)
         if requests["time"].notna().any():
             local = self.experiment.study.dataset.local_times(requests)
             words["time"] = local.dt.strftime("%a %Y-%m-%d %H:%M")
         if "venue_id" in requests:
-            here = self.experiment.tested.table.doc_ids.get_indexer(requests["venue_id"])
+            here = self._tested.table.doc_ids.get_indexer(requests["venue_id"])
             words["here"] = [f"at {self.name(venue)}" if venue >= 0 else None for venue in here]
         return [", ".join(str(w) for w in each if pd.notna(w)) for each in words.to_numpy()]
 

@@ -4,20 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
+from ltr.candidates.generation import given_lists
 from ltr.components.plugins import as_list
 from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
-from ltr.core.files import StrPath
+from ltr.core.files import StrPath, write_text
 from ltr.core.ordering import leading
+from ltr.core.parallel import progress
 from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.data.ids import is_in
+from ltr.data.protocols.folds import tested_in
+from ltr.experiments.all_venues import Recommending, list_length, recommender_outcome
 from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
 from ltr.experiments.crossval import CrossValidation, Outcome
 from ltr.experiments.leaderboard import Leaderboard, best_of
@@ -26,10 +30,13 @@ from ltr.experiments.position import PositionBias
 from ltr.experiments.report.data_files import check_data_files, run_files, table_files
 from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.report.manifest import Record, record_of
+from ltr.experiments.report.reproduction import tuned_file
+from ltr.experiments.reranking import base_of, reranker_outcome
 from ltr.experiments.result import StudyResult, with_mrr
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.views import View, views
+from ltr.experiments.winners import Tuning
 from ltr.features.own_fitting import shuffled
 from ltr.model.model import Model
 from ltr.rankers.labelled import LabelledFeatures
@@ -70,12 +77,21 @@ class Experiment(StudyResult):
     def tested(self) -> LabelledFeatures:
         return self.validation.tested
 
+    def lists(self, system: str) -> LabelledFeatures:
+        """The rows that a system has scored: the candidates, or its own best of all venues."""
+        return choose(self.outcomes, system, "system").own_lists or self.tested
+
+    @property
+    def has_candidates(self) -> bool:
+        """Whether any system ranked the candidates. Recommenders need none, and no features."""
+        return not self.outcomes or any(not each.own_lists for each in self.outcomes.values())
+
     def scores(self, system: str, rows: Bools | None = None) -> Floats:
         """What a system's run is ordered by. `rows` limits it to some candidates."""
         outcome, study = choose(self.outcomes, system, "system"), self.study
         scores = outcome.scores if rows is None else np.where(rows, outcome.scores, np.nan)
         model = replace(study.model, ranker=outcome.rankers[0] or study.model.ranker)
-        return model.finish(self._audience, self.tested.table, scores).scores
+        return model.finish(self._audience, self.lists(system).table, scores).scores
 
     @cached_property
     def _audience(self) -> Audience:
@@ -83,26 +99,33 @@ class Experiment(StudyResult):
 
     def model(self, system: str, fold: int = 0) -> Model:
         """The very model that gave a system's lists in one fold. It can be saved and served."""
-        rankers, study = choose(self.outcomes, system, "system").rankers, self.study
+        outcome, study = choose(self.outcomes, system, "system"), self.study
+        rankers = outcome.rankers
         if not 0 <= fold < len(rankers) or (ranker := rankers[fold]) is None:
             raise InputError(f"there is no fold {fold}; they are 0 to {len(rankers) - 1}")
-        return study.completed(study.fold_models[fold], study.world, system, ranker)
+        model = study.model if outcome.own_lists else study.fold_models[fold]
+        model = replace(model, reranking=outcome.rerankings[fold] if outcome.rerankings else None)
+        return study.completed(model, study.world, system, ranker)
 
     def run(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
         """A system's run: `query_id, doc_id, rank, score`."""
+        return self._as_run(system, self.scores(system, rows))
+
+    def _as_run(self, system: str, scores: Floats) -> pd.DataFrame:
         settings = self.study.settings
-        return as_run(self.tested.table, self.scores(system, rows), settings.seed, settings.depth)
+        depth = list_length(self.study) if self.outcomes[system].own_lists else settings.depth
+        return as_run(self.lists(system).table, scores, settings.seed, depth)
 
     @cached_property
     def runs(self) -> Mapping[str, pd.DataFrame]:
         """Each system's run. Very long ones are not kept, but made again when they are read."""
         runs = LazyRuns(self.outcomes, self.run)
-        few = len(self.outcomes) * len(self.tested.table) <= _RUN_ROWS_KEPT
+        few = sum(len(each.scores) for each in self.outcomes.values()) <= _RUN_ROWS_KEPT
         return dict(runs) if few or self.study.settings.variety else runs
 
     def _top(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
         """`run`, without the venues that are too far down for any of the measures to tell."""
-        tested, settings = self.tested, self.study.settings
+        tested, settings = self.lists(system), self.study.settings
         if settings.variety or any(map(family_of, self.study.measures)):
             return self.runs[system] if rows is None else self.run(system, rows)
         measures = parse_measures(self.study.measures)
@@ -114,7 +137,7 @@ class Experiment(StudyResult):
             np.fmin.at(lowest, table.query[relevant], scores[relevant])
             top = leading(table.query, np.fmax(scores, -np.inf), depth)
             scores[~(top | (scores >= lowest[table.query]))] = np.nan
-        return as_run(table, scores, settings.seed, settings.depth)
+        return self._as_run(system, scores)
 
     def evaluate(self, runs: Mapping[str, Any], qrels: pd.DataFrame | None = None) -> Evaluation:
         """Any runs, scored as this experiment's are."""
@@ -217,13 +240,15 @@ class Experiment(StudyResult):
                 rows[known] = view.allowed(requests[known], venues[known])
             return rows
 
-        rows = kept(table.query, table.doc)
-        listing = [s for s, o in self.outcomes.items() if not np.isnan(o.scores[rows]).all()]
+        tables = {self.lists(system).table for system in self.outcomes}
+        of_table = {each: kept(each.query, each.doc) for each in tables}
+        rows = {system: of_table[self.lists(system).table] for system in self.outcomes}
+        listing = [s for s, o in self.outcomes.items() if not np.isnan(o.scores[rows[s]]).all()]
         outside = {
             name: run[kept(run["request"].to_numpy(), run["venue"].to_numpy())]
             for name, run in self.outside.items()
         }
-        ours = LazyRuns(listing, partial(self._top, rows=rows))
+        ours = LazyRuns(listing, lambda system: self._top(system, rows[system]))
         return self.evaluate(together(ours, _not_empty(outside)), view.qrels)
 
     @property
@@ -234,6 +259,8 @@ class Experiment(StudyResult):
     @cached_property
     def recall(self) -> float | None:
         """The mean share of a tested request's relevant venues that were among its candidates."""
+        if not self.has_candidates:
+            return None
         tested, level = self.tested, self.study.settings.relevance_level or np.finfo(float).tiny
         table, relevant = tested.table, tested.qrels[tested.qrels["relevance"] >= level]
         size = len(table.query_ids)
@@ -241,9 +268,43 @@ class Experiment(StudyResult):
         found = np.bincount(table.query[tested.relevance >= level], minlength=size)
         return float(np.mean(found[totals > 0] / totals[totals > 0])) if totals.any() else None
 
+    def what_ranked_what(self) -> list[str]:
+        """Which systems ranked all venues, and which only the candidates or another's top."""
+        study, notes = self.study, []
+        plain = {name: each for name, each in self.outcomes.items() if not each.rerankings}
+        if whole := [name for name, each in plain.items() if each.own_lists]:
+            brought = given_lists(study.dataset, study.model.candidates)
+            notes.append(
+                f"Ranking all {len(study.world.venues):,} venues, less those that a request may "
+                f"not be offered, and listing the best {list_length(study):,}: {', '.join(whole)}."
+                + " A request that brings its candidates has only those ranked."
+                * bool(brought)
+            )
+            if others := [name for name in plain if name not in whole]:
+                size = len(self.tested.table) / self.tested.active.sum()
+                notes.append(
+                    f"Ranking only the candidates, about {size:,.0f} for a request, with any other "
+                    f"relevant venue as a miss: {', '.join(others)}."
+                )
+        for name, outcome in self.outcomes.items():
+            if outcome.rerankings:
+                tops = sorted({str(each.settings["top"]) for each in outcome.rerankings})
+                base = outcome.rerankings[0].base
+                notes.append(f"{name} reorders the first {' or '.join(tops)} of {base}.")
+        return notes
+
+    @cached_property
+    def tuning(self) -> Tuning | None:
+        """What was tried on validation for each system, and the `winners`. None if nothing was."""
+        found = {name: [*filter(None, each.tunings)] for name, each in self.outcomes.items()}
+        untuned = [name for name in found if self.study.settings.tune and not found[name]]
+        tuned = {name: trials for name, trials in found.items() if trials}
+        return Tuning(tuned, self.study.measures[0], untuned) if tuned or untuned else None
+
     def notes(self) -> list[str]:
         """What a reader of the results must know."""
-        notes = [*self.study.notes(), *coverage(self.study), *self.evaluation.notes]
+        of_study = self.study.notes() if self.has_candidates else self.study.dataset.notes
+        notes = [*self.what_ranked_what(), *of_study, *coverage(self.study), *self.evaluation.notes]
         if self.position_bias:
             notes += self.position_bias.notes()
         elif self.recall is not None:
@@ -302,7 +363,9 @@ class Experiment(StudyResult):
     @cached_property
     def recalls(self) -> ResultSheet | None:
         """Each candidate generator's recall, if there are several."""
-        return self.study.recall() if len(self.study.lists.parts) > 1 else None
+        return (
+            self.study.recall() if self.has_candidates and len(self.study.lists.parts) > 1 else None
+        )
 
     @cached_property
     def parts(self) -> list[Breakdown]:
@@ -322,7 +385,7 @@ class Experiment(StudyResult):
         parts = breakdowns(self.leaderboard, requests, columns) if columns else []
         return [
             self.sheet(),
-            *filter(None, [self.recalls]),
+            *filter(None, [self.tuning.sheet() if self.tuning else None, self.recalls]),
             *([bias.gains] if (bias := self.position_bias) and bias.gains.rows else []),
             *map(self.view_sheet, self.views),
             *(part.sheet() for part in parts),
@@ -363,7 +426,10 @@ class Experiment(StudyResult):
 
     def _files(self, place: Destination) -> dict[Path, Writer]:
         runs = together(self.runs, {LOGGED: self.outside[LOGGED]} if self.study.curve else {})
-        return table_files(self.study, self.tested, place) | run_files(runs, place.home)
+        files = table_files(self.study, self.tested, place, self.has_candidates)
+        if text := tuned_file(self.study, self.tuning):
+            files[place.home / "tuned.toml"] = lambda path: write_text(path, text)
+        return files | run_files(runs, place.home)
 
 
 def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setting) -> Experiment:
@@ -375,7 +441,8 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
         As for `ltr.open_study`. `runs` adds files or frames that were made elsewhere, and
         `baseline` names the system, run or run file that the others are tested against.
     systems
-        Names, rankers of your own, or a dict of them by name. By default all that the data allows.
+        Names; rankers, recommenders and rerankers of your own; or a dict of them by name. By
+        default all that the data allows. `tune=N` gives each N trials on validation requests.
 
     Returns
     -------
@@ -395,19 +462,16 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
         choose(dict.fromkeys(described_requests(study)), column, "request column")
     outside, baseline = outside_runs(study)
     if baseline and baseline not in outside:
-        if lacking := trainer.lacking(baseline, study.extractor.names):
+        if lacking := study.lacking(baseline):
             needs = " and ".join(lacking)
             raise InputError(f"the baseline {baseline} needs {needs}, which this lacks")
         named = (*named, baseline) if named else ()
-    absent = (
-        [] if named else [s for s in trainer.systems() if trainer.lacking(s, study.extractor.names)]
-    )
+    absent = [] if named else [*filter(study.lacking, trainer.systems())]
     skipped = dict.fromkeys(absent, _ABSENT)
     systems = [name for name in dict.fromkeys(named or trainer.systems()) if name not in skipped]
-    validation = study.validation()
-    results = validation.run([partial(trainer.fit, name) for name in systems])
+    validation, results = _outcomes(study, systems)
     outcomes = {}
-    for name, outcome in zip(systems, results, strict=True):
+    for name, outcome in results.items():
         if not (fault := _fault(outcome)):
             outcomes[name] = outcome
         elif named or name in ("lambdamart", baseline):  # if trees find nothing, all is empty
@@ -415,6 +479,30 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
         else:
             skipped[name] = fault
     return Experiment(study, validation, outcomes, skipped, outside, baseline)
+
+
+def _outcomes(study: Study, systems: Sequence[str]) -> tuple[CrossValidation, dict[str, Outcome]]:
+    """Each system's scores. A reranker brings its base, and recommenders alone need no features."""
+    trainer, folds = study.trainer(), study.folds()
+    bases = {name: base_of(trainer, name) for name in systems}
+    plain = [*dict.fromkeys(bases.values())]
+    found: dict[str, Outcome] = {}
+    if whole := [name for name in plain if trainer.system(name).recommender]:
+        tested = Recommending(study, study.world, study.dataset, tested_in(folds))
+        found = {n: recommender_outcome(study, n, tested) for n in progress(whole, "Recommenders")}
+    if others := [name for name in plain if name not in whole]:
+        validation = study.validation()
+        results = validation.run([partial(trainer.fit, name) for name in others])
+        found |= zip(others, results, strict=True)
+    else:
+        validation = CrossValidation(cast(LabelledFeatures, found[whole[0]].own_lists), folds)
+    for name, base in bases.items():
+        if name != base:
+            is_faulty = _fault(found[base])
+            found[name] = (
+                found[base] if is_faulty else reranker_outcome(study, name, found[base], validation)
+            )
+    return validation, {n: found[n] for name, base in bases.items() for n in (base, name)}
 
 
 def save_experiment(

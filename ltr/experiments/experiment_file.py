@@ -30,7 +30,7 @@ def read_experiment(path: StrPath) -> ExperimentSettings:
         raise InputError(error.cause, path, _line_of(error.key, text)) from None
     if not settings.dataset:
         raise InputError('names no dataset; add a line such as dataset = "demo"', path)
-    return _anchored(settings, Path(path))
+    return anchored(settings, Path(path))
 
 
 def _line_of(key: str, text: str) -> int | None:
@@ -48,7 +48,8 @@ def _line_of(key: str, text: str) -> int | None:
     return lines[max(starts, key=len)] if starts else None
 
 
-def _anchored(settings: ExperimentSettings, file: Path) -> ExperimentSettings:
+def anchored(settings: ExperimentSettings, file: Path) -> ExperimentSettings:
+    """The settings with absolute paths, taken from the folder of a file."""
     folder = file.parent
 
     def place(path: str | None) -> str | None:

@@ -15,7 +15,7 @@ from ltr.core.files import StrPath, format_of
 from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.data.protocols.folds import tested_in
-from ltr.experiments.diagnosis import Diagnosis, breaks_down
+from ltr.experiments.diagnosis import Diagnosis
 from ltr.experiments.experiment import Experiment, open_with_systems, run_experiment
 from ltr.experiments.report.manifest import Record
 from ltr.experiments.result import StudyResult
@@ -110,7 +110,7 @@ def explain(
     learners = [name for name in experiment.outcomes if study.trainer().system(name).learn]
     names = [system] if system else [experiment.best, *reversed(learners)]
     found = {name: choose(experiment.outcomes, name, "system").rankers[fold] for name in names}
-    rankers = {name: ranker for name, ranker in found.items() if ranker and breaks_down(ranker)}
+    rankers = {n: r for n, r in found.items() if r and Diagnosis(experiment, n).has_reasons}
     if not rankers:
         raise InputError(f"the scores of {names[0]} do not break down by feature; add linear")
     orders = {

@@ -19,7 +19,7 @@ from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
-from ltr.rankers.systems import Trainer
+from ltr.rankers.trainer import Trainer
 from ltr.trec.evaluation.results import mean_name
 from ltr.trec.evaluation.significance import SIGNIFICANT, mean_interval, paired_test
 

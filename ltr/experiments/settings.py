@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, Self, Union
 
 from pydantic import Field, field_validator, model_validator
 
@@ -20,6 +20,10 @@ from ltr.features.settings import FeatureSettings
 from ltr.preferences.dmoz.settings import PAPER
 from ltr.rankers.settings import RankerSettings
 
+if TYPE_CHECKING:
+    from ltr.history.recommender import Recommender
+    from ltr.rankers.reranker import Reranker
+
 
 class Estimator(Protocol):
     """A ranker of the user's own, such as a scikit-learn regressor or an `LGBMRanker`."""
@@ -31,8 +35,9 @@ class Estimator(Protocol):
     def predict(self) -> Callable[..., object]: ...
 
 
-SystemLike = str | Estimator | Callable[[], Estimator]
-"""A system's name, a ranker of the user's own, or a class or function that makes one."""
+OwnSystem = Union[Estimator, "Recommender", "Reranker"]
+SystemLike = str | OwnSystem | Callable[[], OwnSystem]
+"""A system's name, a system of the user's own, or a class or function that makes one."""
 Systems = SystemLike | Sequence[SystemLike] | Mapping[str, SystemLike]
 """One system, several, or several by name."""
 
@@ -58,6 +63,8 @@ class ExperimentSettings(Settings):
     """Seeds the folds, the learners, held-out judgments, the candidates and ties."""
     systems: Annotated[Names, Flag(short="-s", commas=True, only=("experiment",))] = ()
     """The systems to run, as pitt and linear. None named means all that the data allows."""
+    tune: Annotated[int, Flag(metavar="N", only=("experiment", "train"))] = Field(0, ge=0, le=1000)
+    """Tune each system on validation requests, with this many trials."""
     runs: Annotated[OutsideRuns, Flag("run", None, "[NAME=]FILE", only=("experiment",))] = Field({})
     """Run files that were made elsewhere, or their folder, to score and test beside the systems."""
     baseline: Annotated[str | None, Flag(metavar="SYSTEM|FILE", only=("experiment",))] = None

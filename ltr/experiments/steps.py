@@ -21,6 +21,7 @@ from ltr.data.sources.registry import SourceNames, open_sources
 from ltr.experiments.outside import coverage
 from ltr.experiments.settings import SystemLike, system_name
 from ltr.experiments.study import DatasetLike, Study, mention, open_study
+from ltr.experiments.winners import Tuning
 from ltr.model.files import load_model
 from ltr.model.model import Model
 from ltr.trec.runs import write_run
@@ -202,6 +203,8 @@ def train(source: DatasetLike, system: SystemLike = "ensemble", **settings: Sett
     gaps = coverage(study, tested=False) if learns else []
     model = study.train(system_name(system))
     mention([*study.notes(), *gaps] if learns else [])
+    if model.tuning:
+        mention([Tuning({model.system: [model.tuning]}, study.measures[0]).sheet().to_text()])
     return model
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ltr.candidates.lists import CandidateLists, paired_rows
-from ltr.components.plugins import plugin_file
+from ltr.components.plugins import load_plugin, plugin_file
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, among
 from ltr.core.errors import InputError
@@ -29,6 +29,7 @@ from ltr.data.protocols.logged import Logged
 from ltr.data.protocols.protocol import Protocol
 from ltr.data.protocols.registry import PROTOCOLS, apply_protocol, choose_protocol
 from ltr.data.protocols.settings import SplitSettings
+from ltr.experiments.all_venues import tuned_recommender
 from ltr.experiments.crossval import (
     INNER_FITS,
     CrossValidation,
@@ -37,6 +38,7 @@ from ltr.experiments.crossval import (
     out_of_fold_lists,
 )
 from ltr.experiments.experiment_file import read_experiment
+from ltr.experiments.reranking import base_of, tuned_reranking
 from ltr.experiments.settings import ExperimentSettings, Systems
 from ltr.features.chunks import feature_table, map_features
 from ltr.features.extraction import Extractor
@@ -44,6 +46,7 @@ from ltr.features.own_fitting import fit_own_features
 from ltr.features.registry import group_features
 from ltr.features.table import FeatureTable
 from ltr.history.position_bias import PositionCurve
+from ltr.model.all_venues import rules_only
 from ltr.model.model import Model
 from ltr.model.settling import embedding_version, settled_candidates, settled_features
 from ltr.rankers.estimator import EstimatorRanker
@@ -51,7 +54,8 @@ from ltr.rankers.formulas import RandomRanker
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import check_monotone
 from ltr.rankers.ranker import Ranker
-from ltr.rankers.systems import Trainer
+from ltr.rankers.recommender import RecommenderRanker
+from ltr.rankers.trainer import Trainer
 from ltr.trec.evaluation.beyond import VenueMeasures, family_of
 from ltr.trec.evaluation.measures import parse_measures
 from ltr.trec.evaluation.weighted import WeightedDcg
@@ -151,7 +155,7 @@ class Study:
         return self._unfitted[1]
 
     @cached_property
-    def _training_view(self) -> tuple[World, Dataset]:
+    def training_view(self) -> tuple[World, Dataset]:
         """The world and dataset of the training requests, where these must see less than others."""
         data = self.protocol.training_view(self.dataset)
         if data is self.dataset:
@@ -161,7 +165,7 @@ class Study:
     def _audience_of(self, folds: list[Fold]) -> Audience:
         """All judged requests, in the world of those that these folds score."""
         if self.protocol.learns_from(self.dataset)[tested_in(folds)].all():
-            return Audience(*self._training_view)
+            return Audience(*self.training_view)
         return Audience(self.world, self.dataset)
 
     @property
@@ -170,12 +174,36 @@ class Study:
 
     def trainer(self, repeat: int = 0) -> Trainer:
         """Each repeat takes the next seed."""
-        return Trainer(self.settings.rankers, self.settings.seed + repeat)
+        own = self.settings
+        return Trainer(own.rankers, own.seed + repeat, own.tune, own.features.collaborative)
+
+    def lacking(self, system: str) -> list[str]:
+        """The features or, for a recommender, the input that a system needs and this lacks."""
+        trainer = self.trainer()
+        system = base_of(trainer, system)
+        if plugin := trainer.system(system).recommender:
+            return [*filter(None, [load_plugin(plugin).lacks(self.world)])]
+        return trainer.lacking(system, self.extractor.names)
 
     def train(self, system: str) -> Model:
         """Fit a system to all judgments but a protocol's test. A formula needs none."""
         trainer = self.trainer()
-        if trainer.system(system).learn:
+        kind = trainer.system(system)
+
+        def training() -> Bools:
+            return self.protocol.learns_from(self.dataset)
+
+        if kind.reranker:
+            base = self.train(base_of(trainer, system))
+            features = partial(self._training, base.system)
+            reranking = tuned_reranking(self, system, base.ranker, training, features)
+            return replace(base, system=system, reranking=reranking)
+        if kind.recommender:
+            model, world = self._settled(self._from_settings(), self.requests())
+            model = self.completed(model, world, system, tuned_recommender(self, system, training))
+            model.check(world)
+            return model
+        if not trainer.is_ready(system):
             ranker = trainer.fit(system, self._training(system))
             return self.completed(self._with_components, self.world, system, ranker)
         model, world = self.model_for(self.requests())
@@ -184,6 +212,8 @@ class Study:
 
     def completed(self, model: Model, world: World, system: str, ranker: Ranker) -> Model:
         """A model of this study with its ranker, and with all that it needs to be saved."""
+        if isinstance(ranker, RecommenderRanker):
+            model = replace(model, candidates=rules_only(model.candidates), learned={})
         extractor = model.extractor(world)
         features = model.features.but(
             groups=(),
@@ -219,9 +249,7 @@ class Study:
         if data is self.loaded and saved.protocol != "auto":
             data = replace(data, protocol=PROTOCOLS[saved.protocol](saved.split))
         model, world = self._settled(self._with_own_settings(saved), data, visitors)
-        model.extractor(world).require(model.ranker.features)
-        if absent := set(model.learned.get("candidates", ())) - set(model.finder(world).makers):
-            raise InputError(f"the model needs the generator {min(absent)}; name it as a plugin")
+        model.check(world)
         return model, world
 
     def to_rank(self, saved: Model) -> tuple[Model, Audience]:
@@ -270,10 +298,23 @@ class Study:
     def _with_own_settings(self, saved: Model) -> Model:
         """Opening a model runs no code, so a user's components and runs must be named again."""
         own, ranker, candidates = self.settings, saved.ranker, saved.candidates
+        reranking, known = saved.reranking, self.trainer().systems()
+        system = reranking.base if reranking else saved.system
+
+        def needed(kind: str, name: str, plugin: object) -> object:
+            if plugin is None:
+                raise InputError(f"the model needs the {kind} {name}; name it as a plugin")
+            return plugin
+
         if isinstance(ranker, EstimatorRanker) and ranker.estimator is None:
-            if saved.system not in own.rankers.plugins:
-                raise InputError(f"the model needs the ranker {saved.system}; name it as a plugin")
-            ranker = ranker.attached(own.rankers.plugins[saved.system], saved.seed)
+            plugin = needed("ranker", system, own.rankers.plugins.get(system))
+            ranker = ranker.attached(plugin, saved.seed)
+        if isinstance(ranker, RecommenderRanker) and ranker.recommender is None:
+            plugin = known[system].recommender if system in known else None
+            ranker = ranker.attached(needed("recommender", system, plugin), saved.seed)
+        if reranking and reranking.reranker is None:
+            plugin = known[saved.system].reranker if saved.system in known else None
+            reranking = reranking.attached(needed("reranker", saved.system, plugin), saved.seed)
         if candidates.prefer_given and (own.candidates.generators or own.candidates.runs):
             candidates = candidates.but(generators=(), prefer_given=False)
         features = saved.features.but(
@@ -284,6 +325,7 @@ class Study:
         return replace(
             saved,
             ranker=ranker,
+            reranking=reranking,
             features=features,
             candidates=candidates.merged(own.candidates.given()),
             variety=saved.variety if own.variety is None else own.variety,
@@ -293,6 +335,8 @@ class Study:
         seed, data_dir = self.settings.seed, self.settings.data
         features = settled_features(model.features, seed, data_dir)
         world = World(data, features, data_dir, visitors)
+        if model.recommender:
+            return replace(model, features=features, candidates=rules_only(model.candidates)), world
         candidates = settled_candidates(model.candidates, world, seed)
         return replace(model, features=features, candidates=candidates), world
 
@@ -301,12 +345,12 @@ class Study:
         """With components that have learned from all that a saved model may."""
         data, protocol = self.dataset, self.protocol
         training, until = protocol.learns_from(data), protocol.learns_until(data)
-        return self.model.fit_components(*self._training_view, training, until)
+        return self.model.fit_components(*self.training_view, training, until)
 
     @cached_property
     def fold_models(self) -> list[Model]:
         """For each fold, the model with components that have learned from its training requests."""
-        return fit_folds(self.model, *self._training_view, self.folds())
+        return fit_folds(self.model, *self.training_view, self.folds())
 
     # The candidates and features of any requests
 
@@ -340,9 +384,9 @@ class Study:
         if self.model.finder(self.world).learners:
             return out_of_fold_lists(self.fold_models, self.folds(), audience)
         lists = self.model.find_candidates(audience)
-        if self._training_view[0] is self.world:
+        if self.training_view[0] is self.world:
             return lists
-        training = self.model.find_candidates(Audience(*self._training_view))
+        training = self.model.find_candidates(Audience(*self.training_view))
         is_trained = self.protocol.learns_from(self.dataset)
         return CandidateLists.chosen([lists, training], is_trained.astype(int))
 
@@ -358,7 +402,7 @@ class Study:
     def judged(self) -> LabelledFeatures:
         """`table`, with each row's grade."""
         VenueMeasures(self.dataset, self.measures)  # refuses, before any work, what it cannot give
-        judged = self._labelled(self.table)
+        judged = self.labelled(self.table)
         if not (judged.relevance > 0).any():
             raise InputError(
                 f"no candidate of {self.name} is judged relevant; give good suggestions a grade "
@@ -373,8 +417,8 @@ class Study:
             return CrossValidation(judged, folds)
 
         def cross_fitted(parts: list[Fold]) -> LabelledFeatures:
-            models = fit_folds(self.model, *self._training_view, parts)
-            return self._labelled(self._cross_fitted(models, parts))
+            models = fit_folds(self.model, *self.training_view, parts)
+            return self.labelled(self._cross_fitted(models, parts))
 
         requests, seed = self.dataset.requests, self.settings.seed
         inner = (self.protocol.inner_folds(requests, f.train, INNER_FITS, seed) for f in folds)
@@ -386,11 +430,12 @@ class Study:
     def _training(self, system: str) -> LabelledFeatures:
         """What a saved model learns from. Most learners pass over lists that hold no answer."""
         requests = self.protocol.learns_from(self.dataset)
-        may_skip = self.trainer().system(system).needs_contrast and not self.settings.rankers.search
+        is_searched = self.settings.rankers.search or self.settings.tune
+        may_skip = self.trainer().system(system).needs_contrast and not is_searched
         if may_skip and not self.model.learns(self.world):
             self._check_features()
             if (answered := self._answered(requests)).any():
-                return self._labelled(self._features_of(self.lists.only(answered))).take(requests)
+                return self.labelled(self._features_of(self.lists.only(answered))).take(requests)
         return self.validation().training(0) if self.protocol.fixed_split else self.judged
 
     def _answered(self, requests: Bools) -> Bools:
@@ -426,7 +471,7 @@ class Study:
             )
         names, world = (
             {*self.extractor.names} - self.extractor.learned_names,
-            self._training_view[0],
+            self.training_view[0],
         )
         training = None
         if world is not self.world:
@@ -440,7 +485,8 @@ class Study:
         self.extractor.require_any()
         check_monotone(self.settings.rankers.lambdamart, self.extractor.names)
 
-    def _labelled(self, table: FeatureTable) -> LabelledFeatures:
+    def labelled(self, table: FeatureTable) -> LabelledFeatures:
+        """A table of the judged requests, with each row's grade."""
         labelled = LabelledFeatures.of(table, self.dataset, self.measures[0], self.curve)
         return replace(labelled, relevance_level=self.settings.relevance_level)
 

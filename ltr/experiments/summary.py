@@ -23,6 +23,7 @@ from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.result import StudyResult
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.experiments.winners import Tuning
 from ltr.trec.evaluation.results import Evaluation, mean_name
 from ltr.trec.evaluation.significance import SIGNIFICANT, paper_sheet
 
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
 log = logging.getLogger(__name__)
+
+_MOST_COLUMNS = 8
 
 
 class _Spread(Marked):
@@ -51,6 +54,8 @@ class Repeats:
     first: Leaderboard
     """The first seed's leaderboard, which settles the baseline."""
     notes: Sequence[str]
+    tunings: Mapping[int, Tuning]
+    """Each seed tunes anew."""
 
     @cached_property
     def leaderboard(self) -> Leaderboard:
@@ -110,19 +115,25 @@ class Summary(StudyResult):
         return found
 
     def paper_table(self) -> ResultSheet:
-        """A row for each system. Of several datasets, each shows its first measure or the named."""
+        """A row for each system, with each dataset's name over its measures.
+
+        Where they would be many, a dataset shows only its first, unless its measures are named.
+        """
         spreads = self.frame.set_index(["dataset", "system", "measure"]).to_dict("index")
         rows: dict[str, dict[str, Any]] = {}
-        formats, several = {}, len(self.datasets) > 1
+        formats, headings, several = {}, dict[str, str](), len(self.datasets) > 1
+        columns = sum(len(each.leaderboard.scored.measures) for each in self.datasets.values())
+        is_cut = several and columns > _MOST_COLUMNS
         for name, repeats in self.datasets.items():
             leaderboard, study = repeats.leaderboard, repeats.study
             marked = paper_sheet(
                 leaderboard.scored, leaderboard.baseline if leaderboard.rivals else None
             )
             measures = leaderboard.scored.measures
-            for measure in measures[:1] if several and not study.settings.measures else measures:
+            for measure in measures[:1] if is_cut and not study.settings.measures else measures:
                 column = f"{name} " * several + mean_name(measure)
                 formats[column] = marked.formats[measure]
+                headings |= {column: name} if several else {}
                 for row in marked.rows:
                     system, spread = row["system"], spreads[name, row["system"], measure]
                     cell = _Spread(spread["mean"], row[measure].bold, row[measure].mark)
@@ -132,7 +143,7 @@ class Summary(StudyResult):
             name + " (generated data)" * repeats.study.loaded.generated
             for name, repeats in self.datasets.items()
         )
-        return ResultSheet(labels, [*rows.values()], (), formats, self._legend())
+        return ResultSheet(labels, [*rows.values()], (), formats, self._legend(), headings)
 
     def _legend(self) -> str:
         seeds, several = ", ".join(map(str, self.seeds)), len(self.datasets) > 1
@@ -150,7 +161,14 @@ class Summary(StudyResult):
 
     def sheets(self) -> list[ResultSheet]:
         notes = [f"{name}: {note}" for name, r in self.datasets.items() for note in r.notes]
-        return [replace(self.paper_table(), notes=notes)]
+        tuned = [
+            {"dataset": name, "seed": seed, "measure": mean_name(tuning.measure), **row}
+            for name, repeats in self.datasets.items()
+            for seed, tuning in repeats.tunings.items()
+            for row in tuning.sheet().rows
+        ]
+        winners = ResultSheet("Tuning, on validation", tuned)
+        return [replace(self.paper_table(), notes=notes), *[winners] * bool(tuned)]
 
     def finding(self) -> str:
         return " ".join(
@@ -259,26 +277,26 @@ def save_experiments(
 
 def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
     """Run each seed. Only the evaluations are kept, so that memory does not grow with them."""
-    leaderboards, notes, settings = {}, list[str](), given.settings
+    leaderboards, tunings, notes, settings = {}, {}, list[str](), given.settings
     is_pinned = settings.split.seed is None and has_outside_runs(given)
     if is_pinned:
         settings = settings.merged({"split": {"seed": settings.seed}})
     for seed in seeds:
         log.info("%s, seed %d", given.name, seed)
         study = replace(given, settings=settings.but(seed=seed))
-        named, features = study.settings.systems, study.extractor.names
-        able = [name for name in named if not study.trainer().lacking(name, features)]
+        named = study.settings.systems
+        able = [name for name in named if not study.lacking(name)]
         if named and not able:
             raise InputError(f"{given.name} lacks the features for {', '.join(named)}")
         experiment = run_experiment(study, able)
-        leaderboards[seed], notes = (
-            experiment.leaderboard,
-            notes or [*study.dataset.notes, *coverage(study)],
-        )
+        leaderboards[seed] = experiment.leaderboard
+        notes = notes or [*experiment.what_ranked_what(), *study.dataset.notes, *coverage(study)]
+        if experiment.tuning:
+            tunings[seed] = experiment.tuning
     if is_pinned:
         notes.append(
             "A run that was made elsewhere answers one set of questions, so every seed has those "
             f"of --seed {settings.seed}. The seeds change only the folds, the learners and ties."
         )
     scored = {seed: leaderboard.scored for seed, leaderboard in leaderboards.items()}
-    return Repeats(given, scored, leaderboards[seeds[0]], notes)
+    return Repeats(given, scored, leaderboards[seeds[0]], notes, tunings)

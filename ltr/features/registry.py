@@ -28,11 +28,13 @@ from ltr.features.popularity import PopularityFeatures
 from ltr.features.price import PriceFeatures
 from ltr.features.query import QueryFeatures
 from ltr.features.rating import RatingFeatures
+from ltr.features.recommended import RecommenderFeatures
 from ltr.features.routine import RoutineFeatures
 from ltr.features.similarity import SimilarityFeatures
 from ltr.features.standing import StandingFeatures
 from ltr.features.taste import TasteFeatures
 from ltr.features.travel import TravelFeatures
+from ltr.history.fitted import with_recommenders
 
 GROUPS: tuple[type[FeatureGroup], ...] = (
     SimilarityFeatures,
@@ -66,14 +68,17 @@ GROUPS: tuple[type[FeatureGroup], ...] = (
 def known_groups(plugins: Sequence[Any] = (), runs: Mapping[str, Any] = {}) -> dict[str, Maker]:
     """Each group by its name."""
     ours: list[Any] = [*GROUPS, *starmap(RunFeatures, runs.items())]
-    makers, taken = makers_of(ours, plugins, FeatureGroup), {"query_id", "doc_id"}
+    known = with_recommenders(ours, plugins, RecommenderFeatures)
+    makers, taken = makers_of(*known, FeatureGroup), {"query_id", "doc_id"}
     for maker in makers.values():
         names = getattr(maker.model, "features", None)
         listed = isinstance(names, tuple | list) and all(isinstance(n, str) and n for n in names)
         if not (listed and names and len({*names}) == len(names)):
             raise InputError(f'{maker.label} must have distinct features, as ("branches",)')
         if clash := taken.intersection(names):
-            raise InputError(f"{maker.label} uses the name '{min(clash)}', which is taken")
+            raise InputError(
+                f"{maker.label or maker.model.name} uses the name '{min(clash)}', which is taken"
+            )
         taken.update(names)
     return makers
 

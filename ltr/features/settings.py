@@ -17,7 +17,7 @@ class FeatureSettings(WorldSettings):
     groups: Annotated[Names, Flag(commas=True)] = ()
     """The groups to extract. None named means all that the data allows."""
     plugins: Plugins = ()
-    """Your own FeatureGroup classes, each as "file.py:Class" or "module:Class"."""
+    """Your own feature groups or recommenders, each as "file.py:Class" or "module:Class"."""
     runs: Annotated[OutsideRuns, Flag("feature_run", metavar="[NAME=]FILE")] = Field({})
     """Run files that were made elsewhere, whose scores and ranks become features."""
     recompute: Names = ()

@@ -3,6 +3,7 @@
 Every model scores a request from its own history, so it serves people whom it has never seen.
 """
 
+import copy
 import inspect
 import math
 import threading
@@ -18,6 +19,7 @@ from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.parallel import one_blas_thread
 from ltr.data.timeline import WEEK, cut_offs
 from ltr.history.histories import Histories
+from ltr.history.recommender import Visits
 from ltr.text.vectors import mean_rows
 
 MAX_PEOPLE = 8000
@@ -42,26 +44,11 @@ class _Factors(NamedTuple):
     """(VᵀV + λI)⁻¹."""
 
 
-class VisitMatrix(Sharing):
+class VisitMatrix(Visits):
     """People × venues, 1 where the person had been there before a moment."""
 
     def __init__(self, world: World, until: float) -> None:
-        super().__init__()
-        line, counted = world.timeline, world.dataset.visits
-        earlier = slice(int(np.searchsorted(line.seconds, until)))
-        person, seen = pd.factorize(line.person[earlier])
-        users, venue = line.people[seen], line.venue[earlier]
-        if counted is not None:
-            person = np.r_[person, len(users) + np.arange(len(counted))]
-            users = users.append(pd.Index(counted["user_id"]))
-            venue = np.r_[venue, world.venue_ids.get_indexer(counted["venue_id"])]
-        numbers, self.people = pd.factorize(users, sort=True)
-        person, venue = numbers[person].astype(np.int32), venue.astype(np.int32)
-        visits = np.r_[np.ones(earlier.stop), [] if counted is None else counted["count"]]
-        shape = len(self.people), len(world.venues)
-        self.counts = sparse.csr_array((visits.astype(np.float32), (person, venue)), shape)
-        self.visited: sparse.csr_array = self.counts.sign()
-        self.visitors: Floats = np.asarray(self.visited.sum(axis=0), float)
+        super().__init__(world, until)
         self._settings = world.settings.collaborative
         sizes = np.diff(self.visited.indptr)
         active = np.sort(np.argsort(-sizes, kind="stable")[:MAX_PEOPLE])
@@ -69,6 +56,15 @@ class VisitMatrix(Sharing):
         self.rows: sparse.csr_array = self.visited[active]
         self.columns: sparse.csr_array = self.rows.T.tocsr()
         """Venues × the people that the models learn from."""
+
+    def but(self, **changes: float) -> "VisitMatrix":
+        """The same visits, for models with other settings."""
+        if (settings := self._settings.but(**changes)).model_dump() == self._settings.model_dump():
+            return self
+        changed = copy.copy(self)
+        Sharing.__init__(changed)
+        changed._settings = settings
+        return changed
 
     def neighbours(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
         """Requests × people: the cosines with the nearest others, scaled to sum to 1."""

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ltr.components.world import Audience, Sharing, World
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.ranges import Space
+from ltr.data.protocols.protocol import BOOKKEEPING
 from ltr.data.timeline import seconds
-from ltr.history.histories import Histories
+from ltr.history.histories import Histories, Past, lacks_visits
 from ltr.history.transitions import Transitions
 
 
@@ -68,6 +69,11 @@ class Visits(Sharing):
         )
 
 
+def timed(past: Past) -> Bools:
+    """The entries of a history that are check-ins, and not visit counts."""
+    return np.asarray(~np.isnan(past.hour) | past.is_present)
+
+
 class Batch:
     """Some requests, each with its person's history. A recommender scores the venues for these."""
 
@@ -89,23 +95,28 @@ class Batch:
         return self.counts.sign()
 
     @cached_property
+    def user_ids(self) -> pd.Index:
+        """The id of each request's person."""
+        return pd.Index(self._audience.requests["user_id"].iloc[self._rows])
+
+    @cached_property
     def person(self) -> Ints:
         """Each request's row in the visits of the fit, or -1 for a person who is new."""
-        ids = self._audience.requests["user_id"].iloc[self._rows]
-        return np.asarray(self._visits.people.get_indexer(ids))
+        return np.asarray(self._visits.people.get_indexer(self.user_ids))
 
     @cached_property
     def sequences(self) -> list[Ints]:
-        """Each request's earlier venues, oldest first. The last is where the person is."""
+        """The venues of each request's earlier check-ins, oldest first. Without times, none."""
         past = self._histories.of(self._rows)
-        return np.split(past.venue, np.searchsorted(past.request, np.arange(1, len(self))))
+        starts = np.searchsorted(past.request[timed(past)], np.arange(1, len(self)))
+        return np.split(past.venue[timed(past)], starts)
 
     @cached_property
     def next_venues(self) -> sparse.csr_array:
         """Requests × venues: how often anyone had gone there next from where the person is."""
         world, rows = self._audience.world, self._rows
         steps = world.shared(Transitions)
-        points = world.timeline.count_before(self._audience.seconds[rows])
+        points = world.timeline.count_before(self._audience.known_until[rows])
         starts, stops = steps.spans(self._histories.present[rows], points)
         venue = np.concatenate([*map(steps.arrivals, starts.tolist(), stops.tolist())])
         request = np.repeat(np.arange(len(rows)), stops - starts)
@@ -115,7 +126,8 @@ class Batch:
     @cached_property
     def requests(self) -> pd.DataFrame:
         """Their rows of the requests, with such context as the `time`, `lat` and `lon`."""
-        return self._audience.requests.iloc[self._rows].reset_index(drop=True)
+        rows = self._audience.requests.iloc[self._rows].reset_index(drop=True)
+        return rows.drop(columns=[*BOOKKEEPING], errors="ignore")
 
 
 class Recommender(ABC):
@@ -140,6 +152,13 @@ class Recommender(ABC):
 
     name: ClassVar[str]
     space: ClassVar[Space] = {}
+    needs_visits: ClassVar[bool] = True
+    """If so, it is not fitted to a period before anyone's first visit, and all venues tie there."""
+
+    @staticmethod
+    def lacks(world: World) -> str | None:
+        """The input that this needs and the dataset does not have, if any."""
+        return lacks_visits(world)
 
     @abstractmethod
     def fit(self, visits: Visits) -> None:
@@ -149,5 +168,6 @@ class Recommender(ABC):
     def score(self, batch: Batch) -> ArrayLike | sparse.sparray:
         """Requests × venues, dense or sparse, with the better higher; or one row for them all.
 
-        ltr leaves out the venues that a request may not be offered. Several threads may call this.
+        ltr leaves out the venues that a request may not be offered, and those that score NaN.
+        Several threads may call this.
         """

@@ -20,7 +20,8 @@ from ltr.data.protocols.settings import ProtocolName, SplitSettings
 from ltr.features.own import OwnFeatures, SavedOwnFeatures
 from ltr.features.settings import FeatureSettings
 from ltr.model.model import Model
-from ltr.rankers import systems  # noqa: F401  (it brings every kind of ranker)
+from ltr.model.reranking import Reranking
+from ltr.rankers import trainer  # noqa: F401  (it brings every kind of ranker)
 from ltr.rankers.ranker import dump_ranker, restore_ranker
 
 FORMAT, VERSION = "ltr-model", 3
@@ -49,6 +50,9 @@ def write_model(path: StrPath, model: Model) -> None:
         "own": model.own.saved().model_dump(mode="json", exclude_defaults=True),
         "ranker": dump_ranker(model.ranker),
     }
+    if reranking := model.reranking:
+        settings = to_json(dict(reranking.settings), model.system)
+        content["reranking"] = {"base": reranking.base, "settings": settings}
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
@@ -93,6 +97,7 @@ def load_model(path: StrPath | Model) -> Model:
         system, seed, origin, protocol, variety = plain.validate_python(
             [content[key] for key in ("system", "seed", "trained_on", "protocol", "variety")]
         )
+        kept = content.get("reranking")
         return Model(
             system,
             restore_ranker(content["ranker"]),
@@ -109,6 +114,7 @@ def load_model(path: StrPath | Model) -> Model:
             variety,
             Path(path),
             OwnFeatures(**dict(SavedOwnFeatures.model_validate(content.get("own", {})))),
+            reranking=kept and Reranking(str(kept["base"]), from_json(kept["settings"])),
         )
     except ValidationError as error:
         first = error.errors()[0]

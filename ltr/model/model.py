@@ -18,6 +18,7 @@ from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
+from ltr.core.ordering import DEPTH
 from ltr.data.dataset import Dataset
 from ltr.data.protocols.settings import SplitSettings
 from ltr.features.chunks import map_features
@@ -25,8 +26,14 @@ from ltr.features.extraction import Extractor
 from ltr.features.own import NO_OWN_FEATURES, OwnFeatures
 from ltr.features.settings import FeatureSettings
 from ltr.features.table import FeatureTable
+from ltr.history.fitted import Scorer
+from ltr.history.recommender import Recommender
+from ltr.model.all_venues import best_tables, with_generator, with_score
 from ltr.model.finishing import LIST_LENGTH, Lists, is_personal, varied
+from ltr.model.reranking import Reranking
 from ltr.rankers.ranker import Ranker, as_run
+from ltr.rankers.recommender import RecommenderRanker
+from ltr.rankers.search import Trials
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +70,8 @@ class Model:
     split: SplitSettings = field(default_factory=SplitSettings)
     variety: bool | None = None
     """Whether its lists are varied. None leaves that to the job."""
+    reranking: Reranking | None = field(default=None, kw_only=True)
+    """A user's reranker of the top of each list, if its system is one."""
     file: Path | None = field(default=None, compare=False)
     """Where it was loaded from."""
     own: OwnFeatures = NO_OWN_FEATURES
@@ -77,15 +86,41 @@ class Model:
 
         write_model(path, self)
 
+    @property
+    def recommender(self) -> Recommender | None:
+        """The recommender that scores all venues, in place of generators and features, if any."""
+        return self.ranker.recommender if isinstance(self.ranker, RecommenderRanker) else None
+
     def finder(self, world: World) -> CandidateFinder:
         """Its generators. Models with the same settings share their work on the venues."""
-        finder = world.shared(CandidateFinder, self.candidates)
+        settings = self.candidates
+        if self.recommender:
+            settings = world.shared(with_generator, settings, self.ranker)
+        finder = world.shared(CandidateFinder, settings)
         return finder.knowing(self.learned.get("candidates", {}))
 
     def extractor(self, world: World) -> Extractor:
         """All the feature groups that its settings and the data allow, likewise."""
-        extractor = world.shared(Extractor, self.features, self.own)
+        settings = self.features
+        if self.recommender:
+            settings = world.shared(with_score, settings, self.ranker, self.candidates.seed or 0)
+        extractor = world.shared(Extractor, settings, self.own)
         return extractor.knowing(self.learned.get("features", {}))
+
+    def check(self, world: World) -> None:
+        """Refuse a world that lacks an input or a component that the model needs."""
+        if recommender := self.recommender:
+            if lack := recommender.lacks(world):
+                raise InputError(f"{self.system} needs {lack}, which {world.dataset.name} lacks")
+            return
+        self.extractor(world).require(self.ranker.features)
+        if absent := set(self.learned.get("candidates", ())) - set(self.finder(world).makers):
+            raise InputError(f"the model needs the generator {min(absent)}; name it as a plugin")
+
+    @property
+    def tuning(self) -> Trials | None:
+        """The trials by which its system's settings were chosen, if it has just been tuned."""
+        return (self.reranking or self.ranker).tuning
 
     def learns(self, world: World) -> bool:
         """Whether a generator or a feature group learns from judgments."""
@@ -116,6 +151,8 @@ class Model:
         self, audience: Audience, table: FeatureTable, scores: Floats, count: int = LIST_LENGTH
     ) -> Lists:
         """The last step: from the ranker's scores to each request's list."""
+        if self.reranking:
+            scores = self.reranking(audience, table, scores, self.seed)
         if self.variety:
             return varied(audience, table, scores, self.seed, is_personal(self.ranker), count)
         return Lists(scores, ~np.isnan(scores), {})
@@ -133,8 +170,15 @@ class Model:
             run = as_run(table, self.finish(audience, table, scores).scores, self.seed, depth)
             return run, np.asarray(np.isnan(table.values).all(axis=0))
 
+        if self.recommender:
+            is_final = not (self.variety or self.reranking) and allowed is None
+            length = depth if is_final else max(depth, DEPTH)
+            tables = best_tables(Scorer(self.recommender), audience, self.candidates, length)
+            chunks: Iterator[tuple[pd.DataFrame, Bools]] = map(ranked, tables)
+        else:
+            chunks = map_features(extractor, self.find_candidates(audience), ranked)
         unknown, listed = np.ones(len(extractor.names), bool), 0
-        for run, blank in map_features(extractor, self.find_candidates(audience), ranked):
+        for run, blank in chunks:
             unknown &= blank
             listed += len(run)
             yield run

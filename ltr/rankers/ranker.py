@@ -12,6 +12,7 @@ from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import DEPTH, distinct_scores, leading, order, ranks
 from ltr.features.table import FeatureTable
+from ltr.rankers.search import Trials
 
 _ROWS_AT_ONCE = 1 << 20
 _KINDS: dict[str, type["Ranker"]] = {}
@@ -30,6 +31,8 @@ class Ranker(ABC):
     kind: ClassVar[str]
     """Its name in a saved model."""
     features: tuple[str, ...]
+    tuning: Trials | None = None
+    """The trials by which its settings were chosen, if there were any."""
 
     def __init_subclass__(cls) -> None:
         _KINDS[cls.kind] = cls

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from ltr.components.plugins import Plugin
+from ltr.core.ranges import Range, Space, checked_values
 from ltr.core.settings import Names, Settings
 
 
@@ -47,6 +48,24 @@ class NetworkSettings(Settings):
     """The share of the inputs that are hidden from each training request."""
 
 
+SPACES: dict[str, Space] = {
+    "linear": {"strength": Range(0.1, 10_000.0, log=True)},
+    "lambdamart": {
+        "trees": Range(30, 300, log=True),
+        "leaves": Range(4, 64, log=True),
+        "learning_rate": Range(0.02, 0.3, log=True),
+    },
+    "network": {
+        "layers": [[32], [64, 32], [128, 64]],
+        "epochs": Range(4, 20, log=True),
+        "learning_rate": Range(0.001, 0.02, log=True),
+        "decay": Range(0.03, 3.0, log=True),
+        "dropout": Range(0.0, 0.4),
+    },
+}
+"""What `--tune` tries for each learner."""
+
+
 class RankerSettings(Settings):
     """The learners, your own rankers, and a search over their settings."""
 
@@ -54,8 +73,10 @@ class RankerSettings(Settings):
     lambdamart: LambdaMartSettings = Field(default_factory=LambdaMartSettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     plugins: dict[str, Plugin] = Field(default_factory=dict)
-    """Your own systems: name = "file.py:Name", of anything that has fit and predict."""
+    """Your own systems: name = "file.py:Name", of a Recommender, a Reranker or an estimator."""
     judged_only: Names = ()
     """Systems that learn from judged pairs alone. The others take the rest as not relevant."""
-    search: dict[str, dict[str, list[Any]]] = Field(default_factory=dict)
-    """Values to try inside the training folds, as lambdamart = { leaves = [7, 31] }."""
+    search: dict[str, dict[str, Annotated[Any, BeforeValidator(checked_values)]]] = Field(
+        default_factory=dict
+    )
+    """What to try on validation, as als = { factors = [32, 64] }, or { low = 8, high = 99 }."""

@@ -1,35 +1,28 @@
 """The named systems: what each needs, and how its ranker is made."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ltr.components.plugins import label_of
-from ltr.core.errors import InputError, choose
-from ltr.core.ordering import hash_ids
+from ltr.components.settings import CollaborativeSettings
 from ltr.core.parallel import parallel_map
+from ltr.core.ranges import Choice, Space, without_named
 from ltr.features.categories import CategoriesFeatures
 from ltr.features.context import ContextFeatures
 from ltr.features.popularity import PopularityFeatures
 from ltr.features.rating import RatingFeatures
+from ltr.rankers.baselines import baselines
 from ltr.rankers.click_trees import fit_click_trees
 from ltr.rankers.ensemble import fit_ensemble
-from ltr.rankers.estimator import fit_estimator
-from ltr.rankers.formulas import FormulaRanker, RandomRanker
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import fit_lambdamart
 from ltr.rankers.linear import fit_least_squares, fit_linear
 from ltr.rankers.network import fit_network
 from ltr.rankers.ranker import Ranker
-from ltr.rankers.search import best_choice
-from ltr.rankers.settings import RankerSettings
 
-Choice = Mapping[str, Any]
-"""Values for some of a learner's settings."""
+if TYPE_CHECKING:
+    from ltr.rankers.trainer import Trainer
 
 NETWORK_REQUESTS = 600
 """From this many training requests, the ensemble takes the network in place of `linear`."""
@@ -71,7 +64,11 @@ BLEND_WEIGHTS = {
 
 @dataclass(frozen=True)
 class System:
-    """A system has either fixed `weights`, or `learn`, or neither and is a random order."""
+    """One way to rank.
+
+    It has fixed `weights` of features, or can `learn` from judgments, or is a `recommender` of all
+    venues, or a `reranker` of another system's top. With none of those, it is a random order.
+    """
 
     about: str
     needs: tuple[str, ...] = ()
@@ -83,6 +80,10 @@ class System:
     """Whether papers compare with it. By default, systems are tested against the best such one."""
     needs_contrast: bool = False
     """Whether it learns only from requests whose candidates differ in grade."""
+    recommender: object | None = None
+    reranker: object | None = None
+    space: Space = field(default_factory=dict)
+    """What `--tune` tries for a recommender, a reranker or a user's ranker."""
 
 
 def _pitt(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
@@ -102,8 +103,14 @@ def _network(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Rank
     return fit_network(data, trainer.settings.network.but(**choice), trainer.seed)
 
 
+def ensemble_members(requests: int) -> tuple[str, str]:
+    """The two learners that the ensemble combines, given so many training requests."""
+    return "network" if requests >= NETWORK_REQUESTS else "linear", "lambdamart"
+
+
 def _ensemble(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
-    if data.active.sum() >= NETWORK_REQUESTS:
+    trainer = trainer.for_members(choice)
+    if "network" in ensemble_members(trainer.requests or data.active.sum()):
         members = [*parallel_map(partial(trainer.fit, data=data), ["network", "lambdamart"])]
         return fit_ensemble(
             members, (0.7, 0.3) if data.position is None else (0.4, 0.6), data.table
@@ -116,9 +123,14 @@ def _ensemble(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ran
     return fit_ensemble(members, (0.5, 0.5), data.table)
 
 
-def _baseline(about: str, **weights: float) -> System:
-    """It needs its first feature. Ties go to the venue with more visitors."""
-    return System(about, (next(iter(weights)),), {"known_by": 1e-5} | weights, is_baseline=True)
+def baseline_systems(settings: CollaborativeSettings) -> dict[str, System]:
+    """The baselines of check-ins and visits, with these settings."""
+    return {
+        each.name: System(
+            about, recommender=each, space=without_named(each.space, settings), is_baseline=True
+        )
+        for each, about in baselines(settings)
+    }
 
 
 def _product(*features: str) -> dict[str, float]:
@@ -153,16 +165,7 @@ SYSTEMS = {
     "bm25": System("BM25 of the query", ("query_bm25",), {"query_bm25": 1.0}),
     "request": System("the query's meaning and words, untrained", ("query_meaning",), WISH_WEIGHTS),
     "blend": System("`full` and `profile-only` together, untrained", ("proximity",), BLEND_WEIGHTS),
-    "most-visited": _baseline("the venues with the most visitors", known_by=1),
-    "most-frequent": _baseline("the person's most visited venues", visit_share=1, recency=1e-4),
-    "last-venue": _baseline("the person's latest venues", recency=1),
-    "markov": _baseline(
-        "what follows the present venue", share_after=1, next_share=0.3, visit_share=2
-    ),
-    "knn": _baseline("the venues of similar people", knn=1),
-    "als": _baseline("matrix factorisation", als=1),
-    "autoencoder": _baseline("a linear autoencoder", autoencoder=1),
-    "geographic": _baseline("popular venues among the person's own", own_district=1, known_by=0.7),
+    **baseline_systems(CollaborativeSettings()),
     "most-clicked": System(
         "the venues that a log's past shows clicked most when seen",
         ("venue_click_rate",),
@@ -179,74 +182,3 @@ SYSTEMS = {
         needs_contrast=True,
     ),
 }
-
-
-@dataclass(frozen=True)
-class Trainer:
-    """Makes the ranker of any system, under one set of settings and one seed."""
-
-    settings: RankerSettings = field(default_factory=RankerSettings)
-    seed: int = 0
-
-    def systems(self) -> dict[str, System]:
-        """Ours and the user's."""
-        own = {name: _plugin(plugin) for name, plugin in self.settings.plugins.items()}
-        if taken := set(own) & set(SYSTEMS):
-            raise InputError(f"the system name '{taken.pop()}' is taken; choose another")
-        for name in own:
-            if not re.fullmatch(r"\w[\w.+-]*", name):
-                raise InputError(f"the system name '{name}' must be one word, as it names a run")
-        for name in self.settings.search:
-            choose(
-                dict.fromkeys(["linear", "lambdamart", "network", *own]), name, "system to search:"
-            )
-        for name in self.settings.judged_only:
-            choose(SYSTEMS | own, name, "system in judged_only:")
-        return SYSTEMS | own
-
-    def system(self, name: str) -> System:
-        if not isinstance(name, str):
-            raise InputError(f"expected one system's name, not a {type(name).__name__}")
-        return choose(self.systems(), name, "system")
-
-    def lacking(self, name: str, features: Sequence[str]) -> list[str]:
-        """The features that a system needs and that are not among these."""
-        return [need for need in self.system(name).needs if need not in features]
-
-    def fixed(self, name: str, features: Sequence[str]) -> Ranker:
-        """The ranker of a system that learns nothing."""
-        system = self._usable(name, features)
-        if system.weights:
-            return FormulaRanker({f: w for f, w in system.weights.items() if f in features})
-        # Each draws its own lots. Else `random`, and every system's ties, would follow the lots
-        # that put `nearby`'s venues in a user study's pool, or that held out a person's visits.
-        return RandomRanker(int(hash_ids([name], self.seed)[0] >> np.uint64(33)), system.within_km)
-
-    def fit(self, name: str, data: LabelledFeatures) -> Ranker:
-        """A system's ranker. All that it learns, the choice of settings too, comes from `data`."""
-        learn = self._usable(name, data.table.names).learn
-        if learn is None:
-            return self.fixed(name, data.table.names)
-        grid = self.settings.search.get(name, {})
-
-        def fit(choice: Choice, part: LabelledFeatures) -> Ranker:
-            return learn(
-                part.judged_only() if name in self.settings.judged_only else part, self, choice
-            )
-
-        return fit(best_choice(grid, data, fit, self.seed), data)
-
-    def _usable(self, name: str, features: Sequence[str]) -> System:
-        if lacking := self.lacking(name, features):
-            raise InputError(
-                f"the system {name} needs {' and '.join(lacking)}, which this data or the chosen "
-                "--groups do not give"
-            )
-        return self.system(name)
-
-
-def _plugin(plugin: Any) -> System:
-    def learn(data: LabelledFeatures, trainer: Trainer, choice: Choice) -> Ranker:
-        return fit_estimator(data, plugin, choice, trainer.seed)
-
-    return System(label_of(plugin), learn=learn)

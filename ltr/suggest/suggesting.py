@@ -88,7 +88,7 @@ def open_suggester(
                 n for n in UNTRAINED if every_system and not trainer.lacking(n, features)
             ]
         for name in names:
-            if trainer.system(name).learn:
+            if not trainer.is_ready(name):
                 models[name] = study.model_for(study.loaded, study.train(name), visitors=True)
             else:
                 models[name] = (

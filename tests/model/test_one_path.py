@@ -188,3 +188,30 @@ def test_a_person_who_does_not_exist_is_refused_even_with_likes(cli, folder, tmp
     assert "has no person 'nobody'" in cli(*asked, "--like", "sushi", status=2).err
     (tmp_path / "likes.csv").write_text("user_id,title\nnobody,sushi\nother,pizza\n")
     assert "sushi" in cli(*asked, "--likes", "likes.csv").out
+
+
+@pytest.mark.parametrize(
+    ("protocol", "system"),
+    [("next-move", "markov"), ("last-checkin", "most-frequent"), ("new-venues", "als")],
+)
+def test_each_interface_repeats_a_baselines_list_of_all_venues(protocol, system, folder, tmp_path):
+    study = ltr.open_study(folder, protocol=protocol, **SETTINGS)
+    experiment = ltr.run_experiment(study, system)
+    expected = lists(experiment.run(system))
+    ltr.train(study, system).save(path := tmp_path / "model.json")
+    assert lists(ltr.rank(path, folder, protocol=protocol), [*expected]) == expected
+    assert_served(experiment, system, path, folder, protocol=protocol)
+    topics = terrier.topics(study, tested=True)
+    assert lists(terrier.Ranker(study, system)(topics)) == expected
+
+
+def test_a_visitor_gets_a_baselines_list(town, tmp_path):
+    expected = lists(ltr.run_experiment(town, "knn").run("knn"))
+    ltr.train(town, "knn").save(path := tmp_path / "model.json")
+    app = ltr.create_app(town, model=path, store=tmp_path / "judgments.sqlite", variety=False)
+    with TestClient(app, "http://127.0.0.1", client=("127.0.0.1", 1)) as server:
+        for request in town.requests[:3].to_dict("records"):
+            visit = {key: request[key] for key in ("user_id", "lat", "lon")}
+            visit |= {"time": request["time"].isoformat(), "count": 10}
+            found = server.post("/api/suggestions", json=visit).json()["suggestions"]
+            assert [each["venue_id"] for each in found] == expected[request["query_id"]][:10]

@@ -127,8 +127,11 @@ def test_a_search_picks_what_generalises(ranking):
     assert chosen.tolist() == expected.tolist()
 
 
+OF_FEATURES = {name for name, system in SYSTEMS.items() if not system.recommender}
+
+
 # These two need embeddings and a log.
-@pytest.mark.parametrize("system", [s for s in SYSTEMS if s not in ("request", "most-clicked")])
+@pytest.mark.parametrize("system", sorted(OF_FEATURES - {"request", "most-clicked"}))
 def test_every_system_saves_loads_and_explains_itself(town_study, system, tmp_path):
     model = ltr.train(town_study, system)
     model.save(tmp_path / "model.json")

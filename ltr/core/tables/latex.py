@@ -11,9 +11,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 ACM_COLUMN_PT = 241
+ACM_PAGE_PT = 506
 SMALLEST_PT = 7
 
 _NORMAL_PT = 10
@@ -68,6 +69,8 @@ class TypesetColumn:
     numeric: bool
     marks: int
     """How many marks hang after a number, at most."""
+    heading: str = ""
+    """What stands over it and its neighbours, such as their dataset."""
     wrap: float | None = None
 
     @property
@@ -117,6 +120,8 @@ def table(columns: Sequence[TypesetColumn], legend: str, width_pt: float) -> str
     if max(map(_width, blocks)) > 0.8 * min(width_pt, ACM_COLUMN_PT) / _NORMAL_PT:
         shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
         text = f"% Needs booktabs and graphicx.\n{shrink}{{%\n{text.rstrip()}}}\n"
+        if width_pt > ACM_COLUMN_PT < max(map(_width, blocks)) * SMALLEST_PT:
+            text = f"% On a page of two columns, put it in a table* environment.\n{text}"
     if legend:
         note = rf"\parbox{{\linewidth}}{{\footnotesize {escape_latex(legend)}}}"
         text += f"\\par\\smallskip\\noindent{note}\n"
@@ -139,9 +144,11 @@ def _blocks(columns: Sequence[TypesetColumn], room: float) -> list[list[TypesetC
     blocks = [list(names)]
     rest = [column.wrapped((room - _width(names)) / 2) for column in columns[count:]]
     for column, after in zip(rest, [*rest[1:], None], strict=False):
-        # A mean stays with its interval.
-        pair = [column, after] if after and after.plain[0] == f"{column.plain[0]} 95%" else [column]
-        if len(blocks[-1]) > count and _width([*blocks[-1], *pair]) > room:
+        # A mean stays with its interval, and a heading's columns begin a block if they must.
+        kept = [column, after] if after and after.plain[0] == f"{column.plain[0]} 95%" else [column]
+        if column.heading and column.heading != blocks[-1][-1].heading:
+            kept = [other for other in rest if other.heading == column.heading]
+        if len(blocks[-1]) > count and _width([*blocks[-1], *kept]) > room:
             blocks.append(list(names))
         blocks[-1].append(column)
     return blocks
@@ -162,5 +169,16 @@ def _tabular(columns: Sequence[TypesetColumn]) -> str:
     header, *rows = [" & ".join(row) + r" \\" for row in cells]
     sides = "".join(c.specification(_GAP) for c in columns[:-1]) + columns[-1].specification(0)
     start = rf"\begin{{tabular}}{{@{{}}{sides}}}"
-    lines = [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-    return "\n".join(lines) + "\n"
+    head = [start, r"\toprule", *_headings(columns), header, r"\midrule"]
+    return "\n".join([*head, *rows, r"\bottomrule", r"\end{tabular}"]) + "\n"
+
+
+def _headings(columns: Sequence[TypesetColumn]) -> list[str]:
+    """The row of headings and the rules under them, if there are any."""
+    cells, rules, start = [], [], 1
+    for heading, same in groupby(column.heading for column in columns):
+        count = len([*same])
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{escape_latex(heading)}}}")
+        rules += [rf"\cmidrule(r){{{start}-{start + count - 1}}}"] * bool(heading)
+        start += count
+    return [" & ".join(cells) + r" \\", " ".join(rules)] if rules else []

@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -64,10 +65,18 @@ class ResultSheet:
     """A format specification for any column whose floats should not have four decimals."""
     legend: str = ""
     """What the `Marked` numbers mean. Unlike the notes, it goes into LaTeX too."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """A heading over neighbouring columns, by column. The columns' names begin with it."""
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row))
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each heading from left to right, with how many columns it covers. It may be empty."""
+        headings = (_format(self.headings.get(name), "") for name in self.columns)
+        return [(heading, len([*same])) for heading, same in groupby(headings)]
 
     def is_numeric(self, column: str) -> bool:
         return not any(isinstance(row.get(column), str) for row in self.rows)
@@ -96,7 +105,11 @@ class ResultSheet:
             return (markup.bold.format(text) if value.bold else text) + mark
 
         columns = self.columns
-        header = [markup.escape(_format(name, "")) for name in columns]
+        under = self.headings if markup is not _MARKDOWN else {}  # which has one row of headers
+        names = (
+            str(name).removeprefix(f"{under[name]} ") if name in under else name for name in columns
+        )
+        header = [markup.escape(_format(name, "")) for name in names]
         return [header, *([cell(row.get(name), name) for name in columns] for row in self.rows)]
 
     def html_cells(self) -> list[list[str]]:
@@ -116,10 +129,22 @@ class ResultSheet:
             width = max(map(len, [header, *cells]))
             pad = str.rjust if self.is_numeric(name) else str.ljust
             columns.append([pad(cell, width) for cell in [header, "-" * width, *cells]])
-        lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+        above = self._text_headings(columns) if self.headings else []
+        lines = [*above, *("  ".join(row).rstrip() for row in zip(*columns, strict=True))]
         if any(getattr(cell, "bold", False) for row in self.rows for cell in row.values()):
             lines.append("* stands for bold.")
         return "\n".join([self.title, *lines, *self._footnotes]).lstrip("\n") + "\n"
+
+    def _text_headings(self, columns: list[list[str]]) -> list[str]:
+        """The headings and their rules. A long one widens the first of its columns."""
+        start, headings, rules = 0, [], []
+        for heading, count in self.spans:
+            width = sum(len(column[0]) + 2 for column in columns[start : start + count]) - 2
+            columns[start] = [" " * (len(heading) - width) + cell for cell in columns[start]]
+            headings.append(heading.center(width))
+            rules.append(("-" if heading else " ") * len(headings[-1]))
+            start += count
+        return ["  ".join(line).rstrip() for line in (headings, rules)]
 
     def to_markdown(self) -> str:
         notes = map(_escape_markdown, self._footnotes)
@@ -128,7 +153,20 @@ class ResultSheet:
     def to_html(self) -> str:
         title = f"<p><b>{html.escape(self.title)}</b></p>" if self.title else ""
         notes = (f"<p><small>{html.escape(note)}</small></p>" for note in self._footnotes)
-        return "\n".join([title, self._tabulated(_HTML, "unsafehtml"), *notes]).lstrip() + "\n"
+        table = self._tabulated(_HTML, "unsafehtml")
+        table = table.replace("<thead>", f"<thead>{self.html_headings()}", 1)
+        return "\n".join([title, table, *notes]).lstrip() + "\n"
+
+    def html_headings(self) -> str:
+        """The row of headings, if there are any."""
+        centred = 'scope="colgroup" style="text-align: center"'
+        cells = (
+            f'<th colspan="{count}" {centred}>{html.escape(text)}</th>'
+            if text
+            else f'<td colspan="{count}"></td>'
+            for text, count in self.spans
+        )
+        return f"<tr>{''.join(cells)}</tr>" if self.headings else ""
 
     def to_csv(self) -> str:
         """Full precision. An interval is two columns, and bold and marks have their own."""
@@ -142,14 +180,24 @@ class ResultSheet:
         csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
         return text.getvalue()
 
-    def to_latex(self, width_pt: float = latex.ACM_COLUMN_PT) -> str:
-        """For booktabs and graphicx. It fits any line, at 7 pt or more in one of `width_pt`."""
+    def to_latex(self, width_pt: float | None = None) -> str:
+        """For booktabs and graphicx. It fits any line, at 7 pt or more in one of `width_pt`.
+
+        That is one of ACM's columns or, for a table with headings, both.
+        """
         plain, typeset = (zip(*self.cells(markup), strict=True) for markup in (_TEXT, _LATEX))
         columns = [
-            latex.TypesetColumn(texts, cells, self.is_numeric(name), max(self._mark_lengths(name)))
+            latex.TypesetColumn(
+                texts,
+                cells,
+                self.is_numeric(name),
+                max(self._mark_lengths(name)),
+                _format(self.headings.get(name), ""),
+            )
             for name, texts, cells in zip(self.columns, plain, typeset, strict=True)
         ]
-        return latex.table(columns, self.legend, width_pt)
+        usual = latex.ACM_PAGE_PT if self.headings else latex.ACM_COLUMN_PT
+        return latex.table(columns, self.legend, width_pt or usual)
 
     def render(self, kind: str) -> str:
         """As `txt`, `md`, `html`, `csv` or `tex`."""

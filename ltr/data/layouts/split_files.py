@@ -36,7 +36,7 @@ _RETURNS = 0.01
 """If this share of the test check-ins are returns, the split is not one of new venues."""
 _RAHMANI = (
     "Under new-venues, the features come from the train file, the rankers learn from tune, and the "
-    "scores are on test. All venues are ranked, less the person's training venues."
+    "scores are on test. Any venue may be offered but the person's training venues."
 )
 
 

@@ -68,6 +68,7 @@ def _experiment(experiment: Experiment, record: Record) -> Report:
     means: list[Block] = [
         systems.means_charts("systems", experiment.everything, leaderboard.baseline),
         Table("systems", experiment.sheet(), brief=True, marked=leaderboard.best),
+        *filter(None, [" ".join(experiment.what_ranked_what())]),
         *[_OFFICIAL] * bool(experiment.official and study.loaded.track),
         Table("main", replace(experiment.paper_table(), title="For a paper"), folded=True),
         Table(None, ResultSheet("What each system is", rows), folded=True),
@@ -77,13 +78,16 @@ def _experiment(experiment: Experiment, record: Record) -> Report:
         Section("Systems", means),
         *systems.position(experiment),
         *systems.significance(leaderboard),
+        *systems.tuning(experiment),
         *systems.candidates(experiment),
         *systems.views(experiment),
         *systems.breakdowns(experiment.parts),
         *requests.sections(diagnosis, explain),
-        *_further_studies(experiment, wanted),
-        features.features_section(study, experiment.tested.table),
     ]
+    if experiment.has_candidates or wanted:
+        sections += _further_studies(experiment, wanted)
+    if experiment.has_candidates:
+        sections.append(features.features_section(study, experiment.tested.table))
     report = _report("Experiment report", experiment, sections, record, experiment.notes())
     if wanted is not False and (lead := _lead_without_later_crawl(experiment)):
         return replace(report, finding=f"{leaderboard.finding()} {lead}")
@@ -113,6 +117,8 @@ def _summary(summary: Summary, record: Record) -> Report:
     studies = [repeats.study for repeats in summary.datasets.values()]
     sections = [
         Section("Systems", means),
+        *[Section("Tuning", [Table("tuning", sheet) for sheet in summary.sheets()[1:]])]
+        * bool(summary.sheets()[1:]),
         *[Section("Significance", tests)] * bool(tests),
         Section("Notes and limits", [Bullets([*summary.sheets()[0].notes, *_METHOD])]),
         reproduction.of_studies("experiment", studies, records, record),

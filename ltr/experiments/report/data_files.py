@@ -29,8 +29,10 @@ def check_data_files(study: Study, place: Destination) -> None:
     trec_lines([pa.repeat("query", len(venues)), "Q0", venues], study.name)
 
 
-def table_files(study: Study, tested: LabelledFeatures, place: Destination) -> dict[Path, Writer]:
-    """The tested requests' candidates, features and judgments, by where they go."""
+def table_files(
+    study: Study, tested: LabelledFeatures, place: Destination, has_candidates: bool
+) -> dict[Path, Writer]:
+    """The tested requests' judgments and any candidates and features, by where they go."""
     table = tested.table
     chunks = (table.take(rows).to_frame() for rows in table.blocks(_ROWS_AT_ONCE))
     writers: dict[str, Writer] = {
@@ -38,7 +40,8 @@ def table_files(study: Study, tested: LabelledFeatures, place: Destination) -> d
         "features": lambda path: write_chunks(path, chunks),
         "qrels": lambda path: write_qrels(path, tested.qrels),
     }
-    return {path: writers[step] for step, path in _paths(study, place).items()}
+    paths = _paths(study, place).items()
+    return {path: writers[step] for step, path in paths if has_candidates or step == "qrels"}
 
 
 def run_files(runs: Mapping[str, pd.DataFrame], folder: Path) -> dict[Path, Writer]:

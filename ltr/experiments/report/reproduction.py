@@ -10,10 +10,12 @@ from typing import Any
 from ltr.components.settings import IN_MEMORY
 from ltr.core.tables.results import ResultSheet
 from ltr.data.catalogue import catalogue
+from ltr.experiments.experiment_file import anchored
 from ltr.experiments.report.document import Block, Code, Section, Table
 from ltr.experiments.report.manifest import Record
 from ltr.experiments.settings import ExperimentSettings
 from ltr.experiments.study import Study
+from ltr.experiments.winners import Tuning
 from ltr.trec.runs import run_name
 
 Changes = dict[tuple[str, ...], Any]
@@ -32,7 +34,7 @@ def of_studies(
     if not all(map(_has_command, studies)):
         return _section([*_getting(studies, record), _IN_PYTHON], record)
     explains = "explain" in record.options and not record.options.get("system")
-    changes = [_changes(each, command == "experiment" or explains) for each in records]
+    changes = [_changes(each.settings, command == "experiment" or explains) for each in records]
     files, line = _recipe(command, studies, changes, record.options)
     return _section([*_getting(studies, record), *files, line], record)
 
@@ -42,7 +44,25 @@ def explain_command(study: Study, record: Record, system: str) -> str | None:
     if not _has_command(study):
         return None
     options = {"system": system}
-    return _recipe("weights", [study], [_changes(record, False)], options)[1].text
+    return _recipe("weights", [study], [_changes(record.settings, False)], options)[1].text
+
+
+def tuned_file(study: Study, tuning: Tuning | None) -> str | None:
+    """An experiment file in which each system is held to its winner, if a file can name them."""
+    if not (tuning and tuning.folds and _has_command(study)):
+        return None
+    fixed = {
+        system: {name: [value] for name, value in winner.items()}
+        for system, winner in tuning.winners.items()
+    }
+    rankers = study.settings.rankers
+    settings = study.settings.but(tune=0, rankers=rankers.but(search=rankers.search | fixed))
+    written = anchored(settings, Path("here.toml")).model_dump(mode="json")
+    lines = ["# The winners of tuning. Give this file to `ltr train`, in place of the dataset."]
+    if any(len(folds) > 1 for folds in tuning.folds.values()):
+        lines.append("# They are the last fold's, so do not score them on the other folds.")
+    lines += _assignments({("dataset",): written["dataset"]} | _changes(written, True))
+    return "\n".join(lines) + "\n"
 
 
 def of_fusion(runs: Sequence[Path], record: Record) -> Section:
@@ -57,14 +77,14 @@ def _has_command(study: Study) -> bool:
     return bool(settings.dataset) and named and IN_MEMORY not in settings.model_dump_json()
 
 
-def _changes(record: Record, whole: bool) -> Changes:
+def _changes(settings: Mapping[str, Any], whole: bool) -> Changes:
     """`whole` keeps the settings that only an experiment reads."""
-    plain = ExperimentSettings(preset=record.settings["preset"]).resolved()
+    plain = ExperimentSettings(preset=settings["preset"]).resolved()
     defaults = _flat(plain.model_dump(mode="json")) | {("preset",): "default"}
     of_experiments = _options("experiment").keys() - _options("weights").keys()
     return {
         key: value
-        for key, value in _flat(record.settings).items()
+        for key, value in _flat(settings).items()
         if value != defaults.get(key)
         and key != ("dataset",)
         and (whole or key not in of_experiments)
@@ -162,20 +182,25 @@ def _flat(table: Mapping[str, Any], prefix: tuple[str, ...] = ()) -> Changes:
     """Nested settings by their keys. A table of runs is one setting."""
     flat: Changes = {}
     for key, value in table.items():
-        nested = isinstance(value, dict) and key != "runs"
+        nested = isinstance(value, dict) and value and key != "runs"
         flat |= _flat(value, (*prefix, key)) if nested else {(*prefix, key): value}
     return flat
 
 
 def _assignments(changes: Changes) -> Iterator[str]:
-    """Lines of TOML, whose strings, numbers and lists are written as JSON's are."""
+    """Lines of TOML."""
     for keys, value in changes.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value:
             yield from _assignments({(*keys, name): run for name, run in value.items()})
         else:
-            words = (k if re.fullmatch(r"[A-Za-z0-9_-]+", k) else _json(k) for k in keys)
-            yield f"{'.'.join(words)} = {_json(value)}"
+            words = (k if re.fullmatch(r"[A-Za-z0-9_-]+", k) else _toml(k) for k in keys)
+            yield f"{'.'.join(words)} = {_toml(value)}"
 
 
-def _json(value: Any) -> str:
+def _toml(value: Any) -> str:
+    """A value on one line. Texts and numbers are written as in JSON."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(_assignments({(key,): each for key, each in value.items()}))}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False)

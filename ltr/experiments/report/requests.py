@@ -82,7 +82,7 @@ def lookup(diagnosis: Diagnosis, command: str | None) -> list[Block]:
         "measure": experiment.leaderboard.measure,
         "level": diagnosis.level,
         "command": command if diagnosis.has_reasons else "",
-        "features": [[name, meanings[name]] for name in experiment.tested.table.names],
+        "features": [[name, meanings[name]] for name in diagnosis.features],
         "venues": [[diagnosis.name(venue), diagnosis.kinds(venue)] for venue in venues],
         "cases": cases,
     }

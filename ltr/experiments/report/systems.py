@@ -21,6 +21,7 @@ from ltr.experiments.report.document import (
     distinct_slugs,
     slug,
 )
+from ltr.experiments.report.reproduction import tuned_file
 from ltr.trec.evaluation.plots import gains_figure, means_figure, tests_figure
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.evaluation.significance import SIGNIFICANT
@@ -81,6 +82,16 @@ def position(experiment: Experiment) -> list[Section]:
     if bias.gains.rows:
         blocks.append(Table("gains", bias.gains, marked=bias.gains.rows[0]["system"]))
     return [Section("Position bias", [*blocks, Table("position", bias.curve_sheet(), True)])]
+
+
+def tuning(experiment: Experiment) -> list[Section]:
+    """The winners and all trials, if any system was tuned."""
+    if not (found := experiment.tuning) or not found.folds:
+        return []
+    about = "`tuned.toml`, beside this report, has the winners for `ltr train`."
+    saved = [about] if tuned_file(experiment.study, found) else []
+    trials = Table("trials", found.trials(), folded=True)
+    return [Section("Tuning", [Table("tuning", found.sheet()), *saved, trials])]
 
 
 def candidates(experiment: Experiment) -> list[Section]:

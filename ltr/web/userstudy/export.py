@@ -154,7 +154,8 @@ def _departing(study: Study, runs: Mapping[str, pd.DataFrame]) -> list[str]:
     trainer, table, keys = study.trainer(), study.table, ["query_id", "doc_id", "rank"]
 
     def repeats(name: str) -> bool:
-        if name not in SYSTEMS or SYSTEMS[name].learn or trainer.lacking(name, table.names):
+        system = SYSTEMS.get(name)
+        if not system or system.learn or system.recommender or trainer.lacking(name, table.names):
             return False
         again = as_run(table, trainer.fixed(name, table.names).score(table), study.settings.seed)
         return len(runs[name][keys].merge(again[keys])) == len(runs[name])

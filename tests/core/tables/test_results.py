@@ -85,6 +85,23 @@ def wide_sheets():
     ]
 
 
+def test_a_heading_stands_over_its_columns_and_keeps_them_together():
+    headings = {f"{city} {m}": city for city in ("a&b", "new york city") for m in ("R", "P")}
+    sheet = ResultSheet("", [{"system": "x"} | dict.fromkeys(headings, 0.5)], headings=headings)
+    assert sheet.to_text().splitlines()[:3] == [
+        "             a&b        new york city",
+        "        --------------  --------------",
+        "system       R       P       R       P",
+    ]
+    assert r"& \multicolumn{2}{c}{a\&b} & \multicolumn{2}{c}{new york city}" in sheet.to_latex()
+    assert r"\cmidrule(r){2-3} \cmidrule(r){4-5}" in sheet.to_latex()
+    narrow = sheet.to_latex(width_pt=120)
+    assert narrow.count(r"\toprule") == narrow.count("system & R & P") == 2
+    assert ">a&amp;b</th>" in sheet.to_html()
+    assert "new york city P" in sheet.to_markdown()
+    assert sheet.to_csv().startswith("system,a&b R,")
+
+
 def test_a_wide_table_is_split_and_loses_no_cell():
     latex = wide_sheets()[0].to_latex()
     assert latex.count("lambdamart") == latex.count(r"\toprule") > 1

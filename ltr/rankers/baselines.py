@@ -1,0 +1,86 @@
+"""The baselines of check-ins and visits. Each is a `Recommender`, just as a user's would be."""
+
+from dataclasses import asdict, dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from ltr.components.settings import CollaborativeSettings
+from ltr.core.arrays import Floats
+from ltr.core.ranges import Range, Space
+from ltr.history.collaborative import VisitMatrix
+from ltr.history.heuristics import Geographic, LastVenue, Markov, MostFrequent, MostVisited
+from ltr.history.recommender import Batch, Recommender, Visits
+
+
+@dataclass
+class _Collaborative(Recommender):
+    def fit(self, visits: Visits) -> None:
+        assert isinstance(visits, VisitMatrix)
+        self._matrix = visits.but(**asdict(self))
+
+
+@dataclass
+class Neighbours(_Collaborative):
+    """The venues of the people whose visits are most like the person's."""
+
+    neighbours: int
+
+    name = "knn"
+    space: ClassVar[Space] = {"neighbours": Range(10, 1000, log=True)}
+
+    def score(self, batch: Batch) -> sparse.csr_array:
+        return self._matrix.neighbours(batch.visited, batch.user_ids) @ self._matrix.rows
+
+
+@dataclass
+class Als(_Collaborative):
+    """Matrix factorisation by implicit alternating least squares."""
+
+    factors: int
+    regularisation: float
+    confidence: float
+
+    name = "als"
+    space: ClassVar[Space] = {
+        "factors": Range(16, 256, log=True),
+        "regularisation": Range(1.0, 300.0, log=True),
+        "confidence": Range(1.0, 100.0, log=True),
+    }
+
+    def fit(self, visits: Visits) -> None:
+        super().fit(visits)
+        self._venues = self._matrix.venue_factors(np.arange(len(visits.venues)))
+
+    def score(self, batch: Batch) -> Floats:
+        return self._matrix.factors(batch.visited).astype(np.float32) @ self._venues.T
+
+
+@dataclass
+class Autoencoder(_Collaborative):
+    """A ridge regression from a person's venues to all venues."""
+
+    ridge: float
+    rarity: float
+
+    name = "autoencoder"
+    space: ClassVar[Space] = {"ridge": Range(1.0, 1000.0, log=True), "rarity": Range(0.0, 1.0)}
+
+    def score(self, batch: Batch) -> Floats:
+        return np.asarray(self._matrix.columns @ self._matrix.autoencoder(batch.visited).T).T
+
+
+def baselines(settings: CollaborativeSettings) -> list[tuple[Recommender, str]]:
+    """Each baseline with what it ranks by, in the order of the results."""
+    als = Als(settings.factors, settings.regularisation, settings.confidence)
+    return [
+        (MostVisited(), "the venues with the most visitors"),
+        (MostFrequent(), "the person's most visited venues"),
+        (LastVenue(), "the person's latest venues"),
+        (Markov(), "what follows the present venue"),
+        (Neighbours(settings.neighbours), "the venues of similar people"),
+        (als, "matrix factorisation"),
+        (Autoencoder(settings.ridge, settings.rarity), "a linear autoencoder"),
+        (Geographic(), "popular venues among the person's own"),
+    ]
