@@ -51,10 +51,11 @@ class Als(_Collaborative):
 
     def fit(self, visits: Visits) -> None:
         super().fit(visits)
-        self._venues = self._matrix.venue_factors(np.arange(len(visits.venues)))
+        self._venues = self._matrix.venue_factors(np.arange(len(visits.venues))).astype(float)
 
     def score(self, batch: Batch) -> Floats:
-        return self._matrix.factors(batch.visited).astype(np.float32) @ self._venues.T
+        # In 64 bits, so that a request gets the same 32 alone as in a batch.
+        return self._matrix.factors(batch.visited) @ self._venues.T
 
 
 @dataclass
