@@ -13,10 +13,7 @@ from ltr.preferences.wishes import shared_wishes
 
 
 class MeaningGenerator(CandidateGenerator):
-    """The wishes are the query, the wanted categories, the likes and a few liked examples.
-
-    For a request that names nothing, it adds the most notable venues in reach.
-    """
+    """The best matches of the query, each wanted category, each like and a few liked examples."""
 
     name, follows_rules = "meaning", True
 

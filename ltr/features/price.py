@@ -14,7 +14,7 @@ _LEANS = {"cheap": -1, "moderate": -1, None: 0, "upmarket": 1}
 
 
 class PriceFeatures(FeatureGroup):
-    """Prices run from 1 to 4."""
+    """A venue's price, from 1 to 4, beside what the person asks for and is used to."""
 
     name = "price"
     meanings: ClassVar = {
