@@ -94,3 +94,31 @@ def test_it_says_when_the_trees_have_missed_one():
     stumps = {"lambdamart": {"trees": 3, "leaves": 2}}
     (found,) = found_in(generated(next(iter(PLANTED.values())), 0), rankers=stumps).found
     assert found.learned == "no"
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("is_planted", [True, False])
+def test_categories_of_the_request_and_of_the_venue(is_planted, seed):
+    """Parks are liked and bars are not. If it is planted, museums are good only in the rain."""
+    rng, query = np.random.default_rng(seed), np.repeat(np.arange(REQUESTS), SIZE)
+    weather = rng.choice(["sun", "cloud", "rain"], REQUESTS)
+    kinds, venue = np.resize(["park", "bar", "museum", "shop"], 60), np.arange(len(query)) * 7 % 60
+    kind = kinds[venue]
+    value = 1.0 * (kind == "park") - (kind == "bar") + rng.normal(size=len(query))
+    value += (kind == "museum") * np.where(weather[query] == "rain", 2, -1) * is_planted
+    pairs = pd.DataFrame({"query_id": query, "doc_id": venue}).astype(str)
+    data = ltr.make_dataset(
+        "generated",
+        venues=pd.DataFrame({"venue_id": range(60), "name": "x", "kind": kinds}),
+        requests=pd.DataFrame({"query_id": range(REQUESTS), "weather": weather}).eval(
+            "user_id = query_id"
+        ),
+        candidates=pairs,
+        qrels=pairs.assign(relevance=(value > 0.5).astype(int)),
+    )
+    found = found_in(data).found
+    sentence = (
+        "`kind` = museum helps where `weather` is rain, but hurts where `weather` is not rain."
+    )
+    assert [each.sentence for each in found] == [sentence] * is_planted
+    assert all("museum" in each.curves.index for each in found)
