@@ -35,6 +35,20 @@ class Pairs(NamedTuple):
     better: Ints
     worse: Ints
     request: Ints
+    weight: Floats
+    """1, but in a log the chance that the worse one was seen at all."""
+
+    def sample(self, most: int, seed: int) -> "Pairs":
+        """At most so many, drawn in proportion to their weights, which even out in return."""
+        if len(self.weight) <= most:
+            return self
+        lots = 1 + np.argsort(np.random.default_rng(seed).permutation(len(self.weight)))
+        order = np.argsort(lots / self.weight, kind="stable")
+        drawn, least = np.sort(order[:most]), len(lots) * (self.weight / lots)[order[most]]
+        weights = np.maximum(self.weight[drawn], least)
+        return Pairs(
+            self.better[drawn], self.worse[drawn], self.request[drawn], weights / weights.max()
+        )
 
 
 @dataclass(frozen=True)
@@ -151,7 +165,8 @@ class _PairwiseFit:
         self._ridges = ridges
         self._pairs, self._gaps = pairs, design[pairs.better] - design[pairs.worse]
         # A request's pairs share their rows, so they count as about the root of their number.
-        self._counts = np.bincount(pairs.request)[pairs.request] ** -0.5
+        numbers = np.bincount(pairs.request)[pairs.request] * pairs.weight.mean()
+        self._counts = pairs.weight * numbers**-0.5
         self._refit(np.zeros(design.shape[1]))
 
     def _refit(self, weights: Floats) -> None:

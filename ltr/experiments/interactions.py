@@ -36,6 +36,8 @@ LEAST_GAIN = 0.002
 """A pair that puts a smaller share of the candidates' pairs right is not worth naming."""
 _LITTLE = 0.25
 """An effect of under this share of the other side's is said to matter little."""
+_NEAR_COPY = 0.85
+"""Features that correlate so closely within requests move together in a curve."""
 _PROBED_ROWS = 200
 
 
@@ -66,6 +68,8 @@ class Interactions:
     """The strongest first."""
     in_order: Mapping[str, float]
     """The share of held-out pairs in order, by `linear`, the `curves` alone and `lambdamart`."""
+    why_not: str = ""
+    """Why there was no search, if there was none."""
 
     def partners(self, feature: str) -> list[str]:
         """The features with which this one interacts."""
@@ -74,6 +78,8 @@ class Interactions:
 
     def finding(self, most: int = 3) -> str:
         """The strongest ones in a sentence each, or that there is none."""
+        if self.why_not:
+            return f"Interactions were not looked for, as {self.why_not}."
         if not self.found:
             return "No interaction of two features holds on the held-out requests."
         return " ".join(interaction.sentence for interaction in self.found[:most])
@@ -97,7 +103,7 @@ class Interactions:
     def background(self) -> str:
         """How far the learners get, and the curves without any interaction."""
         if not self.in_order:
-            return "No held-out request has a better and a worse candidate near its top."
+            return ""
         return (
             "Among each request's top {top}, the linear model has {linear:.1%} of the pairs in "
             "order, a curve for each feature {curves:.1%}, and LambdaMART {lambdamart:.1%}."
@@ -107,10 +113,12 @@ class Interactions:
 @one_blas_thread()
 def find_interactions(experiment: Experiment) -> Interactions:
     """Search on the folds of an experiment that has run `linear` and `lambdamart`."""
+    if experiment.study.refusal:
+        return Interactions([], {}, "these clicks cannot be corrected for position")
     numbers = range(len(experiment.validation.folds))
     folds = [*filter(None, parallel_map(partial(_search, experiment), numbers, "Interactions"))]
     if not folds:
-        return Interactions([], {})
+        return Interactions([], {}, "no request has a better and a worse candidate near its top")
     votes = Counter(pair for fold in folds for pair in fold.gains)
     agreed = [pair for pair, count in votes.items() if 2 * count > len(folds)]
     in_order = pd.concat([fold.in_order for fold in folds])
@@ -157,19 +165,20 @@ def _search(experiment: Experiment, fold: int) -> _Fold | None:
     held_out, checks = _sample(tested, linear, MAX_ROWS // count, seed)
     if not (len(pairs.request) and len(checks.request)):
         return None
-    drawn = np.sort(
-        np.random.default_rng(seed).permutation(len(pairs.request))[: MAX_PAIRS // count]
-    )
-    pairs = Pairs(*(part[drawn] for part in pairs))
+    pairs = pairs.sample(MAX_PAIRS // count, seed)
     people = pd.factorize(tested.requests["user_id"].to_numpy()[pairs.request])[0]
-    categorical = [at for at, name in enumerate(names) if name in _categories(training)]
+    categorical = [at for at, name in enumerate(names) if name in training.categories]
     model = fit_additive(training.select(names).values, categorical, pairs, people)
 
     requests, request = np.unique(checks.request, return_inverse=True)
 
+    # Not by each request's own sum of weights, which depends on where its clicks were.
+    weights = checks.weight / np.bincount(request)[request]
+    weights *= len(requests) / weights.sum()
+
     def share_in_order(scores: Floats) -> Floats:
         right = (1 + np.sign(scores[checks.better] - scores[checks.worse])) / 2
-        return np.asarray(np.bincount(request, right) / np.bincount(request))
+        return np.asarray(np.bincount(request, right * weights), float)
 
     steps = [share_in_order(scores) for scores in model.scores(held_out.select(names).values)]
     gains: dict[frozenset[str], Floats] = {}
@@ -183,10 +192,6 @@ def _search(experiment: Experiment, fold: int) -> _Fold | None:
     return _Fold(model, names, trees, held_out, in_order, gains)
 
 
-def _categories(table: FeatureTable) -> Mapping[str, Sequence[str]]:
-    return getattr(table, "categories", {})
-
-
 def _pair(term: Term, names: Sequence[str]) -> frozenset[str]:
     return frozenset([names[term.first.column], names[term.second.column]])
 
@@ -198,18 +203,27 @@ def _sample(
     table = data.table
     top = ranked_rows(table, linear.score(table), seed, TOP)
     listed = pd.DataFrame({"request": table.query[top], "grade": data.relevance[top]})
+    listed["seen"] = _chance_of_seen(data)[top]
     grades = listed.groupby("request")["grade"].agg(["size", "min", "max"])
     sizes = grades["size"][grades["min"] < grades["max"]]
     sizes = sizes.iloc[np.argsort(hash_ids(table.query_ids[sizes.index], seed))]
     kept = listed["request"].isin(sizes.index[sizes.cumsum() <= rows]).to_numpy()
     listed = listed[kept].reset_index(drop=True).reset_index(names="row")
-    pairs = listed[listed["grade"] > listed["request"].map(grades["min"])].merge(
-        listed, on="request"
-    )
-    pairs = pairs[pairs["grade_x"] > pairs["grade_y"]]
-    return table.take(top[kept]), Pairs(
-        *(pairs[c].to_numpy() for c in ("row_x", "row_y", "request"))
-    )
+    better = listed[listed["grade"] > listed["request"].map(grades["min"])]
+    pairs = better.merge(listed, on="request").query("grade_x > grade_y")
+    columns = (pairs[name].to_numpy() for name in ("row_x", "row_y", "request", "seen_y"))
+    return table.take(top[kept]), Pairs(*columns)
+
+
+def _chance_of_seen(data: LabelledFeatures) -> Floats:
+    """The chance that each row was seen, given whether it was clicked. Outside a log it is 1.
+
+    A click needs a look. If a venue without one counts only as far as it had a look too, then
+    neither side of a pair gains from its position, and the old ranker's tastes are not named.
+    """
+    seen, clicked = data.seen.clip(1e-6, 1), data.relevance > 0
+    liked = min(clicked.sum() / max(seen.sum(), 1), 0.5)
+    return np.where(clicked, 1, seen * (1 - liked) / (1 - seen * liked))
 
 
 def _describe(
@@ -236,8 +250,9 @@ def _describe(
     def effects(fold: _Fold, score: Callable[[FeatureTable], Floats]) -> tuple[Floats, float]:
         """The two sides' curves, and how far their slopes differ in deviations of the score."""
         rows, scores = fold.held_out, score(fold.held_out)
+        changes = _changes(rows, feature, grid, condition)
         is_met = replace(given, column=rows.names.index(condition))(rows.values) == 1
-        sides = np.array([_curve(score, rows.take(s), feature, grid) for s in (is_met, ~is_met)])
+        sides = np.array([_curve(score, rows.take(s), changes) for s in (is_met, ~is_met)])
         spread = np.std(scores - rows.request_means(scores)) or 1
         return sides, (sides[0] - sides[1]) @ heights / spread
 
@@ -246,7 +261,7 @@ def _describe(
     learned = "yes" if share >= 1 / 2 else "partly" if share >= 1 / 6 else "no"
     curves = pd.DataFrame(np.nanmean(sides, axis=0).T, columns=_in_words(given, table))
     sentence = _sentence(_subject(varied, table), heights @ curves)
-    labels = _categories(table).get(feature)
+    labels = table.categories.get(feature)
     curves.index = pd.Index(
         "unknown" if np.isnan(value) else labels[int(value)] if labels else _number(value)
         for value in grid
@@ -266,7 +281,7 @@ def _number(value: float) -> str:
 def _grid(form: Form, table: FeatureTable) -> Floats:
     """A few values of a feature, among which the form varies."""
     column = pd.Series(table.values[:, form.column], dtype=float)
-    if table.names[form.column] in _categories(table):
+    if table.names[form.column] in table.categories:
         values = [*column.value_counts().index[:4], *form.points]
     else:
         values = column.quantile([0.05, 0.25, 0.5, 0.75, 0.95], "nearest").tolist()
@@ -275,15 +290,35 @@ def _grid(form: Form, table: FeatureTable) -> Floats:
     return np.unique([*values, *[np.nan] * (form.kind == "unknown")])
 
 
+def _changes(table: FeatureTable, feature: str, grid: Floats, condition: str) -> pd.DataFrame:
+    """A row for each value of the feature, with the usual values of its near-copies there.
+
+    A model may credit a price's effect to the price beside its list's, so both must move.
+    """
+    changes, frame = pd.DataFrame({feature: grid}), pd.DataFrame(table.values, columns=table.names)
+    if feature in table.categories or np.isnan(grid).any():
+        return changes
+    centred = frame - table.request_means(table.values)
+    others = centred.drop(columns=[feature, condition, *table.categories], errors="ignore")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        copies = others.columns[others.corrwith(centred[feature]).abs() > _NEAR_COPY]
+    for at, value in enumerate(grid):
+        nearest = (frame[feature] - value).abs().nsmallest(1 + len(frame) // 20).index
+        for name in copies:
+            changes.loc[at, name] = frame.loc[nearest, name].median()
+    return changes
+
+
 def _curve(
-    score: Callable[[FeatureTable], Floats], table: FeatureTable, feature: str, grid: Floats
+    score: Callable[[FeatureTable], Floats], table: FeatureTable, changes: pd.DataFrame
 ) -> Floats:
-    """The mean score of some rows with `feature` set to each value in turn, centred on 0."""
+    """The mean score of some rows under each row of `changes` in turn, centred on 0."""
     if not len(table):
-        return np.full(len(grid), np.nan)
+        return np.full(len(changes), np.nan)
     rows = np.arange(0, len(table), 1 + len(table) // _PROBED_ROWS)
-    probes = table.take(np.repeat(rows, len(grid)))
-    probes.values[:, table.names.index(feature)] = np.tile(grid, len(rows))
+    probes = table.take(np.repeat(rows, len(changes)))
+    for name, values in changes.items():
+        probes.values[:, table.names.index(name)] = np.tile(values, len(rows))
     means = score(probes).reshape(len(rows), -1).mean(axis=0)
     return np.asarray(means - means.mean(), float)
 
@@ -294,7 +329,7 @@ def _in_words(form: Form, table: FeatureTable) -> tuple[str, str]:
     if form.kind == "unknown":
         return f"`{name}` is unknown", f"`{name}` is known"
     if form.kind == "is":
-        label = _categories(table)[name][int(form.points[0])]
+        label = table.categories[name][int(form.points[0])]
         return f"`{name}` is {label}", f"`{name}` is not {label}"
     values = pd.Series(table.column(name)).dropna().unique()
     if len(values) == 2:

@@ -122,3 +122,18 @@ def test_categories_of_the_request_and_of_the_venue(is_planted, seed):
     )
     assert [each.sentence for each in found] == [sentence] * is_planted
     assert all("museum" in each.curves.index for each in found)
+
+
+def test_a_log_names_peoples_interaction_and_not_the_old_rankers():
+    """The old ranker sorts by a × b. People like terraces in the sun, and see less far down."""
+    rng, search = np.random.default_rng(0), np.repeat(np.arange(2500), 8)
+    log = pd.DataFrame({"search_id": search, "venue_id": np.arange(len(search)) % 8})
+    log["a"], log["b"], noise = rng.normal(size=(3, len(log)))
+    log["sun"], log["terrace"] = rng.integers(2, size=2500)[search], rng.integers(2, size=len(log))
+    log["position"] = (log["a"] * log["b"] + noise / 2).groupby(search).rank().astype(int)
+    liked = np.where(log["sun"] == log["terrace"], 0.6, 0.15)
+    log["click"] = (rng.random(len(log)) < liked / log["position"]).astype(int)
+    data = ltr.make_dataset("log", impressions=log)
+    found = found_in(data, folds=None).found
+    assert [(each.feature, each.condition) for each in found] == [("terrace", "sun")]
+    assert "not looked for" in found_in(data, split={"correct_position": False}).finding()

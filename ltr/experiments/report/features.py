@@ -82,8 +82,8 @@ def interactions_section(interactions: Interactions) -> Section:
         "model cannot. Each pair was chosen on training requests, and holds on held-out ones."
     )
     caption = (
-        "A feature's effect with all the others held as they are, on each side of the second "
-        "feature. Without an interaction, the two sides would coincide."
+        "A feature's effect with all but its near-copies held as they are, on each side of the "
+        "second feature. Without an interaction, the two sides would coincide."
     )
     curves = [
         {"feature": each.feature, "value": value, "where": side, "effect": effect}
