@@ -15,6 +15,7 @@ from ltr.core.errors import InputError, choose
 from ltr.core.ordering import ranks
 from ltr.features.table import FeatureTable
 from ltr.rankers.labelled import LabelledFeatures
+from ltr.rankers.leaf_masks import LeafMasks
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.sampling import thinned
 from ltr.rankers.settings import LambdaMartSettings
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 FEW_REQUESTS, FEW_ROWS = 1000, 50_000
 _MANY_SPLITS = 100
 """`Trees` tests every split and LightGBM only those on a row's path, which wins from here."""
+_SHORT_LIST = 300
+"""Up to this many rows, `LeafMasks` is quicker than `Trees`."""
 MAX_ROWS_IN_REQUEST = 10_000
 """LightGBM's limit. A longer list keeps its best grades and a seeded sample of the rest."""
 
@@ -49,16 +52,23 @@ class LambdaMartRanker(Ranker):
 
         return lightgbm.Booster(model_str=self.trees)
 
+    @cached_property
+    def _masks(self) -> LeafMasks | None:
+        return LeafMasks.of(self._trees)
+
     def used(self) -> set[str]:
         return {name for name, gain in zip(self.features, self.gains(), strict=True) if gain}
 
     def score(self, table: FeatureTable) -> Floats:
-        if not self._is_sum or self._trees.feature.shape[1] > _MANY_SPLITS:
+        trees = self._trees
+        if self._is_sum and (trees.has_categories or len(table) <= _SHORT_LIST) and self._masks:
+            return self._masks.score(table.select(self.features).values)
+        if not self._is_sum or trees.has_categories or trees.feature.shape[1] > _MANY_SPLITS:
             return self._predict(table)
         return self._trees.score(table.select(self.features).values)
 
     def term_with(self, feature: str) -> Callable[[FeatureTable], Floats]:
-        if not self._is_sum:
+        if not self._is_sum or self._trees.has_categories:
             return self.score
         trees = self._trees.take((self._trees.feature == self.features.index(feature)).any(axis=1))
         return lambda table: trees.score(table.select(self.features).values)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -21,14 +22,21 @@ _NODES_AT_ONCE = 1 << 25
 _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8  # in a decision_type
 _ZERO = np.float32(1e-35)  # LightGBM takes anything this small for 0
 _TRANSFORMED = re.compile(
-    r"^(objective=(?!(lambdarank|rank_xendcg|regression)$)|average_output|is_linear=1|num_cat=[1-9])",
+    r"^(objective=(?!(lambdarank|rank_xendcg|regression)$)|average_output|is_linear=1)",
     re.M,
 )
 
 
 def is_plain_sum(text: str) -> bool:
-    """Whether a model only compares numbers and adds up leaves. Some settings make it do more."""
+    """Whether a model only adds up a leaf of each tree. Some settings make it do more."""
     return not _TRANSFORMED.search(text)
+
+
+def _category_sets(tree: dict[str, str]) -> list[int]:
+    """A tree's sets of categories, each as the bits of one number."""
+    words = np.array(tree["cat_threshold"].split(), "<u4")
+    spans = pairwise(map(int, tree["cat_boundaries"].split()))
+    return [int.from_bytes(words[start:stop].tobytes(), "little") for start, stop in spans]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,8 @@ class Trees:
     right: Ints
     value: Floats
     """Of each node."""
+    categories: NDArray[np.object_]
+    """Of each split, a whole number with a bit for every category that goes left."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -62,20 +72,48 @@ class Trees:
         if any(((side >= 0) & (side <= np.arange(splits))).any() for side in children):
             raise ValueError("a split of its trees leads back")
         left, right = (np.where(side < 0, splits + ~side, side) for side in children)
+        threshold, decision = column("threshold", 0.0), column("decision_type", 0)
+        categories = np.zeros(threshold.shape, object)
+        for tree in np.flatnonzero((decision & _CATEGORICAL).any(axis=1)):
+            sets, at = _category_sets(trees[tree]), np.flatnonzero(decision[tree] & _CATEGORICAL)
+            categories[tree, at] = [sets[int(number)] for number in threshold[tree, at]]
         return cls(
             column("split_feature", -1),
-            column("threshold", 0.0),
-            column("decision_type", 0),
+            threshold,
+            decision,
             column("split_gain", 0.0),
             left,
             right,
             np.c_[column("internal_value", 0.0), column("leaf_value", 0.0, splits + 1)],
+            categories,
         )
 
-    @property
+    @cached_property
     def has_categories(self) -> bool:
-        """Whether a split goes by a set of values, which only LightGBM can follow."""
+        """Whether a split goes by a set of values, which `score` cannot follow."""
         return bool((self.decision & _CATEGORICAL).any())
+
+    def edges(self, feature: int) -> Floats:
+        """The upper ends of the intervals within which a feature's values all go the same ways."""
+        own = self.feature == feature
+        if (self.decision[own] & _CATEGORICAL).any():  # a code is a value without its fraction
+            codes = np.arange(max(self.categories[own]).bit_length())
+            return np.array([-1, *np.nextafter(codes + 1.0, 0), np.inf])
+        zero = float(_ZERO)
+        return np.unique([*self.threshold[own], np.nextafter(-zero, -1), zero, np.inf])
+
+    def goes_left(self, tree: Ints, split: Ints, values: Floats) -> Bools:
+        """Splits × values: LightGBM's decision, at some splits on one feature."""
+        decision, is_nan = self.decision[tree, split, None], np.isnan(values)
+        if (decision & _CATEGORICAL).any():
+            known = np.isfinite(values) & (values > -1)
+            codes = np.where(known, values, 0).astype(int).astype(object)
+            return np.asarray(known & (self.categories[tree, split, None] >> codes & 1 > 0))
+        values = np.where(is_nan | (np.abs(values) <= float(_ZERO)), 0, values)
+        missing = (decision & _NAN_IS_MISSING > 0) & is_nan
+        missing |= (decision & _ZERO_IS_MISSING > 0) & (values == 0)
+        below = values <= self.threshold[tree, split, None]
+        return np.asarray(np.where(missing, decision & _DEFAULT_LEFT > 0, below))
 
     def take(self, trees: Bools) -> Self:
         return type(self)(*(getattr(self, field.name)[trees] for field in fields(self)))
