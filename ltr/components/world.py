@@ -194,26 +194,68 @@ class World(Sharing):
 
 
 class Audience(Sharing):
-    """Requests, and the profiles and likes of the people who make them."""
+    """Requests, and the profiles and likes of the people who make them.
+
+    Each is worked out when it is first read, so that one request pays only for what its model uses.
+    """
 
     def __init__(self, world: World, dataset: Dataset) -> None:
         super().__init__()
         self.world = world
         self.dataset = _unjudged(dataset, world.venues)
         self.requests: pd.DataFrame = dataset.requests
-        self.person, self.people = pd.factorize(dataset.requests["user_id"], sort=True)
-        self.profiles = Profiles(dataset.ratings, self.people, world.venue_ids)
-        likes: list[tuple[str, int]] = []
-        if dataset.likes is not None:
-            owners = self.people.get_indexer(dataset.likes["user_id"]).tolist()
-            pairs = zip(dataset.likes["title"].tolist(), owners, strict=True)
-            likes = sorted({pair for pair in pairs if pair[1] >= 0})
-        self.like_titles = [title for title, _ in likes]
-        self.like_owners = np.array([owner for _, owner in likes], np.intp)
-        self.seconds = seconds(dataset.requests["time"])
-        self.known_until: Floats = np.minimum(self.seconds, self.moments("known_until"))
+
+    @cached_property
+    def query_ids(self) -> pd.Index:
+        return pd.Index(self.requests["query_id"])
+
+    @cached_property
+    def people(self) -> pd.Index:
+        """The distinct `user_id`s of the requests, in order."""
+        return pd.Index(self.requests["user_id"]).dropna().unique().sort_values()
+
+    @cached_property
+    def person(self) -> Ints:
+        """Each request's place among the `people`."""
+        return np.asarray(self.people.get_indexer(self.requests["user_id"]))
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        """The examples that the `people` have rated."""
+        return Profiles(self.dataset.ratings, self.people, self.world.venue_ids)
+
+    @cached_property
+    def like_titles(self) -> list[str]:
+        """The people's likes, in the order of their titles."""
+        return [title for title, _ in self._likes]
+
+    @cached_property
+    def like_owners(self) -> Ints:
+        """Whose each of the `like_titles` is, as a place among the `people`."""
+        return np.array([owner for _, owner in self._likes], np.intp)
+
+    @cached_property
+    def _likes(self) -> list[tuple[str, int]]:
+        if (likes := self.dataset.likes) is None:
+            return []
+        owners = self.people.get_indexer(likes["user_id"]).tolist()
+        pairs = zip(likes["title"].tolist(), owners, strict=True)
+        return sorted({pair for pair in pairs if pair[1] >= 0})
+
+    @cached_property
+    def seconds(self) -> Floats:
+        """Each request's time, in seconds since 1970, and infinite where there is none."""
+        return seconds(self.requests["time"])
+
+    @cached_property
+    def known_until(self) -> Floats:
         """Everyone's check-ins count up to here: the request's time, or earlier by a protocol."""
-        self.places = unit_vectors(dataset.requests["lat"], dataset.requests["lon"])
+        return np.minimum(self.seconds, self.moments("known_until"))
+
+    @cached_property
+    def places(self) -> Floats:
+        """Each request's place, as a unit vector."""
+        return unit_vectors(self.requests["lat"], self.requests["lon"])
 
     def moments(self, column: str) -> Floats:
         """A time column of the requests in seconds, and infinite where there is none."""

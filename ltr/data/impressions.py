@@ -23,7 +23,7 @@ from ltr.core.tables.conform import AS_GIVEN, conform
 from ltr.core.tables.files import as_located
 from ltr.core.tables.inputs import TableSource
 from ltr.core.tables.schema import IMPRESSIONS, Column, Declaration, Schema, plain_name
-from ltr.data.contracts import read_part
+from ltr.data.contracts import as_frame, read_part
 from ltr.data.outcome_columns import OutcomeTests
 
 OUTCOMES = ("position", "click", "booking")
@@ -41,7 +41,7 @@ def _beside_log(contract: Schema, own: tuple[str, ...], shared: tuple[str, ...])
     )
 
 
-_BESIDE = {
+BESIDE_LOG = {
     "venues": _beside_log(schema.VENUES, ("venue_id",), ("name", "description", "lat", "lon")),
     "requests": _beside_log(schema.REQUESTS, ("query_id", *_OF_REQUEST), ("lat", "lon", "query")),
 }
@@ -183,7 +183,7 @@ class Log:
 
     def _described(self, name: str, ids: _Ids, source: TableSource | None) -> pa.Table:
         """The venues or the requests: the given table, or else the log's constant columns."""
-        contract, rows = _BESIDE[name], self._rows
+        contract, rows = BESIDE_LOG[name], self._rows
         key = contract.columns[0].name
         moved = [c for c in _OF_REQUEST if name == "requests" and c in rows.column_names]
         if source is None:
@@ -277,6 +277,12 @@ class Log:
             both = pd.concat([candidates.astype({"query_id": str, "doc_id": str}), unlogged])
             candidates = both.sort_values(["query_id", "doc_id"], ignore_index=True)
         frames["candidates"] = candidates
+
+
+def venues_of_log(source: TableSource, declared: Declaration) -> pd.DataFrame:
+    """A venues table by itself, read as it is beside its log."""
+    table, _ = as_located(source, replace(BESIDE_LOG["venues"], declared=declared))
+    return as_frame("venues", _in_contract(table, schema.VENUES))
 
 
 def lacking_outcomes(columns: list[str], declared: Declaration) -> str:

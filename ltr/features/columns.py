@@ -85,7 +85,7 @@ class OwnColumn(BaseModel):
             codes, distinct = pd.factorize(cells)
             return np.asarray(self.read([*distinct.tolist(), None], zone)[codes])
         if self.kind == "number":
-            if all(cell is None or isinstance(cell, int | float) for cell in cells):
+            if all(issubclass(kind, int | float | None) for kind in {*map(type, cells)}):
                 return _finite(np.array(cells, float))
             return _finite(self._parsed(cells, "number").to_numpy(zero_copy_only=False))
         if self.kind == "date":

@@ -147,14 +147,19 @@ class Extractor(Stage[FeatureGroup, Extract]):
             notes.append("The venues' ratings and counts are not used.")
         return notes
 
-    def prepare(self, audience: Audience) -> "Extraction":
-        """Do the work on the audience's people."""
+    def prepare(self, audience: Audience, brought: Extract | None = None) -> "Extraction":
+        """Do the work on the audience's people.
+
+        `brought` gives the ready-made and the own features, if their columns come with a call and
+        are in no table.
+        """
         steps = [(self.features_of(name), self.prepared(name, audience)) for name in self.makers]
-        query_ids = pd.Index(audience.requests["query_id"])
+        query_ids = audience.query_ids
         if given := self._given:
-            steps.append((given, _look_up(audience.dataset.features, given, query_ids, self.world)))
+            look_up = brought or _look_up(audience.dataset.features, given, query_ids, self.world)
+            steps.append((given, look_up))
         if self.own.meanings:
-            steps.append((tuple(self.own.meanings), self.own.prepare(audience)))
+            steps.append((tuple(self.own.meanings), brought or self.own.prepare(audience)))
         ids = query_ids, self.world.venue_ids
         return Extraction(*ids, audience.person, self.names, steps, self.own.categories)
 

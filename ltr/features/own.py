@@ -102,11 +102,15 @@ class OwnFeatures:
             found.update(zip(column.meanings, made, strict=True))
         return found
 
+    def tables_of(self, column: OwnColumn) -> list[Table]:
+        """Where a column may stand: wherever no other has its name. The first value counts."""
+        others = {(c.table, c.column) for c in self.columns if c is not column}
+        return [table for table in _TABLES if (table, column.column) not in others]
+
     def cells(self, column: OwnColumn, data: Dataset) -> dict[Table, pd.Series]:
         """A column wherever a dataset has it, the table whose values count first."""
-        others = {(c.table, c.column) for c in self.columns if c is not column}
         found = {}
-        for table in (t for t in _TABLES if (t, column.column) not in others):
+        for table in self.tables_of(column):
             frame: pd.DataFrame | None = getattr(data, table)
             for header in () if frame is None else sorted(frame, key=column.column.__ne__):
                 is_it = plain_name(str(header).removesuffix(AS_GIVEN)) == plain_name(column.column)

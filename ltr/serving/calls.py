@@ -1,36 +1,100 @@
-"""One call to a service, a request and its candidates, as the tables that a model works on."""
+"""One call to a service: a request and its candidates, checked and under our columns' names."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import TypeAlias
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, compress, islice, pairwise
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ltr.components.world import World
 from ltr.core.errors import InputError
-from ltr.core.tables.schema import REQUESTS, VENUES, Column, Declaration, Schema
-from ltr.data.contracts import as_frame, read_part
-from ltr.data.dataset import Dataset
-from ltr.data.protocols.protocol import REQUEST_TIMES
-from ltr.data.times import in_zone, zone_of_city
+from ltr.serving.columns import Columns
+from ltr.serving.tables import Row, is_blank
+from ltr.suggest.visit import GUEST
 
-Row: TypeAlias = Mapping[str, object]
-"""A row of a table: its values by their columns' names."""
 Candidates: TypeAlias = Iterable[Row | str | int] | pd.DataFrame
 """A row for each candidate, with its `venue_id`; or only their ids."""
 
 MAX_CANDIDATES = 10_000
-MAX_COLUMNS = 1000
 MAX_TEXT = 10_000
 """The most characters in a value of a request."""
-TIMES = ("time", *REQUEST_TIMES)
-_PERSONAL = ("ratings", "likes", "dislikes")
-_PLACE = ("city", "lat", "lon")
 
 
-def as_id(value: object, name: str) -> str:
+class Call(NamedTuple):
+    """A request and its candidates. They are in the order of their ids, as a dataset's are."""
+
+    request: dict[str, object]
+    """Its values by our names. It always has a `query_id` and a `user_id`."""
+    ids: list[str]
+    rows: Sequence[Row]
+    """The candidates as they were sent. There are none if the model finds its own."""
+    keys: Mapping[str, str]
+    """The key in `rows` of each of our columns that some candidate has."""
+    notes: list[str]
+
+    def cells(self, name: str) -> list[object]:
+        """One column of the candidates."""
+        key = self.keys[name]
+        return [row.get(key) for row in self.rows]
+
+    def without(self, ids: Collection[str]) -> Self:
+        """The call without some of its candidates."""
+        gone = set(ids)
+        kept = [venue not in gone for venue in self.ids]
+        return self._replace(ids=[*compress(self.ids, kept)], rows=[*compress(self.rows, kept)])
+
+
+def read_call(request: Row, candidates: Candidates | None, columns: Columns) -> Call:
+    """Check a call's shape, names and ids. Its other values are checked where they are used."""
+    if not isinstance(request, Mapping):
+        raise InputError("the request must be an object of columns and their values")
+    rows = [] if candidates is None else _rows(candidates)
+    keys = None if candidates is None else tuple(dict.fromkeys(chain.from_iterable(rows)))
+    header = columns.match(tuple(request), ("",) if rows and not keys else keys)
+    key = header.candidates.get("venue_id", "")
+    ids = _ids([row.get(key) for row in rows])
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    ids, rows = [ids[at] for at in order], [rows[at] for at in order]
+    if len(set(ids)) < len(ids):
+        twice = next(one for one, other in pairwise(ids) if one == other)
+        raise InputError(f"the venue '{twice}' is among the candidates twice; drop one")
+    asked = _request({ours: request[theirs] for ours, theirs in header.request.items()})
+    return Call(asked, ids, rows, header.candidates, [*header.notes])
+
+
+def _rows(candidates: Candidates) -> list[Row]:
+    if isinstance(candidates, pd.DataFrame):
+        candidates = candidates.to_dict("records")
+    if isinstance(candidates, str | Mapping) or not isinstance(candidates, Iterable):
+        raise InputError("the candidates must be a list")
+    listed = [*islice(candidates, MAX_CANDIDATES + 1)]
+    if len(listed) > MAX_CANDIDATES:
+        raise InputError(f"a request may have at most {MAX_CANDIDATES:,} candidates")
+    return [row if isinstance(row, (dict, Mapping)) else {"venue_id": row} for row in listed]
+
+
+def _request(values: dict[str, object]) -> dict[str, object]:
+    for name, value in values.items():
+        if isinstance(value, np.ndarray):  # as pandas holds a list
+            values[name] = value = value.tolist()
+        is_long = isinstance(value, str | list | dict) and len(str(value)) > MAX_TEXT
+        if is_long and name != "barred":
+            raise InputError(f"the request's {name} has over {MAX_TEXT:,} characters")
+    for name, usual in (("query_id", "request"), ("user_id", GUEST), ("venue_id", None)):
+        if not is_blank(values.get(name)):
+            values[name] = _id(values[name], f"the request's {name}")
+        elif usual or name in values:
+            values[name] = usual
+    return values
+
+
+def _ids(values: list[object]) -> list[str]:
+    if {*map(type, values)} <= {str, int} and all(ids := [*map(str.strip, map(str, values))]):
+        return ids
+    return [_id(value, f"the venue_id of candidate {n}") for n, value in enumerate(values, 1)]
+
+
+def _id(value: object, name: str) -> str:
     """An id as a table's reader would give it: as text, with 7 and 7.0 both `7`."""
     if isinstance(value, str) and (text := value.strip()):
         return text
@@ -39,74 +103,3 @@ def as_id(value: object, name: str) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     raise InputError(f"{name} must be text or a whole number, not {value!r:.40}")
-
-
-def read_rows(schema: Schema, rows: Sequence[Row], names: Sequence[str]) -> pd.DataFrame:
-    """Rows, checked and converted by the reader of files. An error calls a row by its name."""
-    records = [{key: None if v is pd.NA else v for key, v in row.items()} for row in rows]
-    try:
-        table, _ = read_part(schema, records, Declaration(exact_ids=True))
-    except InputError as error:
-        if found := re.match(r"row (\d+): (.*)", error.cause, re.DOTALL):
-            raise InputError(f"{names[int(found[1]) - 1]}: {found[2]}") from None
-        raise InputError(f"{names[0]}: {error.cause}") from None
-    return as_frame(schema.name, table)
-
-
-def request_table(world: World, request: Row) -> pd.DataFrame:
-    """A requests table of one row, with its times on the world's clock.
-
-    Someone who is at a venue has its place, unless they give another.
-    """
-    data, times = world.dataset, [name for name in TIMES if request.get(name) is not None]
-    if data.protocol.predicts_next_venue and request.keys().isdisjoint(_PLACE):
-        row = world.venue_ids.get_indexer([request.get("venue_id")])[0]
-        request = {**request, **{n: world.venues[n].iloc[row] for n in _PLACE if row >= 0}}
-    others = (Column(name, "time") for name in times if name != "time")
-    schema = replace(REQUESTS, columns=(*REQUESTS.columns, *others))
-    given = {key: value for key, value in request.items() if key in times or key not in TIMES}
-    table = read_rows(schema, [given], ["the request"])
-    for name in dict.fromkeys(["time", *times]):
-        table[name] = _on_the_clock(world, table, name)
-    return table
-
-
-def _on_the_clock(world: World, table: pd.DataFrame, name: str) -> pd.Series:
-    data, times = world.dataset, table[name]
-    if data.timezone:
-        zones = None if times.dt.tz else data.zones_of(table)
-        return in_zone(times.to_frame("time"), data.timezone, zones)["time"]
-    if not times.dt.tz:
-        return times
-    if not (zone := world.shared(_zone_of_venues)):
-        raise InputError(
-            f"the request: {name} has an offset, and the tables' times have none; send the local "
-            "time, or start the service with the venues' --timezone"
-        )
-    return times.dt.tz_convert(zone).dt.tz_localize(None)
-
-
-def _zone_of_venues(world: World) -> str | None:
-    return zone_of_city(None, world.venues)
-
-
-def own_tables(world: World, person: str) -> dict[str, pd.DataFrame]:
-    """One person's ratings, likes and dislikes, found without a pass over everyone's."""
-    return {
-        name: table.iloc[rows.get(person, [])]
-        for name, (table, rows) in world.shared(_rows_by_person).items()
-    }
-
-
-def _rows_by_person(world: World) -> dict[str, tuple[pd.DataFrame, Mapping[str, np.ndarray]]]:
-    tables = {name: getattr(world.dataset, name) for name in _PERSONAL}
-    return {n: (t, t.groupby("user_id").indices) for n, t in tables.items() if t is not None}
-
-
-def with_venues(world: World, new: Mapping[str, Row], kept: pd.DataFrame) -> World:
-    """The world as it would be if its venues table were `kept`, and had these rows too."""
-    rows = [{"name": None, **row, "venue_id": venue} for venue, row in new.items()]
-    added = read_rows(VENUES, rows, [f"the candidate '{venue}'" for venue in new])
-    venues = pd.concat([kept, added]).sort_values("venue_id", ignore_index=True)
-    data: Dataset = replace(world.dataset, venues=venues, own_checkins=world.own_checkins)
-    return World(data, world.settings, world.data_dir, world.visitors)

@@ -1,66 +1,108 @@
 """The columns that a model reads from a call, and the messages on missing or misspelt ones."""
 
 import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ltr.components.world import World
 from ltr.core.errors import InputError
-from ltr.core.tables.schema import REQUESTS, VENUES, Schema, plain_name
+from ltr.core.tables.schema import REQUESTS, TABLES, Schema, plain_name
+from ltr.data.impressions import BESIDE_LOG
 from ltr.data.protocols.protocol import BOOKKEEPING
+from ltr.features.extraction import Extractor
 from ltr.model.model import Model
-from ltr.serving.calls import MAX_COLUMNS
 
+MAX_COLUMNS = 1000
 _ALSO_OF_REQUESTS = ("venue_id", "time_of_day", "age", "gender", "fold", *BOOKKEEPING)
+_PLACES = ("requests", "candidates", "venues")
 _CLOSE = 0.8
 """How alike two names are, by `difflib`, if one is taken for a misspelling of the other."""
 _KEPT_HEADERS = 256
 
 
 class Header(NamedTuple):
-    """What the names in a request, or in its candidates, stand for."""
+    """What the names in a call stand for: the caller's name for each known column, by ours."""
 
-    names: dict[str, str]
-    """The caller's name for each column that is known, by our name."""
+    request: dict[str, str]
+    candidates: dict[str, str]
     notes: tuple[str, ...]
 
 
 class Columns:
     """What a model needs of a call. Names are matched as a file's are, so `userId` is `user_id`."""
 
-    def __init__(self, model: Model, world: World) -> None:
-        extractor, data = model.extractor(world).only(model.ranker.features), world.dataset
+    def __init__(self, model: Model, extractor: Extractor) -> None:
+        own, data = extractor.own, extractor.world.dataset
         made = {name for group in extractor.makers for name in extractor.features_of(group)}
-        self.ready_made = [name for name in extractor.names if name not in made]
+        self.ready_made = [n for n in extractor.names if n not in made and n not in own.meanings]
         """The columns of a features table, which each candidate must bring."""
         self.reads_world = bool(extractor.makers or model.variety)
         """Whether a score may depend on other tables, or on venues that are no candidates."""
-        self.of_venues = [c for c in data.venues if c != "venue_id"] if self.reads_world else []
-        """Those by which a venue that is not in the tables can be ranked."""
-        self.suit_visitors = not self.ready_made
+        self.suit_visitors = not (self.ready_made or model.own.rates)
         """Whether the model can do with what a visitor tells the pages."""
-        self._of_requests = [*data.requests, *_ALSO_OF_REQUESTS]
+        self.own = {table: [c.column for c in own.columns if c.table == table] for table in _PLACES}
+        """The own columns, by the table in which they stood in training."""
+        in_tables = {c.column for c in own.columns if "venues" in own.cells(c, data)}
+        self.not_in_tables = [name for name in self.own["venues"] if name not in in_tables]
+        """The venues' own columns that the venues table lacks, so that candidates must bring."""
+        self.of_venues = [*self.own["venues"]]
+        """Those by which a venue that is not in the tables can be ranked."""
+        self.of_venues += [c for c in data.venues if c != "venue_id" and self.reads_world]
+        timed = ["time"] if any("days" in column.parts for column in own.columns) else []
+        self.needed_of_request = [*dict.fromkeys([*self.own["requests"], *timed])]
+        pairs = [name for name in self.own["candidates"] if name not in in_tables]
+        self.needed_of_candidates = [*self.ready_made, *pairs, *self.not_in_tables]
+
+        self._own = [column.column for column in own.columns]
+        self._of_requests = ["query_id", "user_id", "time"]
+        if self.reads_world or model.finder(extractor.world).makers:
+            self._of_requests = [*(c.name for c in REQUESTS.columns), *_ALSO_OF_REQUESTS]
+        self.named_by_log = self._own if model.own.rates else []
+        """A log's `rating` or `price` is its own, and need not be what ltr means by that."""
+        self._schemas = BESIDE_LOG if model.own.rates else TABLES
+        self._in_log = dict(model.own.headers)
         self._has_plugins = bool(model.features.plugins or model.candidates.plugins)
-        self.of_request = lru_cache(_KEPT_HEADERS)(self._of_request)
-        self.of_candidates = lru_cache(_KEPT_HEADERS)(self._of_candidates)
+        self.match = lru_cache(_KEPT_HEADERS)(self._match)
 
-    def _of_request(self, given: tuple[str, ...]) -> Header:
-        names, unread = _matched(given, REQUESTS, self._of_requests, "the request")
-        _refuse_misspelt(unread, [name for name in self._of_requests if name not in names])
+    def person_in(self, given: Sequence[str]) -> str | None:
+        """The one of a request's names that stands for `user_id`."""
+        return self._in_request(given)[0].get("user_id")
+
+    def _in_request(self, given: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+        in_log = {ours: theirs for ours, theirs in self._in_log.items() if ours != "venue_id"}
+        known = [*self._of_requests, *self._own]
+        return _matched(given, self._schemas["requests"], known, in_log, "the request")
+
+    def _match(self, of_request: tuple[str, ...], of_candidates: tuple[str, ...] | None) -> Header:
+        """An own column may stand in the request or in the candidates, as in any table."""
+        request, unread = self._in_request(of_request)
+        known = ["venue_id", *self.ready_made, *self._own, *self.of_venues]
+        schema = self._schemas["venues"]
+        pairs, others = _matched(of_candidates or (), schema, known, self._in_log, "the candidates")
+        given = {*pairs, *(name for name in request if name != "venue_id")}
+        _require(self.needed_of_request, given, unread, "the request lacks")
+        # Short names, such as `age` and `page`, are alike by chance.
+        _refuse_misspelt(unread, [n for n in self._of_requests if n not in request and len(n) > 4])
+        if of_candidates:
+            _require(["venue_id"], pairs, others, "the candidates lack")
+            _require(self.needed_of_candidates, given, others, "the candidates lack")
+        elif of_candidates is None and (lacking := {*self.needed_of_candidates} - given):
+            raise InputError(
+                f"send `candidates`, as the model needs their {_listed(sorted(lacking))}"
+            )
         if self._has_plugins:  # which may read any column
-            return Header(names | {name: name for name in unread}, ())
-        return Header(names, _on_unread(unread, "request"))
-
-    def _of_candidates(self, given: tuple[str, ...]) -> Header:
-        known = ["venue_id", *self.ready_made, *self.of_venues]
-        names, unread = _matched(given, VENUES, known, "the candidates")
-        _require(["venue_id", *self.ready_made], names, unread, "the candidates lack")
-        return Header(names, _on_unread(unread, "candidates"))
+            request, unread = request | {name: name for name in unread}, []
+        return Header(
+            request, pairs, _on_unread(unread, "request") + _on_unread(others, "candidates")
+        )
 
 
 def _matched(
-    given: Sequence[str], schema: Schema, known: Collection[str], whose: str
+    given: Sequence[str],
+    schema: Schema,
+    known: Collection[str],
+    in_log: Mapping[str, str],
+    whose: str,
 ) -> tuple[dict[str, str], list[str]]:
     """The given name of each known column, and the other given names."""
     if len(given) > MAX_COLUMNS:
@@ -68,7 +110,9 @@ def _matched(
     if not all(isinstance(name, str) for name in given):
         raise InputError(f"the names of the columns of {whose} must be text")
     usual = {given[at]: column.name for at, column in schema.match(given).items()}
-    by_plain, names, unread = {plain_name(name): name for name in known}, dict[str, str](), []
+    by_plain = {plain_name(theirs): ours for ours, theirs in in_log.items()}
+    by_plain |= {plain_name(name): name for name in known}
+    names, unread = dict[str, str](), []
     for name in given:
         ours = name if name in known else by_plain.get(plain_name(name), usual.get(name))
         if ours is None or ours not in known:

@@ -3,36 +3,32 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-import pandas as pd
 from typing_extensions import TypedDict
 
 from ltr.core.cache import fingerprint
 from ltr.core.errors import InputError, LtrError
 from ltr.core.files import StrPath, is_path, sha256
 from ltr.core.settings import Setting
-from ltr.core.tables.schema import TABLES
 from ltr.experiments.study import DatasetLike, Study
 from ltr.model.files import load_model
 from ltr.model.model import Model
 from ltr.rankers.ranker import dump_ranker
-from ltr.serving.calls import Candidates, Row
+from ltr.serving.calls import Candidates
+from ltr.serving.sources import files_of, read_tables, shrinkage
+from ltr.serving.tables import Row
 from ltr.serving.warm import Reply, WarmModel
 from ltr.serving.watching import Watched, as_problem
-from ltr.suggest.suggesting import open_city
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
 _VERSION_LENGTH = 12
-_LEAST_KEPT = 0.9
-"""A table that has less than this share of its old rows may be half written."""
 
 
 class ModelFacts(TypedDict):
@@ -80,11 +76,15 @@ class Service:
     """
 
     def __init__(
-        self, model: Model | StrPath, source: DatasetLike, read: Callable[[], Study]
+        self, model: Model | StrPath, source: DatasetLike, settings: Mapping[str, Setting]
     ) -> None:
         file = [Path(model)] if is_path(model) else []
         self._model = Watched(partial(_read_model, model), lambda _: file)
-        self._tables = Watched(read, partial(_files_of, source), _shrunk)
+        self._tables = Watched(
+            lambda: read_tables(source, settings, self._model.value.model),
+            partial(files_of, source),
+            shrinkage,
+        )
         self._mismatch: LtrError | None = None
         self._passed_trial, self._lock = False, threading.Lock()
         self._follower: tuple[int, threading.Event] | None = None
@@ -187,15 +187,18 @@ class Service:
             pairs += [(saved, old.study), (old.saved, study)]
         for pair in pairs:
             try:
-                self._in_use = self._warmed(*pair)
+                self._in_use = self._warmed(*pair, old.warm)
             except Exception as error:  # whatever a bad file causes, the old ones go on serving
                 self._mismatch = self._mismatch or as_problem(error)
             else:
                 log.info("Now ranking with %s.", self)
                 return
 
-    def _warmed(self, saved: _Saved, study: Study) -> _InUse:
+    def _warmed(self, saved: _Saved, study: Study, old: WarmModel | None = None) -> _InUse:
         warm = WarmModel.open(study, *saved)
+        lacking = warm.columns.not_in_tables
+        if lacking and old and not old.columns.not_in_tables:  # so callers do not send them
+            raise InputError(f"the model needs columns that the venues lack: {', '.join(lacking)}")
         try:
             warm.try_out()
         except InputError:
@@ -231,7 +234,7 @@ def open_service(model: Model | StrPath, source: DatasetLike, **settings: Settin
     >>> service = ltr.open_service(ltr.train("demo", "linear"), "demo")  # doctest: +SKIP
     >>> service.rank({"lat": 40, "lon": -100}, count=3)["ranking"]  # doctest: +SKIP
     """
-    return Service(model, source, partial(open_city, source, None, **settings))
+    return Service(model, source, settings)
 
 
 def health_of(study: Study, model: ModelFacts | None, problems: list[str], since: str) -> Health:
@@ -255,31 +258,6 @@ def _read_model(source: Model | StrPath) -> _Saved:
     model = load_model(source)
     digest = sha256(source) if is_path(source) else fingerprint(dump_ranker(model.ranker))
     return _Saved(model, digest[:_VERSION_LENGTH])
-
-
-def _files_of(source: DatasetLike, study: Study | None) -> Iterator[Path]:
-    """The files that were read, and those in their folder that are named as a table is."""
-    if not is_path(source):
-        return
-    yield from filter(None, study.inputs if study else ())
-    place = Path((study and study.settings.dataset) or source).expanduser()
-    names = (*(name.removesuffix("s") for name in TABLES), "declare", "dataset")
-    with suppress(OSError):
-        if place.is_file():
-            yield place
-        for path in place.iterdir():
-            is_draft = path.suffix in (".tmp", ".part")
-            if path.name.partition(".")[0].lower().removesuffix("s") in names and not is_draft:
-                yield from [path] * path.is_file()
-
-
-def _shrunk(old: Study, new: Study) -> str | None:
-    for name in TABLES:
-        tables: list[pd.DataFrame | None] = [getattr(s.loaded, name) for s in (old, new)]
-        before, after = (0 if table is None else len(table) for table in tables)
-        if after < _LEAST_KEPT * before:
-            return f"the {name} table has gone from {before:,} rows to {after:,}"
-    return None
 
 
 def _without_folder(problem: LtrError) -> str:

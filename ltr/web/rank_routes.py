@@ -1,5 +1,6 @@
 """The API for ranking a caller's own candidates, and for asking what is being served."""
 
+from functools import partial
 from typing import cast
 
 from fastapi import APIRouter, Request, Response
@@ -9,8 +10,9 @@ from starlette.exceptions import HTTPException
 
 from ltr.core.errors import InputError, did_you_mean
 from ltr.experiments.study import Study
-from ltr.serving.calls import MAX_CANDIDATES, Candidates, Row
+from ltr.serving.calls import MAX_CANDIDATES, Candidates
 from ltr.serving.service import Health, Service, health_of, now
+from ltr.serving.tables import Row
 from ltr.serving.warm import Reply
 from ltr.web.guard import require_organiser
 from ltr.web.messages import Message
@@ -20,7 +22,7 @@ _THREADS = 4
 """So that a slow call holds up no other. They share one core."""
 
 
-class Call(Message):
+class RankCall(Message):
     """A request, and the venues to rank for it."""
 
     request: dict[str, JsonValue]
@@ -35,13 +37,13 @@ def rank_routes(study: Study, service: Service | None, has_participants: bool) -
     """The routes under `/api`. Where participants hold the token, they may not ask as a person."""
     router, queue = APIRouter(tags=["Rank"]), WorkQueue(_THREADS)
     without_model = health_of(study, None, [], now())
-    schema = Call.model_json_schema()
+    schema = RankCall.model_json_schema()
     schema.pop("$defs", None)
     schema["properties"]["request"]["additionalProperties"] = True
     schema["properties"]["candidates"]["anyOf"][0]["items"] = {"type": ["object", "string"]}
     body = {"required": True, "content": {"application/json": {"schema": schema}}}
 
-    # `Call` only describes the body. The service checks it, and a second check would cost as much.
+    # `RankCall` only describes the body. The service checks it, and twice would be slow.
     @router.post("/rank", response_model=Reply, openapi_extra={"requestBody": body})
     async def rank(request: Request) -> Response:
         """Order a request's candidates, with the scores of `ltr rank`."""
@@ -51,7 +53,8 @@ def rank_routes(study: Study, service: Service | None, has_participants: bool) -
         asked, candidates = cast(Row, call["request"]), cast(Candidates, call.get("candidates"))
         if has_participants and warm.names_a_person(asked):
             require_organiser(request, "ask as a person, unless the server has --no-pages")
-        reply = await queue.run(lambda: warm.rank(asked, candidates, cast(int, call.get("count"))))
+        work = partial(warm.rank, asked, candidates, cast(int, call.get("count")))
+        reply = work() if warm.is_quick(candidates) else await queue.run(work)
         return Response(to_json(reply), media_type="application/json")
 
     @router.get("/health")
@@ -68,8 +71,8 @@ def _read(body: bytes) -> dict[str, object]:
     except ValueError as error:
         raise HTTPException(400, f"this is not JSON: {error}") from None
     if isinstance(call, dict):
-        for name in call.keys() - Call.model_fields:
-            raise InputError(f"unknown field '{name}'; {did_you_mean(name, Call.model_fields)}")
+        for name in call.keys() - RankCall.model_fields:
+            raise InputError(f"unknown field '{name}'; {did_you_mean(name, RankCall.model_fields)}")
     if not isinstance(call, dict) or "request" not in call:
         raise InputError('send {"request": {COLUMN: VALUE}, "candidates": [{"venue_id": ID}]}')
     return call

@@ -8,6 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ltr
+from benchmarks.generated_logs import generate_log
 from ltr import terrier
 from ltr.data.protocols.registry import PROTOCOLS
 from ltr.trec.runs import read_run
@@ -60,7 +61,7 @@ def assert_served(experiment, system, model, source, **settings):
             reply = server.post("/api/rank", json=call).json()
             assert reply["ranking"] == ranking.to_dict("records") != []
             assert service.rank(**call) == reply
-            brought = call.get("candidates") or sorted(ranked["doc_id"], reverse=True)
+            brought = (call.get("candidates") or [*ranked["doc_id"]])[::-1]
             assert service.rank(call["request"], brought)["ranking"] == reply["ranking"]
 
 
@@ -102,6 +103,13 @@ def test_a_saved_model_repeats_the_experiment_on_other_splits(protocol, town, tm
     experiment = ltr.run_experiment(data, "linear", **settings)
     assert lists(ltr.rank(path, data, protocol=protocol)) == lists(experiment.run("linear"))
     assert_served(experiment, "linear", path, data, protocol=protocol)
+
+
+def test_the_model_of_a_log_is_served_as_it_was_measured():
+    log, _ = generate_log("terraces", searches=200, length=8, venues=40)
+    data = ltr.make_dataset("generated", impressions=log)
+    experiment = ltr.run_experiment(data, "ensemble", rankers=SETTINGS["rankers"])
+    assert_served(experiment, "ensemble", experiment.model("ensemble"), data)
 
 
 def test_a_model_brings_its_protocol_to_data_without_requests(town):

@@ -100,7 +100,7 @@ def test_someone_at_a_venue_has_its_place(town):
     reply = service.rank(asked)
     assert reply == service.rank(asked | here[["city", "lat", "lon"]].to_dict())
     assert here["venue_id"] not in [each["venue_id"] for each in reply["ranking"]]
-    assert "venue_id 'nowhere' is not known" in service.rank({"venue_id": "nowhere"})["notes"][0]
+    assert "venue_id 'nowhere' is not known" in service.rank({"venue_id": "nowhere"})["notes"][-1]
 
 
 def test_what_is_passed_over_or_left_out_is_noted(service, town):
