@@ -8,6 +8,7 @@ import ltr
 from ltr.cli import build_app
 from ltr.experiments.experiment_file import starter
 from ltr.features.registry import GROUPS
+from ltr.rankers.trainer import Trainer
 
 HEAD = """# Reference
 
@@ -75,6 +76,21 @@ def feature_lines():
             yield f"| {'' if at else f'`{group.name}`'} | `{name}` | {cell(meaning)} |"
 
 
+def tuning_lines():
+    """What `--tune` tries for each system."""
+    yield "\n## Tuning\n\n| System | Setting | Values tried |\n|---|---|---|"
+    trainer = Trainer(trials=1)
+    for system in (name for name in trainer.systems() if name != "ensemble"):
+        for at, (name, values) in enumerate(trainer.space(system).items()):
+            if isinstance(values, ltr.Range):
+                tried = f"{values.low:g} to {values.high:g}{', on a log scale' * values.log}"
+            else:
+                tried = ", ".join(map(str, values))
+            yield f"| {'' if at else f'`{system}`'} | `{name}` | {tried} |"
+
+
 if __name__ == "__main__":
     settings = f"\n## Settings\n\n```toml\n{starter()}```"
-    print(HEAD, *command_lines(), *api_lines(), *feature_lines(), settings, sep="\n")
+    print(
+        HEAD, *command_lines(), *api_lines(), *feature_lines(), *tuning_lines(), settings, sep="\n"
+    )
