@@ -5,26 +5,19 @@ With `--validation` it scores the validation splits, on which every default was 
 
 import sys
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
-import pandas as pd
 
 import ltr
 from benchmarks.harness import data_dir
 from benchmarks.quality_ranking import mean_over
 from ltr.core.tables.results import ResultSheet
-from ltr.history.collaborative import VisitMatrix
 from ltr.trec.evaluation.significance import compare
 
 SEEDS = range(3)
 UNSEEN = "2012-11-23 05:00"
 """No validation split of New York reaches this far."""
-GRIDS = {
-    "knn": {"neighbours": [30, 100, 300, 1000]},
-    "autoencoder": {"ridge": [20, 50, 150], "rarity": [0.25, 0.5]},
-    "als": {"factors": [128, 256], "confidence": [10, 30], "regularisation": [60]},
-}
+TRIALS = 6
 
 
 def tasks():
@@ -44,50 +37,10 @@ def tasks():
 
 
 def tuned_baselines(study):
-    """Each collaborative baseline at its best on `tune`, ranking all venues for the test."""
-    data, runs = study.dataset, {}
-    judged = data.qrels.merge(data.requests[["query_id", "user_id", "split"]])
-    tune, test = (judged[judged["split"] == part] for part in ("train", "test"))
-
-    def run(model, values, qrels):
-        changed = ltr.open_study(study, features={"collaborative": values})
-        matrix = VisitMatrix(changed.pipeline_for(data).world, np.inf)
-        asked = qrels.drop_duplicates("query_id")
-        parts = []
-        for start in range(0, len(asked), 500):
-            block = asked[start : start + 500]
-            users = pd.Index(block["user_id"])
-            own = matrix.visited[matrix.people.get_indexer(users)]
-            if model == "als":
-                scores = matrix.factors(own) @ matrix.venue_factors(np.arange(own.shape[1])).T
-            else:
-                weights = (
-                    matrix.neighbours(own, users).toarray()
-                    if model == "knn"
-                    else matrix.autoencoder(own)
-                )
-                scores = (matrix.columns @ weights.T).T
-            scores[own.nonzero()] = -np.inf
-            best = np.argpartition(scores, -10)[:, -10:]
-            ids = {
-                "query_id": block["query_id"].repeat(10),
-                "doc_id": data.venues["venue_id"].array[best.ravel()],
-            }
-            parts.append(
-                pd.DataFrame(ids).assign(score=np.take_along_axis(scores, best, 1).ravel())
-            )
-        return pd.concat(parts, ignore_index=True)
-
-    sample = tune[tune["query_id"].isin(tune["query_id"].unique()[::2])]
-    for model, grid in GRIDS.items():
-        choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-        tried = {str(choice): run(model, choice, sample) for choice in choices}
-        found = ltr.evaluate(sample, tried, "nDCG@10")
-        best = max(choices, key=lambda choice: found.mean(str(choice), "nDCG@10"))
-        runs[f"{model}, tuned: {', '.join(f'{k} {v}' for k, v in best.items())}"] = run(
-            model, best, test
-        )
-    return runs
+    """Each baseline with `TRIALS` trials on `tune`. The learners beside them get none."""
+    known = study.trainer().systems()
+    names = [name for name, each in known.items() if each.space and not study.lacking(name)]
+    return ltr.run_experiment(study, names, tune=TRIALS, seed=0)
 
 
 def sheets(name, settings):
@@ -118,7 +71,11 @@ def sheets(name, settings):
         return
     scored = mean_over(each)
     if experiment.study.protocol.bars_visited_venues:
-        tuned = experiment.evaluate(tuned_baselines(experiment.study))
+        baselines = tuned_baselines(experiment.study)
+        yield baselines.tuning.sheet()
+        tuned = baselines.evaluation.renamed(
+            {name: f"{name}, tuned" for name in baselines.outcomes}
+        )
         scored = replace(
             scored, scores=scored.scores | tuned.scores, judged=scored.judged | tuned.judged
         )
