@@ -273,13 +273,14 @@ class Experiment(StudyResult):
         study, notes = self.study, []
         plain = {name: each for name, each in self.outcomes.items() if not each.rerankings}
         if whole := [name for name, each in plain.items() if each.own_lists]:
-            brought = given_lists(study.dataset, study.model.candidates)
+            venues, length = len(study.world.venues), list_length(study)
+            listed = f", and listing the best {length:,}" if length < venues else ""
             notes.append(
-                f"Ranking all {len(study.world.venues):,} venues, less those that a request may "
-                f"not be offered, and listing the best {list_length(study):,}: {', '.join(whole)}."
-                + " A request that brings its candidates has only those ranked."
-                * bool(brought)
+                f"Ranking all {venues:,} venues, less those that a request may not be offered"
+                f"{listed}: {', '.join(whole)}."
             )
+            if given_lists(study.dataset, study.model.candidates):
+                notes[-1] += " But a request that brings its candidates has only those ranked."
             if others := [name for name in plain if name not in whole]:
                 size = len(self.tested.table) / self.tested.active.sum()
                 notes.append(
