@@ -19,6 +19,7 @@ from ltr.core.tables.schema import QRELS
 from ltr.data.contracts import as_frame, read_part
 from ltr.data.ids import is_in
 from ltr.data.protocols.folds import tested_in
+from ltr.experiments.applying import ready_model
 from ltr.experiments.experiment import run_experiment
 from ltr.experiments.settings import SystemLike, system_name
 from ltr.experiments.study import Study, open_study
@@ -156,7 +157,7 @@ class Ranker(_Scorer, pt.Estimator):  # type: ignore[misc]
             if kind.recommender or kind.reranker:  # neither is fitted to the features of a frame
                 system = study_of_it.train(name)
         if isinstance(system, Model):
-            model, world = study.model_for(study.dataset, system)
+            model, world = ready_model(study, system, study.dataset)
             super().__init__(study, model, world)
             self._trainer, self._is_fitted = study.trainer(), True
             self._extract = (

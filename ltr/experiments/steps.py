@@ -18,6 +18,7 @@ from ltr.data.folders import write_dataset
 from ltr.data.layouts.letor import write_letor
 from ltr.data.sources.base import FileSource
 from ltr.data.sources.registry import SourceNames, open_sources
+from ltr.experiments.applying import requests_to_rank
 from ltr.experiments.outside import coverage
 from ltr.experiments.settings import SystemLike, system_name
 from ltr.experiments.study import DatasetLike, Study, mention, open_study
@@ -228,7 +229,7 @@ def rank(model: Model | StrPath, source: DatasetLike, **settings: Setting) -> pd
     >>> ltr.rank(ltr.train("demo", "linear"), "demo", depth=50)  # doctest: +SKIP
     """
     saved, study = _opened(model, source, settings)
-    ready, audience = study.to_rank(saved)
+    ready, audience = requests_to_rank(study, saved)
     run = pd.concat(ready.rank(audience, study.settings.depth), ignore_index=True)
     return run.astype({"query_id": str, "doc_id": str})
 
@@ -251,7 +252,7 @@ def write_ranking(
     """
     saved, study = _opened(model, source, settings)
     study.protect(path, saved)
-    ready, audience = study.to_rank(saved)
+    ready, audience = requests_to_rank(study, saved)
     write_run(path, ready.rank(audience, study.settings.depth), saved.system)
 
 

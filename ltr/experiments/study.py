@@ -27,7 +27,7 @@ from ltr.data.loading import files_of, load_dataset, make_dataset
 from ltr.data.protocols.folds import Fold, tested_in
 from ltr.data.protocols.logged import Logged
 from ltr.data.protocols.protocol import Protocol
-from ltr.data.protocols.registry import PROTOCOLS, apply_protocol, choose_protocol
+from ltr.data.protocols.registry import apply_protocol, choose_protocol
 from ltr.data.protocols.settings import SplitSettings
 from ltr.experiments.all_venues import tuned_recommender
 from ltr.experiments.crossval import (
@@ -49,7 +49,6 @@ from ltr.history.position_bias import PositionCurve
 from ltr.model.all_venues import rules_only
 from ltr.model.model import Model
 from ltr.model.settling import embedding_version, settled_candidates, settled_features
-from ltr.rankers.estimator import EstimatorRanker
 from ltr.rankers.formulas import RandomRanker
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import check_monotone
@@ -137,7 +136,7 @@ class Study:
     def _unfitted(self) -> tuple[Model, World]:
         data = self.dataset
         own = fit_own_features(data, self.protocol.learns_from(data), self.settings.features)
-        return self._settled(replace(self._from_settings(), own=own), data)
+        return self.settled(replace(self._from_settings(), own=own), data)
 
     @property
     def curve(self) -> PositionCurve | None:
@@ -199,7 +198,7 @@ class Study:
             reranking = tuned_reranking(self, system, base.ranker, training, features)
             return replace(base, system=system, reranking=reranking)
         if kind.recommender:
-            model, world = self._settled(self._from_settings(), self.requests())
+            model, world = self.settled(self._from_settings(), self.requests())
             model = self.completed(model, world, system, tuned_recommender(self, system, training))
             model.check(world)
             return model
@@ -228,60 +227,17 @@ class Study:
         method = protocol.split.model_dump(exclude=_CHOICE_OF_QUESTIONS, exclude_defaults=True)
         return replace(model, protocol=protocol.name, split=SplitSettings(**method))
 
-    def model_for(
-        self, data: Dataset, saved: Model | None = None, visitors: bool = False
-    ) -> tuple[Model, World]:
-        """A model that is ready for a dataset's requests or for `visitors`, and its world there.
-
-        It is the `saved` one, with the plugins and candidate settings that this study names. Or it
-        has this study's generators and feature groups, and as yet no ranker of its own.
-        """
-        if saved is None:
-            model = self._from_settings()
-            if self.curve:
-                model = replace(model, own=self.model.own)
-            elif not visitors:
-                everything = np.ones(len(data.requests), bool)
-                model = replace(model, own=fit_own_features(data, everything, model.features))
-            model, world = self._settled(model, data, visitors)
-            learned = self._with_components.learned if model.learns(world) else {}
-            return replace(model, learned=learned), world
-        if data is self.loaded and saved.protocol != "auto":
-            data = replace(data, protocol=PROTOCOLS[saved.protocol](saved.split))
-        model, world = self._settled(self._with_own_settings(saved), data, visitors)
-        model.check(world)
-        return model, world
-
-    def to_rank(self, saved: Model) -> tuple[Model, Audience]:
-        """A saved model with the requests that it is to rank: the dataset's own, or test requests.
-
-        Those come from the model's protocol, with its settings, unless this study names another.
-        Of a log they are all that the model has not learned from.
-        """
-        study, chosen, loaded = self, self.settings, self.loaded
-        if loaded.impressions is not None and loaded.candidates is not None:
-            listed = is_in(loaded.requests["query_id"], loaded.candidates["query_id"])
-            new = listed & saved.own.new_requests(loaded)
-            requests = loaded.requests[new if new.any() else listed].reset_index(drop=True)
-            if len(requests) < listed.sum():
-                mention([f"Ranking the {len(requests):,} requests that were not learned from."])
-            data = replace(loaded, requests=requests)
-            model, world = self.model_for(data, saved)
-            return model, Audience(world, data)
-        is_open = chosen.protocol == "auto" and not loaded.protocol.fixed_split
-        agrees = self.protocol.name == saved.protocol or (is_open and saved.protocol != "auto")
-        if agrees and not self.protocol.ranks_own_requests(loaded):
-            split = saved.split.merged(chosen.split.given())
-            seed = chosen.given().get("seed", saved.seed)
-            study = replace(
-                self, settings=chosen.but(protocol=saved.protocol, split=split, seed=seed)
-            )
-        data = study.requests()
-        model, world = study.model_for(data, saved)
-        if data is not study.loaded:
-            mention(data.notes)
-            return model, Audience(world, study.protocol.to_rank(data))
-        return model, Audience(world, replace(data, protocol=world.dataset.protocol))
+    def model_for(self, data: Dataset, visitors: bool = False) -> tuple[Model, World]:
+        """The generators and feature groups for any requests or for `visitors`, and their world."""
+        model = self._from_settings()
+        if self.curve:
+            model = replace(model, own=self.model.own)
+        elif not visitors:
+            everything = np.ones(len(data.requests), bool)
+            model = replace(model, own=fit_own_features(data, everything, model.features))
+        model, world = self.settled(model, data, visitors)
+        learned = self._with_components.learned if model.learns(world) else {}
+        return replace(model, learned=learned), world
 
     def _from_settings(self) -> Model:
         own, seed = self.settings, self.settings.seed
@@ -295,43 +251,8 @@ class Study:
             variety=own.variety,
         )
 
-    def _with_own_settings(self, saved: Model) -> Model:
-        """Opening a model runs no code, so a user's components and runs must be named again."""
-        own, ranker, candidates = self.settings, saved.ranker, saved.candidates
-        reranking, known = saved.reranking, self.trainer().systems()
-        system = reranking.base if reranking else saved.system
-
-        def needed(kind: str, name: str, plugin: object) -> object:
-            if plugin is None:
-                raise InputError(f"the model needs the {kind} {name}; name it as a plugin")
-            return plugin
-
-        if isinstance(ranker, EstimatorRanker) and ranker.estimator is None:
-            plugin = needed("ranker", system, own.rankers.plugins.get(system))
-            ranker = ranker.attached(plugin, saved.seed)
-        if isinstance(ranker, RecommenderRanker) and ranker.recommender is None:
-            plugin = known[system].recommender if system in known else None
-            ranker = ranker.attached(needed("recommender", system, plugin), saved.seed)
-        if reranking and reranking.reranker is None:
-            plugin = known[saved.system].reranker if saved.system in known else None
-            reranking = reranking.attached(needed("reranker", saved.system, plugin), saved.seed)
-        if candidates.prefer_given and (own.candidates.generators or own.candidates.runs):
-            candidates = candidates.but(generators=(), prefer_given=False)
-        features = saved.features.but(
-            plugins=own.features.plugins or None,
-            runs=own.features.runs or None,
-            retriever=own.features.retriever,
-        )
-        return replace(
-            saved,
-            ranker=ranker,
-            reranking=reranking,
-            features=features,
-            candidates=candidates.merged(own.candidates.given()),
-            variety=saved.variety if own.variety is None else own.variety,
-        )
-
-    def _settled(self, model: Model, data: Dataset, visitors: bool = False) -> tuple[Model, World]:
+    def settled(self, model: Model, data: Dataset, visitors: bool = False) -> tuple[Model, World]:
+        """A model with every `auto` settled for a dataset, and its world there."""
         seed, data_dir = self.settings.seed, self.settings.data
         features = settled_features(model.features, seed, data_dir)
         world = World(data, features, data_dir, visitors)

@@ -14,6 +14,7 @@ from ltr.core.arrays import Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import distinct_scores
 from ltr.core.tables.schema import VENUES
+from ltr.experiments.applying import ready_model, requests_to_rank
 from ltr.experiments.study import Study
 from ltr.features.table import FeatureTable
 from ltr.model.model import Model
@@ -66,10 +67,10 @@ class WarmModel:
     def open(cls, study: Study, saved: Model, version: str) -> Self:
         """With all of a study's tables or, if it names a protocol, with what that lets it see."""
         if study.protocol.named:
-            model, audience = study.to_rank(saved)
+            model, audience = requests_to_rank(study, saved)
             world = audience.world
         else:
-            model, world = study.model_for(study.loaded, saved, study.loaded.features is None)
+            model, world = ready_model(study, saved, study.loaded, study.loaded.features is None)
         return cls(model, world, study.settings.depth, version)
 
     def try_out(self) -> None:

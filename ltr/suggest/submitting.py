@@ -5,6 +5,7 @@ from dataclasses import replace
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.settings import Setting
+from ltr.experiments.applying import requests_to_rank
 from ltr.experiments.settings import SystemLike
 from ltr.experiments.steps import train
 from ltr.experiments.study import DatasetLike, open_study
@@ -53,7 +54,9 @@ def submit(
     if not (year := str(year or study.loaded.track or "")):
         raise InputError(f"{study.name} is not in a track's files; choose a format with --year")
     with_texts = choose(FORMATS, year, "year") == "csv"
-    model, audience = study.to_rank(system if isinstance(system, Model) else train(study, system))
+    model, audience = requests_to_rank(
+        study, system if isinstance(system, Model) else train(study, system)
+    )
     world, data = audience.world, audience.dataset
     if model.variety is None:
         # Given candidates are judged one by one, and 2015's often hold one venue twice.

@@ -11,6 +11,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.core.settings import Setting
 from ltr.data.sources.registry import is_source
+from ltr.experiments.applying import ready_model
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.model.files import load_model
@@ -75,7 +76,7 @@ def open_suggester(
     trainer, names = study.trainer(), list(study.settings.systems)
     models = {}
     if model is not None:
-        models["model"] = study.model_for(study.loaded, load_model(model), visitors=True)
+        models["model"] = ready_model(study, load_model(model), study.loaded, visitors=True)
     if names or every_system or not models:
         # The formulas share their generators and features, which owe nothing to any saved model.
         untrained, world = study.model_for(study.loaded, visitors=True)
@@ -89,7 +90,7 @@ def open_suggester(
             ]
         for name in names:
             if not trainer.is_ready(name):
-                models[name] = study.model_for(study.loaded, study.train(name), visitors=True)
+                models[name] = ready_model(study, study.train(name), study.loaded, visitors=True)
             else:
                 models[name] = (
                     replace(untrained, system=name, ranker=trainer.fixed(name, features)),
