@@ -172,3 +172,53 @@ def test_kept_repeats_are_counted(noise):
     data = repeated(noise, 1, 0)
     study = ltr.open_study(data, protocol="last-checkin", split={"keep_repeats": True})
     assert f"{PEOPLE} of the {PEOPLE} questions repeat" in study.dataset.notes[-1]
+
+
+@pytest.mark.parametrize(("how", "unit"), [("floor", "h"), ("round", "h"), ("floor", "D")])
+@pytest.mark.parametrize("share", [0.1, 1])
+def test_a_second_export_with_coarser_times_counts_once(noise, how, unit, share):
+    exact = noise.checkins.assign(time=noise.checkins["time"] + pd.Timedelta(seconds=7))
+    again = exact.tail(int(share * len(exact)))
+    again = again.assign(time=getattr(again["time"].dt, how)(unit))
+    both = pd.concat([exact, again]).sort_values(["time", "user_id"], ignore_index=True)
+    found, expected = (cut(replace(noise, checkins=rows), "last-checkin") for rows in (both, exact))
+    assert found.qrels.equals(expected.qrels)
+    assert found.checkins.equals(expected.checkins)
+
+
+def test_times_that_are_all_to_the_hour_lose_nothing(noise):
+    hourly = noise.checkins.assign(time=noise.checkins["time"].dt.floor("h"))
+    assert len(cut(replace(noise, checkins=hourly), "next-move").checkins) == len(hourly)
+
+
+@pytest.mark.parametrize("protocol", OF_VISITS)
+def test_own_dates_and_bands_of_the_visits_are_hidden(noise, protocol):
+    at = noise.checkins.groupby("venue_id")["time"].agg(["size", "max"])
+    at = at.reindex(noise.venues["venue_id"]).reset_index(drop=True)
+    own = {
+        "last_visit": at["max"],
+        "last_day": at["max"].dt.strftime("%Y-%m-%d"),
+        "fans": at["size"].astype(str),
+        "crowd": np.where(at["size"] > at["size"].median(), "busy", "quiet"),
+        "cuisine": np.resize(["thai", "greek", "czech"], VENUES),
+    }
+    shown = cut(replace(noise, venues=noise.venues.assign(**own)), protocol).venues
+    assert [name for name in own if name in shown] == ["cuisine"]
+
+
+def test_ranks_flags_and_bands_of_the_held_out_ratings_are_hidden(noise):
+    ratings = noise.checkins.drop_duplicates(PAIR)[PAIR].assign(website_rating=np.nan, tags=None)
+    ratings["rating"] = 4.0 * (np.random.default_rng(1).random(len(ratings)) < 0.3)
+    ids = noise.venues["venue_id"]
+    mean = ids.map(ratings.groupby("venue_id")["rating"].mean())
+    own = {
+        "place_in_city": mean.rank(ascending=False),
+        "complaints": ids.map(ratings.query("rating == 0")["venue_id"].value_counts()),
+        "is_top": mean > mean.quantile(0.75),
+        "band": pd.qcut(mean, 3, ["poor", "fair", "good"]).astype(str),
+        "seats": np.resize([20, 35, 50, 80], VENUES),
+        "cuisine": np.resize(["thai", "greek", "czech"], VENUES),
+    }
+    data = replace(noise, ratings=ratings, venues=noise.venues.assign(**own))
+    shown = cut(data, "held-out-ratings").venues
+    assert [name for name in own if name in shown] == ["seats", "cuisine"]

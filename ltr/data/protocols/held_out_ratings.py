@@ -10,10 +10,13 @@ from ltr.core.ordering import hash_pairs
 from ltr.data.dataset import Dataset
 from ltr.data.judgments import RELEVANT_RATING, ask, hashes_of, is_relevant, rated_rows
 from ltr.data.protocols.protocol import Protocol
-from ltr.data.protocols.untimed import rows_or_none, venue_numbers, without_numbers, without_pairs
-
-_MADE_FROM_RATINGS = 0.9
-"""A venue's number that correlates this well with a summary of its ratings was made from them."""
+from ltr.data.protocols.untimed import (
+    follows,
+    made_from,
+    rows_or_none,
+    without_columns,
+    without_pairs,
+)
 
 
 class HeldOutRatings(Protocol):
@@ -77,27 +80,17 @@ class HeldOutRatings(Protocol):
                     [likes["user_id"], likes["title"].str.casefold()]
                 )
                 tables[name] = rows_or_none(likes[~titles.isin(named)])
-        by_venue = rated.assign(liked=is_relevant(rated)).groupby("venue_id")
-        summaries = by_venue[["rating", "liked"]].agg(["mean", "sum"])
-        numbers = data.venues.set_index("venue_id")[venue_numbers(data.venues)]
-        if "venues" not in known and (
-            made := [n for n in numbers if _follows(numbers[n], summaries)]
-        ):
-            tables["venues"] = without_numbers(data.venues, made)
+        liked = is_relevant(rated)
+        by_venue = rated.assign(liked=liked, disliked=~liked).groupby("venue_id")
+        summaries = by_venue[["rating", "website_rating", "liked", "disliked"]].agg(["mean", "sum"])
+        if "venues" not in known and (made := made_from(data.venues, summaries)):
+            tables["venues"] = without_columns(data.venues, made)
             notes.append(
                 f"Hidden from the systems, as they seem to be made from the ratings, the held-out "
                 f"ones too: the venues' {', '.join(made)}. If not, use --known-before venues."
             )
         counts = data.attendance
-        if counts is not None and _follows(counts.groupby("venue_id")["count"].sum(), summaries):
+        if counts is not None and follows(counts.groupby("venue_id")["count"].sum(), summaries):
             tables["attendance"] = None
             notes.append("Attendance is hidden from the systems, as it seems to count the ratings.")
         return replace(data.with_tables(tables), notes=(*data.notes, *notes))
-
-
-def _follows(numbers: pd.Series, summaries: pd.DataFrame) -> bool:
-    """Whether a number for each venue is all but one of the summaries of the venues' ratings."""
-    both = summaries.set_axis(range(summaries.shape[1]), axis=1).assign(
-        number=numbers.astype(float)
-    )
-    return bool((both.corr(min_periods=3)["number"].drop("number") > _MADE_FROM_RATINGS).any())

@@ -20,6 +20,13 @@ _SHIFTED_SHARE = 0.1
 """In real check-ins no pause of under a day, to the minute, has a hundredth of the rows."""
 _FINE_MINUTES = 30
 """Times that fall on fewer minutes of the hour are rounded, so equal pauses are no surprise."""
+_ROUNDINGS = (("floor", "h"), ("round", "h"), ("floor", "D"))
+"""How a second export may have coarsened the times."""
+_ROUNDED_SHARE = 0.001
+"""Of times to the second, under a third of this share fall on a full hour."""
+_COPIED_SHARE = 0.8
+"""Of the check-ins in the hour or day of their person's rounded one, so many share its venue."""
+_FEWEST_COPIES = 10
 
 
 def is_repeat(checkins: pd.DataFrame) -> pd.Series:
@@ -31,6 +38,14 @@ def without_repeats(data: Dataset) -> Dataset:
     """The dataset with the first row of each visit, and a note of how many others there were."""
     if (checkins := data.checkins) is None:
         return data
+    for how, unit in _ROUNDINGS:
+        if len(copies := _rounded_copies(checkins, how, unit)):
+            note = (
+                f"{len(copies):,} of {len(checkins):,} check-ins are copies of others, with only "
+                f"the {'hour' if unit == 'h' else 'date'} for a time, and are left out."
+            )
+            checkins = checkins.drop(copies).reset_index(drop=True)
+            data = replace(data, checkins=checkins, notes=(*data.notes, note))
     pauses = _pauses(checkins)
     _check_one_clock(checkins, pauses, data.name)
     if not (repeats := pauses < REPEAT_WITHIN).any():
@@ -41,6 +56,22 @@ def without_repeats(data: Dataset) -> Dataset:
     )
     once = checkins[~repeats].reset_index(drop=True)
     return replace(data, checkins=once, notes=(*data.notes, note))
+
+
+def _rounded_copies(checkins: pd.DataFrame, how: str, unit: str) -> pd.Index:
+    """The rows that are other rows again, with the time rounded to the hour or cut to the date."""
+    times = checkins["time"].dt.tz_localize(None)
+    rows = checkins[["user_id", "venue_id"]].assign(time=getattr(times.dt, how)(unit))
+    is_round = rows["time"] == times
+    if not _ROUNDED_SHARE < is_round.mean() < 1:
+        return rows.index[:0]
+    rounded = rows[is_round].reset_index(names="row")
+    # A pause of under five minutes is a repeat anyway, and no sign of rounding.
+    apart = rows[(times - rows["time"]).abs() >= REPEAT_WITHIN].drop_duplicates()
+    near = apart.merge(rounded[["user_id", "time"]].drop_duplicates())
+    if len(near.merge(rounded)) < max(_FEWEST_COPIES, _COPIED_SHARE * len(near)):
+        return rows.index[:0]
+    return pd.Index(rounded.merge(rows[~is_round].drop_duplicates())["row"])
 
 
 def _pauses(checkins: pd.DataFrame) -> pd.Series:

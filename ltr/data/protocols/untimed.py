@@ -9,8 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ltr.core.arrays import Bools
+from ltr.core.tables.cells import guess_kind
 from ltr.core.tables.schema import VENUES
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
@@ -18,6 +20,13 @@ from ltr.data.ids import is_in
 PAIR = ["user_id", "venue_id"]
 _LASTING_NUMBERS = ("lat", "lon", "price")
 """What a venue has whoever visits it."""
+_CLOSE = 0.9
+"""A column that correlates this well with a summary of the answers was made from them."""
+_BEYOND_CHANCE = 4
+"""In standard errors."""
+_MOST_BANDS = 12
+"""A column with more labels names kinds, and not bands such as "quiet" and "busy"."""
+_SAMPLED_CELLS = 1000
 
 
 def without_untimed(data: Dataset, known_before: Collection[str]) -> Dataset:
@@ -25,6 +34,7 @@ def without_untimed(data: Dataset, known_before: Collection[str]) -> Dataset:
     names = ["ratings", "likes", "dislikes", "friends"]
     if data.checkins is not None:  # else the visits are what is split
         names.append("visits")
+    totals = _totals(data)
     hidden = {n: n for n in names if getattr(data, n) is not None and n not in known_before}
     data = data.with_tables(dict.fromkeys(hidden))
     # Without check-ins, nothing has a time to compare a review's with. Those go by person instead.
@@ -32,9 +42,9 @@ def without_untimed(data: Dataset, known_before: Collection[str]) -> Dataset:
     if timed and (reviews := data.reviews) is not None and reviews["time"].isna().any():
         hidden["reviews"] = "the reviews that have no time"
         data = replace(data, reviews=rows_or_none(reviews[reviews["time"].notna()]))
-    if "venues" not in known_before and (numbers := venue_numbers(data.venues)):
-        hidden["venues"] = f"the venues' {', '.join(numbers)}"
-        data = replace(data, venues=without_numbers(data.venues, numbers))
+    if "venues" not in known_before and (columns := _changing_columns(data.venues, totals)):
+        hidden["venues"] = f"the venues' {', '.join(columns)}"
+        data = replace(data, venues=without_columns(data.venues, columns))
     if not hidden:
         return data
     note = (
@@ -45,13 +55,83 @@ def without_untimed(data: Dataset, known_before: Collection[str]) -> Dataset:
     return replace(data, notes=(*data.notes, note))
 
 
-def venue_numbers(venues: pd.DataFrame) -> list[str]:
+def made_from(venues: pd.DataFrame, summaries: pd.DataFrame) -> list[str]:
+    """The venues' numbers, and their own bands, that restate a summary of the answers.
+
+    `summaries` has a row for each venue id, and columns such as the mean rating.
+    """
+    by_id = venues.set_index("venue_id")
+    names = [*_numbers(venues), *_own_texts(venues)]
+    return [name for name in names if follows(by_id[name], summaries)]
+
+
+def follows(column: pd.Series, summaries: pd.DataFrame) -> bool:
+    """Whether a value for each venue rises or falls in step with one of the venues' summaries."""
+    is_text = column.dtype.kind not in "biuf"
+    if is_text and guess_kind(_sample(column)) == "number":
+        column, is_text = pd.to_numeric(column, errors="coerce"), False
+    if is_text and column.nunique() > _MOST_BANDS:
+        return False
+    for _, summary in summaries.items():
+        both = pd.DataFrame({"value": column, "summary": summary.astype(float)}).dropna()
+        if len(both) < 3 or both.nunique().min() < 2:
+            continue
+        if not is_text and abs(both.astype(float).corr().iloc[0, 1]) > _CLOSE:
+            return True
+        ranks = both["summary"].rank()
+        values = ranks.groupby(both["value"]).transform("mean") if is_text else both["value"].rank()
+        if values.std() and _is_in_step(values, ranks):
+            return True
+    return False
+
+
+def _is_in_step(values: pd.Series, ranks: pd.Series) -> bool:
+    """A flag or a band cannot correlate fully, so it is held against the most that it could."""
+    found = values.corr(ranks)
+    most = np.corrcoef(np.sort(values * np.sign(found or 1)), np.sort(ranks))[0, 1]
+    return bool(abs(found) > max(_CLOSE * most, _BEYOND_CHANCE / np.sqrt(len(ranks))))
+
+
+def _totals(data: Dataset) -> pd.DataFrame:
+    """Each venue's number of visits, the held-out ones too."""
+    if data.checkins is not None:
+        counts = data.checkins["venue_id"].value_counts()
+    elif data.visits is not None:
+        counts = data.visits.groupby("venue_id")["count"].sum()
+    else:
+        return pd.DataFrame()
+    return counts.reindex(data.venues["venue_id"], fill_value=0).to_frame()
+
+
+def _changing_columns(venues: pd.DataFrame, totals: pd.DataFrame) -> list[str]:
+    """The columns that visits may change: numbers, dates, and bands that follow the visits."""
+    by_id = venues.set_index("venue_id")
+    texts = [
+        name
+        for name in _own_texts(venues)
+        if guess_kind(_sample(venues[name])) != "text" or follows(by_id[name], totals)
+    ]
+    return [*_numbers(venues), *venues.select_dtypes(["datetime", "datetimetz"]), *texts]
+
+
+def _own_texts(venues: pd.DataFrame) -> list[str]:
+    """The user's own columns of plain text."""
+    own = venues.drop(columns=[column.name for column in VENUES.columns], errors="ignore")
+    kinds = {name: pd.api.types.infer_dtype(cells) for name, cells in own.items()}
+    return [name for name in own if kinds[name] in ("string", "categorical") and own[name].count()]
+
+
+def _sample(cells: pd.Series) -> pa.Array:
+    return pa.array([str(cell) for cell in cells.dropna()[:_SAMPLED_CELLS]], pa.string())
+
+
+def _numbers(venues: pd.DataFrame) -> list[str]:
     """The columns of ratings, counts and the like that some venue has a value in."""
     numbers = venues.select_dtypes(["number", "bool"]).dropna(axis=1, how="all")
     return [name for name in numbers if name not in _LASTING_NUMBERS]
 
 
-def without_numbers(venues: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+def without_columns(venues: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """The venues without these columns. One that every venues table has is left empty."""
     usual = [column.name for column in VENUES.columns if column.name in names]
     own = [name for name in names if name not in usual]
