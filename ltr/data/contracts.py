@@ -107,14 +107,15 @@ def read_part(
     if source is None or (isinstance(source, list) and not source):
         table, origin = pa.table({}), Origin(f"the {contract.name} table")
     elif contract is schema.QRELS and not is_described:
-        table, origin = read_qrels(source), Origin(source if is_path(source) else "the qrels table")
+        table = read_qrels(source, declared.exact_ids)
+        origin = Origin(source if is_path(source) else "the qrels table")
         table = table.cast(pa.schema({c.name: _type(c) for c in contract.columns}))
     else:
         columns = (*contract.columns, *_OCCASIONAL.get(contract.name, ()))
         whole = accepting_scale(replace(contract, columns=columns, declared=declared))
         table, origin = as_located(source, whole)
         if contract is schema.QRELS:
-            table = read_part(contract, table)[0]
+            table = read_part(contract, table, Declaration(exact_ids=declared.exact_ids))[0]
     given = dict(zip(table.column_names, table.columns, strict=True))
     known = {c.name: given.get(c.name, pa.nulls(len(table), _type(c))) for c in contract.columns}
     if "categories" in known and "categories" in given:

@@ -65,7 +65,8 @@ LAYOUTS: dict[str, Callable[[Listing], Contents | None]] = {
 }
 """Readers of published layouts, tried in this order. Each gives None for a folder of another."""
 
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
+"""Format 1 knew one scale of ratings. Format 2 did not declare ids that look spoilt as exact."""
 _FACTS = {"timezone": str, "track": str, "generated": bool, "notes": list}
 _FACTS |= {"training_share": float, "own_clocks": bool}
 _DATA_FILES = (
@@ -77,6 +78,10 @@ _UNREAD = "Files that are not read: "
 _MOMENTS = Schema("requests", (Column("time", "time"),))
 _NAMED_FILES = 20
 _EXACT_IDS = {table: {"exact_ids": True} for table in TABLES}
+_SPOILT = (
+    "Some ids look spoilt by a spreadsheet, which may have merged or split people or venues. They "
+    "are taken as an earlier release saved them."
+)
 
 
 def read_folder(
@@ -88,6 +93,7 @@ def read_folder(
 ) -> Dataset:
     """Read a folder. Its own tables replace a layout's, except that its venues add to them."""
     facts, saved = _read_facts(listing)
+    is_older = facts.pop("format_version", _FORMAT_VERSION) < _FORMAT_VERSION
     declared_here = (path := listing.one(r"declare\.toml")) and read_declarations(path)
     declare = combined(
         saved, declared_here or None, declare, None if qrels is None else "qrels.file="
@@ -123,14 +129,26 @@ def read_folder(
         notes.append(f"The judgments are those of {own['qrels'].name}.")
     later = listing.one(r"own_checkins\.\w+") if "protocol" in facts else None
     notes += _unread(listing, [*fields["official_runs"].values(), qrels], "qrels" in tables)
-    dataset = make_dataset(
-        listing.name,
-        timezone=timezone or zone,
-        own_clocks=own_clocks,
-        notes=notes,
-        declare=declare,
-        **tables,
-    )
+
+    def assembled(declare: Declare, *more_notes: str) -> Dataset:
+        return make_dataset(
+            listing.name,
+            timezone=timezone or zone,
+            own_clocks=own_clocks,
+            notes=[*notes, *more_notes],
+            declare=declare,
+            **tables,
+        )
+
+    try:
+        dataset = assembled(declare)
+    except InputError as error:
+        if not is_older:
+            raise
+        dataset = assembled(combined(declare, _EXACT_IDS), _SPOILT)
+        if not _has_spoilt_ids(dataset):
+            raise
+        log.warning("%s %s", _SPOILT, error)
     if later:
         dataset = _with_own_checkins(dataset, later)
     files = [*listing.used, *(listing.spare.used if listing.spare else ()), *dataset.files]
@@ -150,7 +168,8 @@ def _with_own_checkins(data: Dataset, path: Path) -> Dataset:
         for name in REQUEST_TIMES
         if name in data.requests
     }
-    own = on_its_clock(read_part(CHECKINS, path)[0].to_pandas())
+    declared = Declaration(exact_ids=data.declared["checkins"].exact_ids)
+    own = on_its_clock(read_part(CHECKINS, path, declared)[0].to_pandas())
     return replace(data, requests=data.requests.assign(**moments), own_checkins=own)
 
 
@@ -202,8 +221,8 @@ def _read_facts(listing: Listing) -> tuple[dict[str, Any], Declare]:
     if not (path := listing.one(r"dataset\.json")):
         return {}, None
     saved = read_json(path)
-    if not isinstance(saved, dict) or saved.get("format_version") not in (1, _FORMAT_VERSION):
-        message = f"expected format_version 1 or {_FORMAT_VERSION}; update ltr, or remove the file"
+    if not isinstance(saved, dict) or saved.get("format_version") not in (1, 2, _FORMAT_VERSION):
+        message = f"expected format_version 1 to {_FORMAT_VERSION}; update ltr, or remove the file"
         raise InputError(message, path)
     if saved["format_version"] == 1:  # it knew one scale, and allowed fractions on it
         saved["declare"] = combined("ratings.scale=0-4")
@@ -218,6 +237,7 @@ def _read_facts(listing: Listing) -> tuple[dict[str, Any], Declare]:
         if name not in PROTOCOLS:
             raise InputError(f"unknown protocol '{name}'; {did_you_mean(name, PROTOCOLS)}", path)
         facts["protocol"] = PROTOCOLS[name](split)
+    facts["format_version"] = saved["format_version"]
     return facts, facts.pop("declare", None)
 
 
@@ -290,17 +310,28 @@ def _declarations_for(dataset: Dataset) -> dict[str, dict[str, Any]]:
                     needed.append({home: {key: [*earlier, name]}})
     if dataset.features is not None:
         needed.append({"features": {"keep": list(dataset.features.columns[2:])}})
-    frames = {table: frame for table in TABLES if (frame := getattr(dataset, table)) is not None}
-    named = {table: [c.name for c in TABLES[table].columns if c.kind == "id"] for table in frames}
-    ids = {table: pa.table(frame.filter(named[table])) for table, frame in frames.items()}
-    columns = (column.cast(pa.string()) for table in ids.values() for column in table.columns)
-    if any(find_damaged(column) or find_float_twin(column) for column in columns):
+    if _has_spoilt_ids(dataset):
         needed.append(_EXACT_IDS)
+    ids = _ids_of(dataset)
     try:
         check_spellings(ids, {table: Origin(table) for table in ids})
     except InputError:
         needed.append(_EXACT_IDS)
     return combined(*needed)
+
+
+def _ids_of(dataset: Dataset) -> dict[str, pa.Table]:
+    """Each table's columns of ids."""
+    frames = {table: frame for table in TABLES if (frame := getattr(dataset, table)) is not None}
+    named = {table: [c.name for c in TABLES[table].columns if c.kind == "id"] for table in frames}
+    return {table: pa.table(frame.filter(named[table])) for table, frame in frames.items()}
+
+
+def _has_spoilt_ids(dataset: Dataset) -> bool:
+    columns = (
+        ids.cast(pa.string()) for table in _ids_of(dataset).values() for ids in table.columns
+    )
+    return any(find_damaged(column) or find_float_twin(column) for column in columns)
 
 
 def _has_column(dataset: Dataset, table: str, name: str) -> bool:

@@ -64,7 +64,7 @@ def test_file_names(tmp_path, caplog):
         ({"notes.txt": "hello"}, "holds no dataset"),
         ({"likes.csv": "", "likes.tsv": ""}, "has both likes.csv and likes.tsv"),
         ({"likes.xls": ""}, "is a workbook"),
-        ({"dataset.json": '{"format_version": 3}'}, "expected format_version 1"),
+        ({"dataset.json": '{"format_version": 4}'}, "expected format_version 1"),
         (
             {"venues.csv": "id,name\n01,A\n", "ratings.csv": "user,venue,rating\n\nu,1,4\n"},
             "ratings.csv, line 3",
