@@ -1,6 +1,8 @@
 """`ltr features`, `ltr train`, `ltr rank` and `ltr submit`: the stages, one at a time."""
 
 import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +12,7 @@ import ltr
 from ltr.cli.common import DatasetName, ModelFile
 from ltr.cli.options import EXTRACTING, SCORING, Given, with_options
 from ltr.core.errors import InputError
+from ltr.core.outputs import replacing_one
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +21,16 @@ _AS_GIVEN = "For all of the dataset's own requests, not an experiment's judged o
 _TABLES = "A known name, a folder, an experiment's TOML file, or a table from `ltr features`."
 
 DatasetOrTable = Annotated[str, Argument(metavar="DATASET", help=_TABLES)]
+
+
+@contextmanager
+def _saving(out: Path | None, usual: Path, inputs: Collection[object]) -> Iterator[Path]:
+    """The file to write. Under the usual name may lie one that the user never meant to replace."""
+    if out:
+        yield out
+    else:
+        with replacing_one(usual, inputs) as draft:
+            yield draft
 
 
 @with_options(*SCORING)
@@ -29,9 +42,10 @@ def features(
 ) -> None:
     """Write the features of each request's candidates."""
     study = ltr.open_study(dataset, **settings)
-    out = out or Path("features", f"{study.name}.parquet")
-    ltr.write_features(study, out, as_given=as_given)
-    log.info("Saved %s", out)
+    usual = Path("features", f"{study.name}.parquet")
+    with _saving(out, usual, study.inputs) as path:
+        ltr.write_features(study, path, as_given=as_given)
+    log.info("Saved %s", out or usual)
 
 
 @with_options("folds")
@@ -39,15 +53,17 @@ def train(
     settings: Given,
     dataset: DatasetOrTable,
     system: Annotated[str, Option(help="As linear, lambdamart or profile-only.")] = "ensemble",
-    out: Annotated[Path, Option("--out", help="The model's file.")] = Path("model.json"),
+    out: Annotated[Path | None, Option("--out", help="The model's file. Else model.json.")] = None,
 ) -> None:
     """Fit a system to all of a dataset's judgments, and save it."""
     study = ltr.open_study(dataset, **settings)
-    study.protect(out)
-    model = ltr.train(study, system)
-    model.save(out)
+    usual = Path("model.json")
+    with _saving(out, usual, study.inputs) as path:
+        study.protect(path)
+        model = ltr.train(study, system)
+        model.save(path)
     basis = "all venues" if model.recommender else f"{len(model.ranker.features)} features"
-    log.info("Saved %s: %s, on %s", out, system, basis)
+    log.info("Saved %s: %s, on %s", out or usual, system, basis)
 
 
 @with_options(*SCORING, *EXTRACTING, "qrels")
@@ -59,9 +75,10 @@ def rank(
 ) -> None:
     """Apply a saved model to a dataset's requests, and write a TREC run."""
     trained, study = ltr.load_model(model), ltr.open_study(dataset, **settings)
-    out = out or Path("runs", study.name, f"ranked-by-{model.stem}.run")
-    ltr.write_ranking(trained, study, out)
-    log.info("Saved %s", out)
+    usual = Path("runs", study.name, f"ranked-by-{model.stem}.run")
+    with _saving(out, usual, [*study.inputs, model]) as path:
+        ltr.write_ranking(trained, study, path)
+    log.info("Saved %s", out or usual)
 
 
 _SYSTEM = "By default profile-only. One that learns is trained on the dataset's judgments."

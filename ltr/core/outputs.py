@@ -10,11 +10,11 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ltr.core.errors import InputError
-from ltr.core.files import check_not_input, is_among, keep_copy, own_folder, sha256
+from ltr.core.files import check_not_input, is_among, keep_copy, own_folder, sha256, write_text
 
 log = logging.getLogger(__name__)
 
@@ -66,3 +66,14 @@ def replacing(
     finally:
         for folder in {draft.parent for draft in drafts.values()}:
             shutil.rmtree(folder, ignore_errors=True)  # with whatever a killed run left there
+
+
+@contextmanager
+def replacing_one(path: Path, inputs: Collection[object]) -> Iterator[Path]:
+    """`replacing`, for a file that has no manifest. A hidden file beside it keeps its hash."""
+    record, earlier = path.with_name(f".{path.name}.ltr-sha256"), {}
+    with suppress(OSError, ValueError):
+        earlier[path] = record.read_text()
+    with replacing([path], inputs, earlier) as drafts:
+        yield drafts[path]
+    write_text(record, sha256(path))

@@ -9,7 +9,7 @@ from ltr.candidates.settings import CandidateSettings
 from ltr.candidates.sourced_dataset import with_source_venues
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, check_new_folder, check_not_input, format_of, is_path
-from ltr.core.outputs import replacing
+from ltr.core.outputs import replacing_one
 from ltr.core.settings import Setting
 from ltr.core.tables.files import TABLE_FORMATS, table_format, write_chunks
 from ltr.data.dataset import Dataset
@@ -114,8 +114,8 @@ def write_candidates(
         lists.save(path)
     else:
         path = Path("candidates", f"{study.name}.{suffix}")
-        with replacing([path], study.inputs) as drafts:
-            lists.save(drafts[path])
+        with replacing_one(path, study.inputs) as draft:
+            lists.save(draft)
     if save:
         facts["folder"] = write_dataset(data, save)
     recalls = () if data.qrels is None else lists.recalls(data.qrels).rows

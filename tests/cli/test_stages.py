@@ -82,3 +82,17 @@ def test_nor_is_the_model_the_experiment_file_or_a_folder(cli, small):
     submit = ("submit", small, "--group-id", "g", "--run-id", "r", "--year", "2015")
     refusal = cli(*submit, "--model", "model.json", "--out", "./model.json", status=2)
     assert "is an input" in refusal.err
+
+
+def test_a_file_under_a_usual_name_is_replaced_only_if_ltr_wrote_it(cli, small):
+    commands = {
+        "model.json": ("train", small, "--system", "linear"),
+        "features/mine.parquet": ("features", small),
+        "runs/mine/ranked-by-model.run": ("rank", "model.json", small),
+    }
+    for name, command in commands.items():
+        (path := Path(name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+        assert "a copy is kept" in cli(*command).err
+        assert "a copy is kept" not in cli(*command, "--seed", 1).err
+        assert [copy.read_text() for copy in path.parent.glob("replaced/*")] == ["mine"]
