@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,13 +46,6 @@ _WARMED_AT_ONCE = 50_000
 _COUNT = 10
 _SHOWN = ["venue_id", "name", "categories", "url", "lat", "lon", "rating", "review_count"]
 _SHOWN += ["address", "english_name"]
-
-
-class _Length(NamedTuple):
-    """How many suggestions a list was to have, and has."""
-
-    asked: int
-    found: int
 
 
 class Suggester:
@@ -116,13 +110,14 @@ class Suggester:
         if visit.user_id and visit.user_id not in self._people:
             check_person(visit.user_id, self.dataset)
         table = self._features(name, audience, model.find_candidates(audience).of(0))
-        self._latest.lengths[name] = _Length(count, 0)
+        self._latest.lengths[name, count] = 0
         if table is None:
             return []
         scores = model.ranker.score(table)
-        lists = model.finish(audience, table, scores, count)
+        with_variety = replace(model, variety=model.variety is not False)  # unset, it is on here
+        lists = with_variety.finish(audience, table, scores, count)
         rows = ranked_rows(table, np.where(lists.shown, lists.scores, np.nan), model.seed, count)
-        self._latest.lengths[name] = _Length(count, len(rows))
+        self._latest.lengths[name, count] = len(rows)
         if not len(rows):
             return []
         parts = _contributions(model.ranker, table, rows)
@@ -163,10 +158,10 @@ class Suggester:
         intent: Intent = self._latest.intent
         return intent
 
-    def notes(self, visit: Visit, system: str | None = None, count: int | None = None) -> list[str]:
+    def notes(self, visit: Visit, system: str | None = None, count: int = _COUNT) -> list[str]:
         """What the visitor should know: what came to nothing, and why a list is short.
 
-        `count` is the length that was asked for; by default that of this visit's last `suggest`.
+        `system` and `count` are as for `suggest`.
         """
         name = self._name(system)
         model, audience = self.models[name], self._audience(name, visit)
@@ -183,12 +178,10 @@ class Suggester:
         if visit.time and (time := audience.local_times.iloc[0]) != visit.wall_time(self.dataset):
             notes.append(f"The list is for {time:%A} at {time:%H:%M}, as the request says.")
         notes += request_notes(audience, reach, is_personal(model.ranker))
-        last = self._latest.lengths.get(name)
-        if last is None or count not in (None, last.asked):
-            self.suggest(visit, count or _COUNT, name)
-            last = self._latest.lengths[name]
-        if last.found < last.asked:
-            notes.append(why_short(audience, reach, last.found))
+        if (found := self._latest.lengths.get((name, count))) is None:
+            found = len(self.suggest(visit, count, name))
+        if found < count:
+            notes.append(why_short(audience, reach, found))
         return notes
 
     def method_notes(self, system: str | None = None) -> list[str]:
@@ -207,9 +200,10 @@ class Suggester:
         systems: Sequence[str] = (),
         query_id: str = "visit",
     ) -> dict[str, list[str]]:
-        """Each system's best venue ids by score alone, from its own candidates or from these.
+        """Each system's best venue ids as in its run, from its own candidates or from these.
 
-        The `query_id` seeds ties and random orders, as it does in an experiment.
+        So they are varied only if `variety` is set. The `query_id` seeds ties and random orders,
+        as it does in an experiment.
         """
         ids, found = self.world.venue_ids, dict[str, list[str]]()
         if candidates is None:
@@ -225,7 +219,8 @@ class Suggester:
             if (table := self._features(name, audience, venues)) is None:
                 found[name] = []
             else:
-                rows = ranked_rows(table, model.ranker.score(table), model.seed, count)
+                lists = model.finish(audience, table, model.ranker.score(table))
+                rows = ranked_rows(table, lists.scores, model.seed, count)
                 found[name] = ids[table.doc[rows]].tolist()
         return found
 

@@ -96,10 +96,7 @@ def open_suggester(
                     replace(untrained, system=name, ranker=trainer.fixed(name, features)),
                     world,
                 )
-    return Suggester(
-        {n: (replace(m, variety=m.variety is not False), w) for n, (m, w) in models.items()},
-        load_plugin(reader),
-    )
+    return Suggester(models, load_plugin(reader))
 
 
 def suggest_venues(
@@ -165,7 +162,11 @@ def suggest_venues(
     visit = completed(visit, study.loaded, time, ratings or {})
     suggester = open_suggester(study, [system] if system else (), model=model, reader=reader)
     found = Suggestions(suggester.suggest(visit, count), suggester.read(visit))
-    notes = [*suggester.dataset.notes, *suggester.method_notes(), *suggester.notes(visit)]
+    notes = [
+        *suggester.dataset.notes,
+        *suggester.method_notes(),
+        *suggester.notes(visit, count=count),
+    ]
     for note in filter(None, notes):
         log.info("%s", note)
     return found

@@ -103,7 +103,7 @@ def _answer(suggester: Suggester, directory: VenueDirectory, question: Question)
     found = suggester.suggest(question, question.count, system)
     pairs = zip(directory.records([s.venue_id for s in found]), found, strict=True)
     suggestions = [Suggested.of(record | vars(s)) for record, s in pairs]
-    intent, notes = suggester.read(question), suggester.notes(question, system)
+    intent, notes = suggester.read(question), suggester.notes(question, system, question.count)
     return Answer(system=system, intent=intent, suggestions=suggestions, notes=notes)
 
 

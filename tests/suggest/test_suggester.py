@@ -82,3 +82,20 @@ def test_a_persons_visits_count_without_a_model_or_coordinates():
     venues = [{"venue_id": v, "name": v} for v in "abcd"]
     data = ltr.make_dataset("counts", venues=venues, visits=visits)
     assert [s.venue_id for s in ltr.suggest_venues(data, user_id="u")] == [*"bcad"]
+
+
+def test_the_notes_do_not_depend_on_earlier_calls(suggester, visits):
+    notes = suggester.notes(visits[0])
+    assert len(suggester.suggest(visits[0], 500)) < 500
+    assert suggester.notes(visits[0]) == notes == suggester.notes(visits[0], count=500)[:-1]
+
+
+def test_a_pool_is_finished_as_the_models_run_is(city, visits):
+    visit = visits[0].but(likes=["sushi", "museum", "park"])
+    pools = {}
+    for variety in (None, False, True):
+        suggester = ltr.open_suggester(city, "blend", variety=variety)
+        pools[variety] = suggester.rankings(visit, 8)["blend"]
+        if variety is not None:
+            assert pools[variety] == [each.venue_id for each in suggester.suggest(visit, 8)]
+    assert pools[None] == pools[False] != pools[True]
