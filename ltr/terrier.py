@@ -76,6 +76,27 @@ def _with_candidates(asked: pd.DataFrame, lists: CandidateLists) -> pd.DataFrame
     return rows.reset_index(drop=True).assign(docno=data.venues["venue_id"].array[venues])
 
 
+def _extraction(study: Study) -> Callable[[Ints, Ints], FeatureTable]:
+    """Features as in an experiment, where a training topic may see less than a tested one."""
+    extract = study.extractor.prepare(Audience(study.world, study.dataset))
+    world, data = study.training_view
+    if world is study.world:
+        return extract
+    extractor = study.model.extractor(world).only(study.extractor.names)
+    of_training, is_trained = (
+        extractor.prepare(Audience(world, data)),
+        study.protocol.learns_from(data),
+    )
+
+    def of_both(request: Ints, venue: Ints) -> FeatureTable:
+        table = extract(request, venue)
+        if (rows := is_trained[request]).any():
+            table.values[rows] = of_training(request[rows], venue[rows]).values
+        return table
+
+    return of_both
+
+
 class Candidates(pt.Transformer):  # type: ignore[misc]
     """Topics to their candidates, which are not ranked."""
 
@@ -94,7 +115,7 @@ class Features(pt.Transformer):  # type: ignore[misc]
         self.study, self.packed = study, packed
         self._extract: Callable[[Ints, Ints], FeatureTable] = self._out_of_fold
         if not study.model.learns(study.world):
-            self._extract = study.extractor.prepare(Audience(study.world, study.dataset))
+            self._extract = _extraction(study)
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         pt.validate.result_frame(inp)

@@ -104,6 +104,14 @@ def test_a_saved_model_repeats_the_experiment_on_other_splits(protocol, town, tm
     assert lists(ltr.rank(path, data, protocol=protocol)) == lists(experiment.run("linear"))
     assert_served(experiment, "linear", path, data, protocol=protocol)
 
+    study = experiment.study
+    topics, tested = terrier.topics(study), terrier.topics(study, tested=True)
+    pipeline = (
+        terrier.Candidates(study) >> terrier.Features(study) >> terrier.Ranker(study, "linear")
+    )
+    pipeline.fit(topics.drop(tested.index), terrier.qrels(study))
+    assert lists(pipeline(tested)) == lists(experiment.run("linear"))
+
 
 def test_the_model_of_a_log_is_served_as_it_was_measured():
     log, _ = generate_log("terraces", searches=200, length=8, venues=40)
