@@ -103,7 +103,25 @@ def starter(dataset: str = ".") -> str:
 
 
 def init_experiment(path: StrPath = "experiment.toml", dataset: str = ".") -> Path:
-    """Write the starter file. `dataset` is a known name or a folder, as seen from here."""
+    """Write an experiment file that lists every setting, each with a comment and its default.
+
+    Parameters
+    ----------
+    path
+        A new `.toml` file, or a folder in which to write `experiment.toml`.
+    dataset
+        A known name, or a folder as seen from the working one.
+
+    Returns
+    -------
+    Path
+        The file, which every function that takes a `source` takes.
+
+    Examples
+    --------
+    >>> ltr.init_experiment("mine.toml", "demo")  # doctest: +SKIP
+    PosixPath('mine.toml')
+    """
     path, dataset = Path(path), str(dataset)
     if dataset not in catalogue() and not Path(dataset).expanduser().exists():
         hint = did_you_mean(dataset, (name for name, e in catalogue().items() if e.is_dataset))

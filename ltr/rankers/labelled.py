@@ -39,6 +39,8 @@ class LabelledFeatures:
     position: Ints | None = None
     """In a log, where each row was shown."""
     curve: PositionCurve = field(default_factory=PositionCurve.unknown)
+    selected_from: "LabelledFeatures | None" = field(default=None, init=False, repr=False)
+    """Set by `select` alone: a copy with any other change shares no work with its source."""
 
     @classmethod
     def of(
@@ -81,15 +83,15 @@ class LabelledFeatures:
         return np.ones(len(self.table)) if self.position is None else self.curve.seen(self.position)
 
     def select(self, names: Sequence[str]) -> "LabelledFeatures":
+        """Only these features."""
         part = replace(self, table=self.table.select(names))
-        vars(part)["_whole"] = self.whole
+        object.__setattr__(part, "selected_from", self.whole)
         return part
 
     @property
     def whole(self) -> "LabelledFeatures":
         """These rows before any `select`. An ablation's models share the work on them."""
-        whole: LabelledFeatures = vars(self).get("_whole", self)
-        return whole
+        return self.selected_from or self
 
     def judged_only(self) -> "LabelledFeatures":
         """Without the candidates that have no judgment, which otherwise count as not relevant."""
