@@ -142,6 +142,7 @@ def compare(work: Path, commands: dict[str, Command], turns: int) -> ResultSheet
             {
                 "server": name,
                 "CPU ms a call": 1000 * (server.cpu_seconds() - before[name]) / (2 * calls),
+                "p10 ms": np.percentile(latencies[name], 10),
                 "median ms": np.median(latencies[name]),
                 "p95 ms": np.percentile(latencies[name], 95),
                 "calls a second": calls / crowded[name],
@@ -150,7 +151,7 @@ def compare(work: Path, commands: dict[str, Command], turns: int) -> ResultSheet
         ]
     trees = json.loads((work / "lambdamart.json").read_text())["ranker"]["trees"].count("\nTree=")
     notes = [f"{trees} trees. Latency is for one client, and throughput for {CLIENTS} at once."]
-    formats = dict.fromkeys([*rows[0]][1:4], ".2f") | {"calls a second": ".0f"}
+    formats = dict.fromkeys([*rows[0]][1:5], ".2f") | {"calls a second": ".0f"}
     return ResultSheet(f"Ranking {CANDIDATES} candidates of a generated log", rows, notes, formats)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import operator
+import sys
 import threading
 import warnings
 from collections import deque
@@ -10,13 +11,14 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ltr.core.errors import InputError, LtrError, import_extra
 
 if TYPE_CHECKING:
     from distributed import Client
+    from threadpoolctl import ThreadpoolController
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +108,14 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterab
     return tqdm(items, label, total, leave=False, disable=None, delay=0.5)
 
 
+@lru_cache(1)
+def _thread_pools(modules: int) -> "ThreadpoolController":
+    """Finding the loaded libraries takes milliseconds, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 class _OneBlasThread:
     """The limit is the whole process's, so it is lifted only when the last thread has left."""
 
@@ -114,11 +124,10 @@ class _OneBlasThread:
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
-        from threadpoolctl import threadpool_limits
-
         with self._lock:
             if not self._inside:
-                self._limit.enter_context(threadpool_limits(1, "blas"))
+                pools = _thread_pools(len(sys.modules))
+                self._limit.enter_context(pools.limit(limits=1, user_api="blas"))
             self._inside += 1
         try:
             yield

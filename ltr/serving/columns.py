@@ -13,7 +13,8 @@ from ltr.features.extraction import Extractor
 from ltr.model.model import Model
 
 MAX_COLUMNS = 1000
-_ALSO_OF_REQUESTS = ("venue_id", "time_of_day", "age", "gender", "fold", *BOOKKEEPING)
+MAX_NAME = 200
+_ALSO_OF_REQUESTS = ("venue_id", "intent", "time_of_day", "age", "gender", "fold", *BOOKKEEPING)
 _PLACES = ("requests", "candidates", "venues")
 _CLOSE = 0.8
 """How alike two names are, by `difflib`, if one is taken for a misspelling of the other."""
@@ -36,7 +37,7 @@ class Columns:
         made = {name for group in extractor.makers for name in extractor.features_of(group)}
         self.ready_made = [n for n in extractor.names if n not in made and n not in own.meanings]
         """The columns of a features table, which each candidate must bring."""
-        self.reads_world = bool(extractor.makers or model.variety)
+        self.reads_world = bool(extractor.makers or model.variety or model.reranking)
         """Whether a score may depend on other tables, or on venues that are no candidates."""
         self.suit_visitors = not (self.ready_made or model.own.rates)
         """Whether the model can do with what a visitor tells the pages."""
@@ -107,8 +108,8 @@ def _matched(
     """The given name of each known column, and the other given names."""
     if len(given) > MAX_COLUMNS:
         raise InputError(f"{whose} may have at most {MAX_COLUMNS:,} columns")
-    if not all(isinstance(name, str) for name in given):
-        raise InputError(f"the names of the columns of {whose} must be text")
+    if not all(isinstance(name, str) and len(name) <= MAX_NAME for name in given):
+        raise InputError(f"each column of {whose} needs a name of at most {MAX_NAME} characters")
     usual = {given[at]: column.name for at, column in schema.match(given).items()}
     by_plain = {plain_name(theirs): ours for ours, theirs in in_log.items()}
     by_plain |= {plain_name(name): name for name in known}
@@ -131,7 +132,7 @@ def _require(needed: Sequence[str], names: Collection[str], unread: list[str], l
 
 def _refuse_misspelt(unread: Sequence[str], absent: Sequence[str]) -> None:
     for name in unread:
-        if close := difflib.get_close_matches(name[:100].lower(), absent, 1, _CLOSE):
+        if close := difflib.get_close_matches(name.lower(), absent, 1, _CLOSE):
             raise InputError(
                 f"the model has no column '{name}'; did you mean '{close[0]}'? If not, send "
                 "that too, as null"

@@ -1,5 +1,6 @@
 """Service: rank requests one at a time, with the latest model and tables that work."""
 
+import gc
 import logging
 import os
 import threading
@@ -32,12 +33,17 @@ _VERSION_LENGTH = 12
 
 
 class ModelFacts(TypedDict):
-    """The model in use. Its `version` is the start of its file's SHA-256."""
+    """The model in use. Its `version` is the start of its file's SHA-256.
+
+    Every call must have the `request_columns` and the `candidate_columns`.
+    """
 
     version: str
     file: str | None
     system: str
     trained_on: str
+    request_columns: list[str]
+    candidate_columns: list[str]
 
 
 class Health(TypedDict):
@@ -143,13 +149,15 @@ class Service:
 
     def health(self) -> Health:
         """The model and the tables in use, and why any newer files are not."""
-        saved, study, _, since = self._in_use
+        saved, study, warm, since = self._in_use
         model = saved.model
         facts = ModelFacts(
             version=saved.version,
             file=model.file.name if model.file else None,
             system=model.system,
             trained_on=model.trained_on,
+            request_columns=[*warm.columns.needed_of_request],
+            candidate_columns=["venue_id", *warm.columns.needed_of_candidates],
         )
         return health_of(study, facts, [*map(_without_folder, self._problems())], since)
 
@@ -172,6 +180,7 @@ class Service:
             known = {*map(str, self._problems())}
             if any([self._model.poll(), self._tables.poll()]):
                 self._take_up(self._model.value, self._tables.value)
+                gc.collect()  # the old tables are large, and their indexes refer back to them
             for problem in {*map(str, self._problems())} - known:
                 log.warning("Not taken up: %s", problem)
 

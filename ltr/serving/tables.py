@@ -100,7 +100,7 @@ def wall_second(world: World, value: object, name: str, zone: str | None) -> flo
             time = datetime.fromisoformat(text)
         else:
             time = parse_cells(pa.array([text]), "time")[0].as_py()
-    except (CellError, ValueError) as error:
+    except (CellError, OverflowError, ValueError) as error:
         cause = error if isinstance(error, CellError) else f"is no date: {error}"
         raise InputError(f"the request: {name} '{text[:60]}' {cause}") from None
     if time is None:

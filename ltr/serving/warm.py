@@ -73,14 +73,23 @@ class WarmModel:
             model, world = ready_model(study, saved, study.loaded, study.loaded.features is None)
         return cls(model, world, study.settings.depth, version)
 
+    def example(self, count: int) -> tuple[Row, list[Row]]:
+        """A request and so many candidates that the model accepts, with blank values.
+
+        They are not null, since FastAPI drops nulls from the API's description.
+        """
+        venues, columns = self.world.venues[:count], self.columns
+        request: dict[str, object] = dict.fromkeys(columns.needed_of_request, "")
+        for place in venues[["lat", "lon"]].dropna()[:1].to_dict("records"):
+            request |= place if columns.reads_world else {}
+        blank = dict.fromkeys(columns.needed_of_candidates, "")
+        return request, [{"venue_id": venue} | blank for venue in venues["venue_id"]]
+
     def try_out(self) -> None:
-        """Rank a request of our own, which makes the indexes and shows whether the model works."""
-        venues, columns = self.world.venues[:_TRIAL_VENUES], self.columns
-        place: dict[str, object] = next(iter(venues[["city", "lat", "lon"]].to_dict("records")), {})
-        request = place | dict.fromkeys(columns.needed_of_request)
-        blank = dict.fromkeys(columns.needed_of_candidates)
-        self.rank(request, [{"venue_id": venue} | blank for venue in venues["venue_id"]])
-        if self._finds and not blank:
+        """Rank an example, which makes the indexes and shows whether the model works."""
+        request, candidates = self.example(_TRIAL_VENUES)
+        self.rank(request, candidates)
+        if self._finds and not self.columns.needed_of_candidates:
             self.rank(request)
 
     def names_a_person(self, request: Row) -> bool:
@@ -135,17 +144,19 @@ class WarmModel:
         There is such a table only if the model's feature groups read the world.
         """
         columns, unknown, new = self.columns, [], []
-        for venue, given in zip(call.ids, call.rows, strict=False):
-            if venue not in self._rows:
-                row = {n: given[key] for n, key in call.keys.items() if key in given}
-                row = {name: value for name, value in row.items() if name in columns.of_venues}
-                if columns.of_venues and not row:
-                    unknown.append(venue)
-                else:
-                    ours = {n: v for n, v in row.items() if n not in columns.named_by_log}
-                    new.append({"name": None, **ours, "venue_id": venue})
-                    if lacking := [name for name in columns.own["venues"] if name not in row]:
-                        call.notes.append(f"The new venue '{venue}' has no {', '.join(lacking)}.")
+        keys = {name: key for name, key in call.keys.items() if name in columns.of_venues}
+        lacking: dict[str, str] = {}
+        for venue, given in zip(call.ids, call.rows, strict=True):
+            if venue in self._rows:
+                continue
+            row = {name: given[key] for name, key in keys.items() if key in given}
+            if columns.of_venues and not row:
+                unknown.append(venue)
+                continue
+            lacking = {name: venue for name in columns.own["venues"] if name not in row} | lacking
+            ours = {name: v for name, v in row.items() if name not in columns.named_by_log}
+            new.append({"name": None, **ours, "venue_id": venue})
+        call.notes.extend(f"New venues lack {name}, such as '{v}'." for name, v in lacking.items())
         table = None
         if new and columns.reads_world:
             table = read_rows(VENUES, new, [f"the candidate '{row['venue_id']}'" for row in new])

@@ -135,7 +135,8 @@ class Guard:
         if wait := self._limit.wait(
             client, max(WRONG_TOKEN_SECONDS * self._limit.rate, 1) if wrong else 1
         ):
-            return refusal(429, "too many requests", {"retry-after": str(math.ceil(wait))})
+            detail = f"too many requests; the server's --rate allows {self._limit.rate} a second"
+            return refusal(429, detail, {"retry-after": str(math.ceil(wait))})
         if not known:
             detail = "send the server's token as the header 'Authorization: Bearer TOKEN'"
             return refusal(401, detail, {"www-authenticate": "Bearer"})

@@ -25,9 +25,9 @@ _THREADS = 4
 class RankCall(Message):
     """A request, and the venues to rank for it."""
 
-    request: dict[str, JsonValue]
+    request: dict[str, object]
     """A row of a requests table: `user_id`, `time`, `lat`, `lon` and your own columns."""
-    candidates: list[dict[str, JsonValue] | str] | None = Field(None, max_length=MAX_CANDIDATES)
+    candidates: list[dict[str, object] | str] | None = Field(None, max_length=MAX_CANDIDATES)
     """Each has a `venue_id`, and any columns of the pair. Without any, the model finds its own."""
     count: int | None = Field(None, ge=1)
     """How many of the best to give; all by default."""
@@ -37,14 +37,9 @@ def rank_routes(study: Study, service: Service | None, has_participants: bool) -
     """The routes under `/api`. Where participants hold the token, they may not ask as a person."""
     router, queue = APIRouter(tags=["Rank"]), WorkQueue(_THREADS)
     without_model = health_of(study, None, [], now())
-    schema = RankCall.model_json_schema()
-    schema.pop("$defs", None)
-    schema["properties"]["request"]["additionalProperties"] = True
-    schema["properties"]["candidates"]["anyOf"][0]["items"] = {"type": ["object", "string"]}
-    body = {"required": True, "content": {"application/json": {"schema": schema}}}
 
     # `RankCall` only describes the body. The service checks it, and twice would be slow.
-    @router.post("/rank", response_model=Reply, openapi_extra={"requestBody": body})
+    @router.post("/rank", response_model=Reply, openapi_extra=_described(service))
     async def rank(request: Request) -> Response:
         """Order a request's candidates, with the scores of `ltr rank`."""
         if service is None:
@@ -63,6 +58,15 @@ def rank_routes(study: Study, service: Service | None, has_participants: bool) -
         return service.follow().health() if service else without_model
 
     return router
+
+
+def _described(service: Service | None) -> dict[str, JsonValue]:
+    """The body, for OpenAPI, with an example that can be sent as it stands."""
+    content: dict[str, JsonValue] = {"schema": RankCall.model_json_schema()}
+    if service:
+        call = dict(zip(("request", "candidates"), service.warm.example(2), strict=True))
+        content["example"] = from_json(to_json(call))
+    return {"requestBody": {"required": True, "content": {"application/json": content}}}
 
 
 def _read(body: bytes) -> dict[str, object]:

@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -87,6 +87,7 @@ def is_drawable(path: Path) -> bool:
     return small and OsmExtract.recognises(path)
 
 
+@lru_cache(16)
 def is_loopback(host: str) -> bool:
     """Whether a name or an address can only mean this machine. No name is looked up."""
     try:

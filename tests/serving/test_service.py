@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -134,3 +135,42 @@ def test_what_is_passed_over_or_left_out_is_noted(service, town):
 def test_a_bad_call_names_its_cause(service, request_, candidates, cause):
     with pytest.raises(ltr.InputError, match=cause):
         service.rank(request_, candidates)
+
+
+class Busy(ltr.FeatureGroup):
+    """It learns by id, and reads a column of the requests that ltr does not know."""
+
+    name, features = "busy", ("busy",)
+
+    def fit(self, audience, qrels):
+        self.judged = qrels.groupby("doc_id")["relevance"].sum()
+
+    def prepare(self, audience):
+        judged = self.judged.reindex(self.world.venue_ids).fillna(0).to_numpy()
+        sign = np.where(audience.column("mood") == "quiet", -1, 1)
+        return lambda pairs: {"busy": judged[pairs.venue] * sign[pairs.request]}
+
+
+class Alphabet(ltr.Reranker):
+    name, base, top = "alphabet", "linear", 4
+
+    def score(self, request, venues):
+        return [-sorted(venues).index(venue) for venue in venues]
+
+
+@pytest.mark.parametrize("system", ["linear", "alphabet"])
+def test_components_of_ones_own_are_served(town, asked, system):
+    features, rankers = {"plugins": [Busy], "groups": ["busy"]}, {"plugins": {"alphabet": Alphabet}}
+    model = ltr.train(town, system, features=features, rankers=rankers)
+    venues = town.qrels["doc_id"].unique()[:30].tolist()
+    service, quiet = ltr.open_service(model, town), asked | {"mood": "quiet"}
+    data = replace(town, requests=town.requests.assign(mood="quiet"))
+    assert service.rank(quiet, venues)["ranking"] == ranking_of(model, data, quiet, venues)
+    assert service.rank(quiet, venues)["ranking"] != service.rank(asked, venues)["ranking"]
+
+
+def test_any_value_is_ranked_or_refused(town, asked, try_odd_values):
+    model = ltr.train(town, "linear", features={"groups": ["distance", "context"]})
+    request = asked | dict.fromkeys(["venue_id", "arrived", "barred", "intent"])
+    new = {"venue_id": "new", "lat": 40, "lon": -100, "name": "New", "rating": 4}
+    try_odd_values(ltr.open_service(model, town), request, new, 60)

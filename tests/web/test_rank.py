@@ -33,7 +33,10 @@ def test_without_named_venues_there_are_no_pages(host, city, model, call):
     assert len(server.post("rank", json=call).json()["ranking"]) == 5
     assert server.get("health").json()["model"]["system"] == "linear"
     assert server.get("../judge").status_code == server.get("collection").status_code == 404
-    assert [*server.get("../openapi.json").json()["paths"]] == ["/api/rank", "/api/health"]
+    paths = server.get("../openapi.json").json()["paths"]
+    assert [*paths] == ["/api/rank", "/api/health"]
+    example = paths["/api/rank"]["post"]["requestBody"]["content"]["application/json"]["example"]
+    assert len(server.post("rank", json=example).json()["ranking"]) == 2
     for body, status, cause in [
         (b"{", 400, "this is not JSON"),
         (b"[" * 100_000, 400, "this is not JSON"),

@@ -270,8 +270,10 @@ def _check(values: pa.ChunkedArray, column: Column, schema: Schema, origin: Orig
     def refuse(bad: pa.ChunkedArray, cause: str) -> None:
         if pc.any(bad).as_py():
             row = pc.index(bad, True).as_py()
-            spec = "%Y-%m-%d" if column.kind == "time" else "g"
-            value = f" {values[row].as_py():{spec}}" if values[row].is_valid else ""
+            cell, spec = values[row], "" if column.kind == "time" else "g"
+            if column.kind == "time":  # Python's own dates end with the year 9999
+                cell = cell.cast(pa.timestamp("us")).cast(pa.date32()).cast(pa.string())
+            value = f" {cell.as_py():{spec}}" if cell.is_valid else ""
             raise origin.error(row, f"{column.name}{value} {cause}")
 
     if column.required and not column.blanks:

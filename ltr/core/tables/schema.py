@@ -4,12 +4,14 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 Kind = Literal["id", "text", "number", "count", "price", "time", "any"]
 """`any` is numbers, times or categories, whichever the cells show."""
 
 
+@lru_cache(4096)
 def plain_name(header: str) -> str:
     """A column name without case, spaces or punctuation: `User ID` and `userId` are `userid`."""
     return re.sub(
