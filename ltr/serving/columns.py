@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from ltr.core.errors import InputError
@@ -48,7 +48,12 @@ class Columns:
         """The venues' own columns that the venues table lacks, so that candidates must bring."""
         self.of_venues = [*self.own["venues"]]
         """Those by which a venue that is not in the tables can be ranked."""
-        self.of_venues += [c for c in data.venues if c != "venue_id" and self.reads_world]
+        self.expected_of_venues = [*self.own["venues"]]
+        """Those without which such a venue is ranked only with a note."""
+        if self.reads_world:
+            of_pairs = {"venue_id", *self.own["candidates"], *self.ready_made}
+            self.of_venues += [name for name in data.venues if name not in of_pairs]
+            self.expected_of_venues += filter(extractor.world.knows, ("lat", "lon", "categories"))
         timed = ["time"] if any("days" in column.parts for column in own.columns) else []
         self.needed_of_request = [*dict.fromkeys([*self.own["requests"], *timed])]
         pairs = [name for name in self.own["candidates"] if name not in in_tables]
@@ -81,12 +86,13 @@ class Columns:
         schema = self._schemas["venues"]
         pairs, others = _matched(of_candidates or (), schema, known, self._in_log, "the candidates")
         given = {*pairs, *(name for name in request if name != "venue_id")}
-        _require(self.needed_of_request, given, unread, "the request lacks")
+        require = partial(_require, in_log=self._in_log)
+        require(self.needed_of_request, given, unread, "the request lacks")
         # Short names, such as `age` and `page`, are alike by chance.
         _refuse_misspelt(unread, [n for n in self._of_requests if n not in request and len(n) > 4])
         if of_candidates:
-            _require(["venue_id"], pairs, others, "the candidates lack")
-            _require(self.needed_of_candidates, given, others, "the candidates lack")
+            require(["venue_id"], pairs, others, "the candidates lack")
+            require(self.needed_of_candidates, given, others, "the candidates lack")
         elif of_candidates is None and (lacking := {*self.needed_of_candidates} - given):
             raise InputError(
                 f"send `candidates`, as the model needs their {_listed(sorted(lacking))}"
@@ -123,11 +129,18 @@ def _matched(
     return names, unread
 
 
-def _require(needed: Sequence[str], names: Collection[str], unread: list[str], lacks: str) -> None:
+def _require(
+    needed: Sequence[str],
+    names: Collection[str],
+    unread: list[str],
+    lacks: str,
+    in_log: Mapping[str, str],
+) -> None:
     if missing := [name for name in needed if name not in names]:
         _refuse_misspelt(unread, missing)
         remedy = "" if missing == ["venue_id"] else "; send null for a value that is unknown"
-        raise InputError(f"{lacks} the column{'s' * (len(missing) > 1)} {_listed(missing)}{remedy}")
+        both = [" or ".join(dict.fromkeys([name, in_log.get(name, name)])) for name in missing]
+        raise InputError(f"{lacks} the column{'s' * (len(missing) > 1)} {_listed(both)}{remedy}")
 
 
 def _refuse_misspelt(unread: Sequence[str], absent: Sequence[str]) -> None:

@@ -13,7 +13,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ltr.components.world import Audience, Sharing, World
+from ltr.core.arrays import Floats
 from ltr.core.errors import InputError
+from ltr.core.geo import unit_vectors
 from ltr.core.tables.cells import CellError, parse_cells
 from ltr.core.tables.schema import REQUESTS, Column, Declaration, Schema
 from ltr.data.contracts import as_frame, read_part
@@ -113,7 +115,10 @@ def wall_second(world: World, value: object, name: str, zone: str | None) -> flo
 
 
 class OneRequest(Audience):
-    """A call's request. Its tables are made only if a component reads them, as that is slow."""
+    """A call's request. Its tables are made only if a component reads them, as that is slow.
+
+    A plain place and time, which is all that the distance needs, are had without them.
+    """
 
     def __init__(self, world: World, request: Row) -> None:
         Sharing.__init__(self)
@@ -124,6 +129,24 @@ class OneRequest(Audience):
     @cached_property
     def requests(self) -> pd.DataFrame:
         return request_table(self.world, self._request)
+
+    @cached_property
+    def places(self) -> Floats:
+        lat, lon = self._request.get("lat"), self._request.get("lon")
+        if type(lat) is float and type(lon) is float and abs(lat) <= 90 and abs(lon) <= 180:
+            return unit_vectors([lat], [lon])
+        return super().places
+
+    @cached_property
+    def seconds(self) -> Floats:
+        data = self.world.dataset
+        if data.timezone not in (None, "UTC") or data.own_clocks:
+            return super().seconds
+        second = wall_second(self.world, self._request.get("time"), "time", None)
+        return np.array([np.inf if np.isnan(second) else second])
+
+    def moments(self, column: str) -> Floats:
+        return super().moments(column) if column in self._request else np.array([np.inf])
 
     @cached_property
     def dataset(self) -> Dataset:  # type: ignore[override]

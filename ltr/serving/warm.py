@@ -153,7 +153,7 @@ class WarmModel:
             if columns.of_venues and not row:
                 unknown.append(venue)
                 continue
-            lacking = {name: venue for name in columns.own["venues"] if name not in row} | lacking
+            lacking = {n: venue for n in columns.expected_of_venues if n not in row} | lacking
             ours = {name: v for name, v in row.items() if name not in columns.named_by_log}
             new.append({"name": None, **ours, "venue_id": venue})
         call.notes.extend(f"New venues lack {name}, such as '{v}'." for name, v in lacking.items())

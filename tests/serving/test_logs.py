@@ -92,6 +92,7 @@ def test_a_new_venue_brings_its_columns_or_is_named(log, folder, service, tmp_pa
     [
         ({"device": ...}, {}, "the request lacks the column device; send null"),
         ({"device": ..., "devise": "phone"}, {}, "no column 'devise'; did you mean 'device'"),
+        ({"searched_at": ...}, {}, "the request lacks the column time or searched_at;"),
         ({"device": ["phone"]}, {}, "the request: device .* is not a plain value"),
         ({"check_in": "2026-02-30"}, {}, "the request: check_in '2026-02-30' is no date"),
         ({"searched_at": "noon"}, {}, "the request: time 'noon' is not a date"),
@@ -150,3 +151,18 @@ def test_the_api_says_what_to_send(folder):
     assert sorted(model["request_columns"]) == ["check_in", "device", "time"]
     assert model["candidate_columns"] == ["venue_id", "price"]
     assert len(reply.json()["ranking"]) == 2
+
+
+def test_a_log_with_places_gets_its_distances(log, tmp_path):
+    hotels = (
+        log[OF_VENUE].drop_duplicates().assign(lat=lambda h: 60 + h["hotel_id"] / 100, lon=24.0)
+    )
+    searches = log[OF_REQUEST].drop_duplicates().assign(lat=60.1, lon=lambda s: 24 + s.index / 1e4)
+    shown = log[["search_id", "hotel_id", "price", "position", "clicked"]]
+    data = ltr.make_dataset("placed", impressions=shown, venues=hotels, requests=searches)
+    model = ltr.train(data, "linear")
+    assert "distance_km" in model.ranker.used()
+    service, request = ltr.open_service(model, data), searches.iloc[-1].to_dict()
+    expected = ranking_of(ltr.rank(model, data).query("query_id == '299'"))
+    for place in ({}, {"lat": "60.1"}):
+        assert service.rank(request | place, shown[-8:])["ranking"] == expected

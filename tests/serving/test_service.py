@@ -65,6 +65,8 @@ def test_a_new_venue_is_ranked_as_if_the_table_had_it_or_else_is_named(model, to
     reply = service.rank(asked, [new.to_dict(), *venues[:3], *venues[4:]])
     whole = replace(town, **others | {"venues": town.venues})
     assert (reply["unknown"], reply["ranking"]) == ([], ranking_of(model, whole, asked, venues))
+    notes = service.rank(asked, [{"venue_id": "new", "lat": 40, "lon": -100}])["notes"]
+    assert notes == ["New venues lack categories, such as 'new'."]
     with pytest.raises(ltr.InputError, match="the candidate 'new': rating 7 is outside 0 to 5"):
         service.rank(asked, [{"venue_id": "new", "rating": 7}])
 
