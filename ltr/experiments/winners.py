@@ -39,8 +39,8 @@ class Tuning:
             for which, trials in self._each()
         ]
         notes = [
-            "The validation requests are cut from the training requests, and are the same for all "
-            "systems. No tested request has a say.",
+            f"The figures are {mean_name(self.measure)} on validation requests, which are cut from "
+            "the training requests and are the same for all systems.",
             *[f"Not tuned, as they name no values to try: {', '.join(self.untuned)}."]
             * bool(self.untuned),
         ]

@@ -58,7 +58,7 @@ def lists(run):
     return run.astype({"query_id": str}).groupby("query_id")["doc_id"].agg(list).to_dict()
 
 
-def test_a_baseline_lists_every_unvisited_venue_whatever_the_generators(town):
+def test_a_baseline_lists_every_unvisited_venue_whatever_the_generators(town, tmp_path):
     town = replace(town, venues=town.venues.assign(opening_hours=None))
     systems = ["most-visited", "knn", "als", "autoencoder", "geographic"]
     plain = ltr.run_experiment(town, systems, **NEW)
@@ -81,6 +81,7 @@ def test_a_baseline_lists_every_unvisited_venue_whatever_the_generators(town):
     whole, part = other.what_ranked_what()
     assert whole.startswith("Ranking all 196 venues")
     assert (whole.endswith("geographic."), part.endswith("miss: random.")) == (True, True)
+    plain.save(tmp_path)
     assert "lists" not in vars(plain.study)  # it made no candidates
 
 

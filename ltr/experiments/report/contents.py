@@ -171,19 +171,23 @@ def fusion_report(fusion: Fusion, record: Record) -> Report:
     return Report("Fusion", sheet.title, sections, fusion.finding(), _facts(study))
 
 
-def _facts(study: Study) -> dict[str, str]:
-    """The size of what is tested, and how."""
-    data, folds = study.judged, study.folds()
+def _facts(study: Study, result: StudyResult | None = None) -> dict[str, str]:
+    """The size of what is tested, and how. Recommenders alone have no candidates to count."""
+    alone = result if isinstance(result, Experiment) and not result.has_candidates else None
+    data, folds = alone.tested if alone else study.judged, study.folds()
     tested = data.active & tested_in(folds)
     counts = {
         "Requests tested": tested.sum(),
         "People": data.requests["user_id"][tested].nunique(),
-        "Their candidates": tested[data.table.query].sum(),
-        "Features": len(data.table.names),
     }
+    if alone:
+        counts["Venues"] = len(data.table.doc_ids)
+    else:
+        counts["Their candidates"] = tested[data.table.query].sum()
+        counts["Features"] = len(data.table.names)
     if data.requests["user_id"].equals(data.requests["query_id"]):  # people are not known
         del counts["People"]
-    if len(folds) == 1:
+    if len(folds) == 1 and not alone:
         counts["Requests to learn from"] = folds[0].train.sum()
     how = {"Split": study.describe_folds(), "Seed": str(study.settings.seed)}
     return {name: f"{count:,}" for name, count in counts.items()} | how
@@ -261,6 +265,5 @@ def _report(
     limits = Bullets([*(notes or study.notes()), *_METHOD, _ONE_SEED])
     again = reproduction.of_studies(result.command, [study], [record], record)
     sections = [*sections, Section("Notes and limits", [limits]), again]
-    return Report(
-        kind, study.name, sections, result.finding(), _facts(study), study.loaded.generated
-    )
+    facts = _facts(study, result)
+    return Report(kind, study.name, sections, result.finding(), facts, study.loaded.generated)
