@@ -1,6 +1,9 @@
 import io
+import json
 import re
+import sqlite3
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 
 import pandas as pd
@@ -9,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltr
+from ltr.core.cache import fingerprint
 from ltr.core.tables.files import read_table, write_table
 from ltr.core.tables.schema import LIKES
 from ltr.trec.runs import read_run
@@ -186,6 +190,7 @@ def test_a_restart_keeps_the_studys_systems_model_and_depth(
     for systems, named, cause in [
         ((), None, f"judge a model; carry on with --model {file}"),
         ((), other, "judge another model"),
+        ((), replace(model, variety=True), "judge another model"),
         (["full"], file, "judge distance; carry on with --system distance"),
     ]:
         with pytest.raises(ltr.InputError, match=re.escape(cause)):
@@ -196,6 +201,41 @@ def test_a_restart_keeps_the_studys_systems_model_and_depth(
             "model": 2,
             "distance": 2,
         }
+
+
+def test_a_study_begun_with_a_released_model_goes_on(start, town, store, situation, tmp_path):
+    """ltr 0.2 stored a hash of the ranker as its file had it, without today's keys."""
+    ltr.train(town, "linear", features={"groups": ["distance"]}).save(file := tmp_path / "m.json")
+    content = json.loads(file.read_text())
+    content["ranker"] = {
+        k: v for k, v in content["ranker"].items() if k not in ("effects", "bounds")
+    }
+    file.write_text(json.dumps(content))
+    start(town, ["distance"], model=file, pool_depth=2).begin(situation, likes=["Pizza"])
+    with closing(sqlite3.connect(store)) as db, db:
+        db.execute(
+            "UPDATE design SET value = ? WHERE name = 'model'", [fingerprint(content["ranker"])]
+        )
+    start(town, model=file).begin(situation, likes=["Opera"])
+    assert len(JudgmentStore(store).everything()[1]) == 2
+
+
+def test_ids_that_the_source_declared_exact_are_exported(start, store, tmp_path):
+    town = ltr.make_dataset(
+        "town",
+        venues=[{"venue_id": n, "name": f"Cafe {n}", "city": "Oulu"} for n in "abc"],
+        likes=[{"user_id": "U1", "title": "Jazz"}],
+        dislikes=[{"user_id": "u1", "title": "Golf"}],
+        declare="likes.exact_ids=true",
+    )
+    server = start(town)
+    server.finish(
+        server.begin(
+            {"city": "Oulu", "time": "2026-05-02T12:00", "knowledge": "visited"}, ratings={"c": 4}
+        )
+    )
+    export = ltr.export_judgments(town, tmp_path / "study", store=store)
+    assert ltr.load_dataset(export.folder).dislikes["user_id"].tolist() == ["u1"]
 
 
 def test_judgments_outlive_a_change_of_the_source_but_refuse_another(start, store, tmp_path):

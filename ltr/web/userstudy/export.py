@@ -229,7 +229,7 @@ def _judged_dataset(
         timezone=source.timezone,
         own_clocks=source.own_clocks,
         notes=notes if gone else [],
-        declare="ratings.scale=0-4",
+        declare=["ratings.scale=0-4", *(f"{name}.exact_ids=true" for name in tables)],
         **tables,
     )
     return replace(dataset, generated=source.generated)

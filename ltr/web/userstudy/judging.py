@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 from pydantic import BaseModel, Field, field_validator
@@ -13,6 +14,7 @@ from ltr.core.cache import fingerprint
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.geo import distance_km
+from ltr.core.jsonfiles import read_json
 from ltr.core.settings import Settings
 from ltr.core.tables.results import ResultSheet
 from ltr.data.dataset import Dataset
@@ -20,7 +22,6 @@ from ltr.experiments.study import Study
 from ltr.model.files import load_model
 from ltr.model.model import Model
 from ltr.preferences.intent import Reader
-from ltr.rankers.ranker import dump_ranker
 from ltr.suggest.directory import VenueCard, VenueDirectory
 from ltr.suggest.suggester import Suggester
 from ltr.suggest.suggesting import open_suggester
@@ -121,8 +122,8 @@ def open_user_study(
     depth = (begun.depth or POOL_DEPTH) if depth is None else depth
     if not 1 <= depth <= MAX_DEPTH:
         raise InputError(f"the depth of a pool must be from 1 to {MAX_DEPTH}, not {depth}")
-    digest = fingerprint(dump_ranker(trained.ranker)) if trained else None
-    if "model" in begun.systems and not (digest and begun.model in (None, digest)):
+    digest, older = _digests(trained) if trained else (None, None)
+    if "model" in begun.systems and not (digest and begun.model in (None, digest, older)):
         flag = f"--model {begun.model_file or 'FILE'}"
         raise _other_study(store, "another model" if trained else "a model", flag)
     judged = [name for name in begun.systems if name != "model"]
@@ -133,6 +134,18 @@ def open_user_study(
         raise _other_study(store, ", ".join(dropped), f"--system {','.join(judged)}")
     file = str(trained.file.resolve()) if trained and trained.file else None
     return UserStudy(suggester, store, PoolDesign([*suggester.models], depth, digest, file))
+
+
+def _digests(model: Model) -> tuple[str, str]:
+    """A hash of the whole model, and the one that ltr 0.2 stored, which is of its ranker alone.
+
+    Both are of the model as its file has it, so that they stay the same in later releases.
+    """
+    with TemporaryDirectory() as scratch:
+        if (path := model.file) is None:
+            model.save(path := Path(scratch, "model.json"))
+        content = read_json(path)
+    return fingerprint(content | {"written_by": None}), fingerprint(content["ranker"])
 
 
 def _other_study(store: JudgmentStore, systems: str, flag: str) -> InputError:
