@@ -67,6 +67,7 @@ def made_from(venues: pd.DataFrame, summaries: pd.DataFrame) -> list[str]:
 
 def follows(column: pd.Series, summaries: pd.DataFrame) -> bool:
     """Whether a value for each venue rises or falls in step with one of the venues' summaries."""
+    column = column.reindex(summaries.index.intersection(column.index))
     is_text = column.dtype.kind not in "biuf"
     if is_text and guess_kind(_sample(column)) == "number":
         column, is_text = pd.to_numeric(column, errors="coerce"), False
