@@ -4,7 +4,6 @@ With `--validation` it scores the validation splits, on which every default was 
 """
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from ltr.trec.evaluation.significance import compare
 SEEDS = range(3)
 UNSEEN = "2012-11-23 05:00"
 """No validation split of New York reaches this far."""
-TRIALS = 6
 
 
 def tasks():
@@ -30,17 +28,8 @@ def tasks():
         "gnpr-sid": {"source": "next-venue/gnpr-sid"},
         "trajectories": trips,
         "told-the-time": trips | {"split": {"test_file": file, "tell_time": True}},
-        "gowalla": {"source": "new-venues/gowalla"},
-        "yelp": {"source": "new-venues/yelp"},
         "next-move": york,
     }
-
-
-def tuned_baselines(study):
-    """Each baseline with `TRIALS` trials on `tune`. The learners beside them get none."""
-    known = study.trainer().systems()
-    names = [name for name, each in known.items() if each.space and not study.lacking(name)]
-    return ltr.run_experiment(study, names, tune=TRIALS, seed=0)
 
 
 def sheets(name, settings):
@@ -70,15 +59,6 @@ def sheets(name, settings):
             yield ResultSheet(f"{name}, {title}, mean over {len(SEEDS)} seeds", rows)
         return
     scored = mean_over(each)
-    if experiment.study.protocol.bars_visited_venues:
-        baselines = tuned_baselines(experiment.study)
-        yield baselines.tuning.sheet()
-        tuned = baselines.evaluation.renamed(
-            {name: f"{name}, tuned" for name in baselines.outcomes}
-        )
-        scored = replace(
-            scored, scores=scored.scores | tuned.scores, judged=scored.judged | tuned.judged
-        )
     yield scored.sheet(f"{name}, mean over {len(SEEDS)} seeds")
     yield ResultSheet("The ensemble under each seed", [e.means()["ensemble"] for e in each])
     yield compare(scored, "ensemble", scored.measures[:1])

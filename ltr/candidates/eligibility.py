@@ -110,6 +110,10 @@ class Eligibility:
             for table in (data.ratings, data.checkins, own_checkins, data.attendance, data.visits):
                 if table is not None:
                     allowed[bare] |= is_in(venues["venue_id"].iloc[bare], table["venue_id"])
+        if least := data.protocol.least_visitors:
+            assert data.visits is not None
+            visitors = data.visits["venue_id"].value_counts()
+            allowed &= is_in(venues["venue_id"], visitors.index[visitors >= least].to_series())
         if policy:
             allowed &= select_venues(
                 venues, known_visits(venues, data), policy, self._settings.seed or 0

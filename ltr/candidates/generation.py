@@ -7,6 +7,7 @@ import numpy as np
 
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate
+from ltr.candidates.graph_filter import GraphFilterGenerator, replaced_by_filter
 from ltr.candidates.lists import CandidateLists, paired_rows
 from ltr.candidates.narrowing import narrowed
 from ltr.candidates.outside_run import RunGenerator
@@ -39,10 +40,12 @@ def suitable_generators(world: World, settings: CandidateSettings) -> list[str]:
     data, known = world.dataset, _known_generators(settings)
     given = data.features if data.candidates is None else data.candidates
     needed = given is None or not is_in(data.requests["query_id"], given["query_id"]).all()
+    replaced = replaced_by_filter(world) if settings.graph_filter else [GraphFilterGenerator.name]
     return [
         name
         for name, maker in known.items()
         if (needed or maker.label) and not maker.lacks(world) and maker.model.suits(world)
+        if name not in replaced
     ]
 
 

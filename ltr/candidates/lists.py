@@ -85,7 +85,8 @@ class CandidateLists:
 
     def only(self, requests: Bools) -> Self:
         """With empty lists for all other requests."""
-        return self.chosen([self], np.where(requests, 0, -1))
+        served = requests if self.served is None else requests & self.served
+        return self.chosen([self], np.where(served, 0, -1))
 
     @cached_property
     def sizes(self) -> Ints:

@@ -38,13 +38,17 @@ class RecommenderGenerator(CandidateGenerator):
     def prepare(self, audience: Audience) -> Generate:
         rules = self.rules(audience)
         length = rules.length(self.settings.recommended)
-        scorer = Scorer(self.recommender)
+        return best_by_row(Scorer(self.recommender), audience, rules, length)
 
-        def generate(rows: Ints) -> dict[int, Ints]:
-            found = best_venues(scorer, audience, rules, rows, lambda row: length)
-            return {best.row: best.venues for best in found}
 
-        return in_blocks(generate, len(audience.requests))
+def best_by_row(scorer: Scorer, audience: Audience, rules: Eligibility, length: int) -> Generate:
+    """The venues of `best_venues`, for one request at a time, as a generator gives them."""
+
+    def generate(rows: Ints) -> dict[int, Ints]:
+        found = best_venues(scorer, audience, rules, rows, lambda row: length)
+        return {best.row: best.venues for best in found}
+
+    return in_blocks(generate, len(audience.requests))
 
 
 def best_venues(

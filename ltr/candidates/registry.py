@@ -4,6 +4,7 @@ from ltr.candidates.bm25 import Bm25Generator
 from ltr.candidates.categories import CategoryGenerator
 from ltr.candidates.friends import FriendsGenerator
 from ltr.candidates.generator import CandidateGenerator
+from ltr.candidates.graph_filter import GraphFilterGenerator
 from ltr.candidates.meaning import MeaningGenerator
 from ltr.candidates.nearest import NearestGenerator
 from ltr.candidates.neighbourhood import NeighbourhoodGenerator
@@ -22,5 +23,6 @@ GENERATORS: tuple[type[CandidateGenerator], ...] = (
     PopularGenerator,
     NeighbourhoodGenerator,
     SimilarPeopleGenerator,
+    GraphFilterGenerator,
     FriendsGenerator,
 )

@@ -12,6 +12,8 @@ from ltr.core.settings import Flag, Settings
 from ltr.trec.runs import name_runs
 
 IN_MEMORY = "(made in Python)"
+MOST_ACTIVE = 8000
+"""Where requests have times the models are fitted again and again, so only to this many people."""
 
 
 def _by_name(given: Any) -> dict[str, Any]:
@@ -40,6 +42,8 @@ OutsideRuns = Annotated[
 class CollaborativeSettings(Settings):
     """The models of who has been where. The defaults were chosen on validation data."""
 
+    people: int | None = Field(None, ge=1)
+    """They learn from this many, the most active. Unset: 8,000, or everyone for new venues."""
     neighbours: int = Field(100, ge=1)
     """The similar people whose venues count."""
     ridge: float = Field(50.0, gt=0)
@@ -52,6 +56,14 @@ class CollaborativeSettings(Settings):
     """Its penalty."""
     confidence: float = Field(10.0, ge=1)
     """How much more a visit weighs in it than no visit."""
+    vectors: int = Field(256, ge=1, le=4096)
+    """The singular vectors that make the smooth part of the graph filter."""
+    smoothing: float = Field(0.3, ge=0)
+    """That part's weight, beside one step through the people who share a venue."""
+    damping: float = Field(0.3, ge=0, le=1)
+    """In the filter, a person's venue counts as 1 / its visitors to this power."""
+    reach: int = Field(300, ge=1)
+    """The most people whom the filter's step passes through."""
 
 
 class WorldSettings(Settings):

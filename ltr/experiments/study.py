@@ -254,7 +254,7 @@ class Study:
     def settled(self, model: Model, data: Dataset, visitors: bool = False) -> tuple[Model, World]:
         """A model with every `auto` settled for a dataset, and its world there."""
         seed, data_dir = self.settings.seed, self.settings.data
-        features = settled_features(model.features, seed, data_dir)
+        features = settled_features(model.features, data.protocol, seed, data_dir)
         world = World(data, features, data_dir, visitors)
         if model.recommender:
             return replace(model, features=features, candidates=rules_only(model.candidates)), world

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.world import Audience
+from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.geo import EARTH_RADIUS_KM
 from ltr.features.group import Extract, FeatureGroup, Pairs
@@ -30,6 +30,11 @@ class CollaborativeFeatures(FeatureGroup):
     }
     features = tuple(meanings)
     lacks = staticmethod(lacks_visits)
+
+    @staticmethod
+    def lacks_by_default(world: World) -> str | None:
+        is_replaced = world.dataset.protocol.predicts_new_venues
+        return "need, beside graph, factors and links" if is_replaced else None
 
     def prepare(self, audience: Audience) -> Extract:
         visits = audience.shared(RequestVisits)

@@ -14,14 +14,17 @@ from ltr.features.context import ContextFeatures
 from ltr.features.crowd import CrowdFeatures
 from ltr.features.distance import DistanceFeatures
 from ltr.features.embeddings import EmbeddingsFeatures
+from ltr.features.factors import FactorsFeatures
 from ltr.features.favourites import FavouritesFeatures
 from ltr.features.flows import FlowsFeatures
 from ltr.features.friends import FriendsFeatures
 from ltr.features.geography import GeographyFeatures
+from ltr.features.graph import GraphFeatures
 from ltr.features.group import FeatureGroup
 from ltr.features.history import HistoryFeatures
 from ltr.features.interests import InterestsFeatures
 from ltr.features.likes import LikesFeatures
+from ltr.features.links import LinksFeatures
 from ltr.features.meaning import MeaningFeatures
 from ltr.features.outside_run import RunFeatures
 from ltr.features.popularity import PopularityFeatures
@@ -50,6 +53,9 @@ GROUPS: tuple[type[FeatureGroup], ...] = (
     FlowsFeatures,
     GeographyFeatures,
     CollaborativeFeatures,
+    GraphFeatures,
+    FactorsFeatures,
+    LinksFeatures,
     ClienteleFeatures,
     FriendsFeatures,
     TravelFeatures,

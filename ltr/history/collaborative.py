@@ -14,16 +14,18 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
+from ltr.components.settings import MOST_ACTIVE
 from ltr.components.world import Audience, Sharing, World
 from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.parallel import one_blas_thread
 from ltr.data.timeline import WEEK, cut_offs
 from ltr.history.histories import Histories
 from ltr.history.recommender import Visits
+from ltr.history.spectrum import leading_spectrum
 from ltr.text.vectors import mean_rows
 
-MAX_PEOPLE = 8000
-"""The models learn from this many people, those who have visited the most venues."""
+MAX_EXACT_PEOPLE = 8000
+"""Past this many people, the autoencoder's inverse and the start of ALS are approximated."""
 MAX_WEIGHTS = 200_000_000
 """Past this many venues × people, the autoencoder reads only the better known venues."""
 MAX_FACTORISED = 50_000
@@ -32,6 +34,7 @@ _KEPT_BYTES = 1 << 30
 _REQUESTS_AT_ONCE = 256
 _COLUMNS_AT_ONCE = 256  # of a dense matrix, so that they stay in the processor's cache
 _ALS_ROUNDS = 6
+_AUTOENCODER_VECTORS = 384
 
 
 class _Factors(NamedTuple):
@@ -42,6 +45,19 @@ class _Factors(NamedTuple):
     """What each person adds to the factors of those others, if any has been visited."""
     inverse: Floats
     """(VᵀV + λI)⁻¹."""
+    people: Floats
+    """The factors of the people that it learned from."""
+
+
+class _NearInverse(NamedTuple):
+    """(X Xᵀ + λI)⁻¹ as level · I + U Δ Uᵀ, which is exact along the leading vectors U."""
+
+    inputs: sparse.csr_array
+    """Xᵀ, with each venue's weight."""
+    level: float
+    corrections: Floats
+    """Xᵀ U Δ."""
+    vectors: Floats
 
 
 class VisitMatrix(Visits):
@@ -51,8 +67,10 @@ class VisitMatrix(Visits):
         super().__init__(world, until)
         self._settings = world.settings.collaborative
         sizes = np.diff(self.visited.indptr)
-        active = np.sort(np.argsort(-sizes, kind="stable")[:MAX_PEOPLE])
-        self._active, self._sizes = self.people[active], sizes[active]
+        active = np.sort(np.argsort(-sizes, kind="stable")[: self._settings.people or MOST_ACTIVE])
+        self.learned_from: pd.Index = self.people[active]
+        """The ids of the people that the models learn from."""
+        self._sizes = sizes[active]
         self.rows: sparse.csr_array = self.visited[active]
         self.columns: sparse.csr_array = self.rows.T.tocsr()
         """Venues × the people that the models learn from."""
@@ -86,6 +104,10 @@ class VisitMatrix(Visits):
 
     def autoencoder(self, histories: sparse.csr_array) -> Floats:
         """Requests × people: x Xᵀ (X Xᵀ + λI)⁻¹, the dual form of a ridge from venues to venues."""
+        if len(self.learned_from) > MAX_EXACT_PEOPLE:
+            near, own = self.shared(VisitMatrix._near_inverse), histories.astype(np.float32)
+            first_order = (own @ near.inputs).toarray() * near.level
+            return np.asarray(first_order + (own @ near.corrections) @ near.vectors.T)
         inputs, weights = self.shared(VisitMatrix._autoencoder)
         return np.asarray(histories[:, inputs].astype(np.float32) @ weights)
 
@@ -105,6 +127,10 @@ class VisitMatrix(Visits):
                 people[row] = np.linalg.solve(left, confidence * spread.sum(axis=0))
         return people
 
+    def people_factors(self) -> Floats:
+        """The factors of the people that the models learn from."""
+        return self.shared(VisitMatrix._factorise).people
+
     def venue_factors(self, venues: Ints) -> Floats:
         model = self.shared(VisitMatrix._factorise)
         rows = model.row[venues]
@@ -115,16 +141,29 @@ class VisitMatrix(Visits):
 
     def _shared_venues(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
         shared = (histories @ self.columns).astype(float)
-        own = np.repeat(self._active.get_indexer(users), np.diff(shared.indptr))
+        own = np.repeat(self.learned_from.get_indexer(users), np.diff(shared.indptr))
         shared.data[shared.indices == own] = 0
         return shared
+
+    def _weighted_columns(self, power: float = 1) -> sparse.csr_array:
+        """Having a rare venue in common says more than having a famous one."""
+        rarity = np.maximum(self.visitors, 1) ** (-self._settings.rarity * power)
+        return self.columns.multiply(rarity[:, None]).tocsr().astype(np.float32)
+
+    @one_blas_thread()
+    def _near_inverse(self) -> _NearInverse:
+        halves, ridge = self._weighted_columns(0.5).T.tocsr(), self._settings.ridge
+        values, vectors = leading_spectrum(halves, _AUTOENCODER_VECTORS)
+        # The other eigenvalues lie between 0 and the last of these, and are taken to be halfway.
+        level = 1 / (ridge + float(values[-1]) ** 2 / 2)
+        inputs = self._weighted_columns()
+        corrections = (inputs @ vectors) * (1 / (values**2 + ridge) - level)
+        return _NearInverse(inputs, level, corrections, vectors)
 
     @one_blas_thread()
     def _autoencoder(self) -> tuple[Ints, Floats]:
         """The venues that it takes as inputs, and each one's weights on the people."""
-        # Having a rare venue in common says more than having a famous one.
-        rarity = np.maximum(self.visitors, 1) ** -self._settings.rarity
-        scaled = self.columns.multiply(rarity[:, None]).tocsr().astype(np.float32)
+        scaled = self._weighted_columns()
         inverse = (self.rows @ scaled).toarray()
         if people := len(inverse):
             inverse[np.diag_indices(people)] += self._settings.ridge
@@ -165,6 +204,7 @@ class VisitMatrix(Visits):
             np.full(len(self.visitors), -1),
         )
         row[known] = np.arange(len(known))
+        people = np.zeros((matrix.shape[0], max(count, 1)))
         if count:
             model = AlternatingLeastSquares(
                 count,
@@ -173,19 +213,14 @@ class VisitMatrix(Visits):
                 iterations=_ALS_ROUNDS,
                 num_threads=1,
             )
-            # A start from the singular vectors is quicker, and owes nothing to the rows' order.
-            left, values, right = leading_singular_vectors(matrix, count)
-            model.user_factors, model.item_factors = (
-                np.ascontiguousarray(side * np.sqrt(values), np.float32) for side in (left, right.T)
-            )
+            model.user_factors, model.item_factors = _first_factors(matrix, count)
             model.fit(matrix, show_progress=False)
             venues[:-1], people = model.item_factors, model.user_factors.astype(float)
             if matrix.nnz < self.rows.nnz:
                 step = settings.confidence * np.linalg.inv(people.T @ people + ridge)
                 per_visitor = (people @ step).astype(np.float32)
-        return _Factors(
-            row, venues, per_visitor, np.linalg.inv(venues.T.astype(float) @ venues + ridge)
-        )
+        inverse = np.linalg.inv(venues.T.astype(float) @ venues + ridge)
+        return _Factors(row, venues, per_visitor, inverse, people.astype(np.float32))
 
 
 class Snapshots:
@@ -238,6 +273,18 @@ class RequestVisits:
         for moment, at in positions_by(self._moments[rows]).items():
             for block in np.array_split(at, -(-len(at) // most)):
                 yield block, self._snapshots.at(moment)
+
+
+def _first_factors(matrix: sparse.csr_array, count: int) -> list[Floats]:
+    """People's and venues' factors to start from: singular vectors need few rounds, and no seed."""
+    if matrix.shape[0] <= MAX_EXACT_PEOPLE:
+        left, values, right = leading_singular_vectors(matrix, count)
+        sides = left, right.T
+    else:
+        values, left = leading_spectrum(matrix, count)
+        sides = left, matrix.T @ left / values
+    lacking = (0, 0), (0, count - len(values))
+    return [np.pad(side * np.sqrt(values), lacking).astype(np.float32, "C") for side in sides]
 
 
 @one_blas_thread()

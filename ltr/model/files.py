@@ -1,8 +1,8 @@
 """A model's file: versioned JSON, whose opening never runs code.
 
 Format 3 has the candidate settings, the protocol, `variety` and the `own` features. Format 2 names
-only the generators that the user chose. Format 1 has nothing `learned`, and its features saw whole
-histories.
+only the generators that the user chose, knew no graph filter, and always learned from the most
+active people. Format 1 has nothing `learned`, and its features saw whole histories.
 """
 
 import json
@@ -12,6 +12,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from ltr import __version__
 from ltr.candidates.settings import CandidateSettings
+from ltr.components.settings import MOST_ACTIVE
 from ltr.components.state import from_json, to_json
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path, write_text
@@ -86,8 +87,9 @@ def load_model(path: StrPath | Model) -> Model:
         raise InputError(f"is in model format {content.get('version')}; upgrade ltr", path)
     try:
         if content["version"] < 3:
-            content["candidates"] = {"generators": content.get("generators", ())}
+            content["candidates"] = {"generators": content.get("generators", ()), "graph_filter": 0}
             content["features"] = {"history": 10**9} | content["features"]
+            content["features"].setdefault("collaborative", {})["people"] = MOST_ACTIVE
             content = {"protocol": "auto", "variety": None, "split": {}, "learned": {}} | content
         candidates, features = (
             {key: value for key, value in content[stage].items() if key not in _NOT_SAVED}

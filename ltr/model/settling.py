@@ -4,13 +4,16 @@ from collections.abc import Iterable
 
 from ltr.candidates.generation import suitable_generators
 from ltr.candidates.settings import CandidateSettings
+from ltr.components.settings import MOST_ACTIVE
 from ltr.components.world import World
+from ltr.data.protocols.protocol import Protocol
 from ltr.features.registry import group_features
 from ltr.features.settings import FeatureSettings
 from ltr.history.histories import lacks_visits
 from ltr.preferences.dmoz.corpus import find_corpus
 from ltr.text.embeddings import find_embedder, why_no_embedder
 
+_EVERYONE = 10**9
 _NEAREST_ALONE = 200
 _NEAREST_AMONG_OTHERS = 30
 _NEAREST_FOR_A_VISITOR = 1000
@@ -43,10 +46,12 @@ def settled_candidates(settings: CandidateSettings, world: World, seed: int) -> 
     )
 
 
-def settled_features(settings: FeatureSettings, seed: int, data_dir: str | None) -> FeatureSettings:
-    """With the seeds, and the corpus and the retrieval of the DMOZ interests.
+def settled_features(
+    settings: FeatureSettings, protocol: Protocol, seed: int, data_dir: str | None
+) -> FeatureSettings:
+    """With the seeds, the DMOZ interests' corpus and retrieval, and the people to learn from.
 
-    None of these depends on the dataset, so a system is the same in a user study as on its export.
+    None depends on the dataset's tables, so a system is the same in a user study as on its export.
     """
     interests, forecast = settings.interests, settings.forecast
     if "seed" not in interests.model_fields_set:
@@ -59,7 +64,9 @@ def settled_features(settings: FeatureSettings, seed: int, data_dir: str | None)
     elif interests.retrieval == "auto":  # dense retrieval would embed every candidate
         interests = interests.but(retrieval="bm25")
     forecast = forecast.but(seed=seed) if forecast.seed is None else forecast
-    return settings.but(interests=interests, forecast=forecast)
+    usual = _EVERYONE if protocol.predicts_new_venues else MOST_ACTIVE
+    collaborative = settings.collaborative.but(people=settings.collaborative.people or usual)
+    return settings.but(interests=interests, forecast=forecast, collaborative=collaborative)
 
 
 def embedding_version(settings: FeatureSettings, features: Iterable[str]) -> str | None:

@@ -10,6 +10,7 @@ from ltr.components.settings import CollaborativeSettings
 from ltr.core.arrays import Floats
 from ltr.core.ranges import Range, Space
 from ltr.history.collaborative import VisitMatrix
+from ltr.history.graph_filter import GraphFilter
 from ltr.history.heuristics import Geographic, LastVenue, Markov, MostFrequent, MostVisited
 from ltr.history.recommender import Batch, Recommender, Visits
 
@@ -55,7 +56,7 @@ class Als(_Collaborative):
 
     def score(self, batch: Batch) -> Floats:
         # In 64 bits, so that a request gets the same 32 alone as in a batch.
-        return self._matrix.factors(batch.visited) @ self._venues.T
+        return np.asarray(self._matrix.factors(batch.visited) @ self._venues.T)
 
 
 @dataclass
@@ -83,5 +84,6 @@ def baselines(settings: CollaborativeSettings) -> list[tuple[Recommender, str]]:
         (Neighbours(settings.neighbours), "the venues of similar people"),
         (als, "matrix factorisation"),
         (Autoencoder(settings.ridge, settings.rarity), "a linear autoencoder"),
+        (GraphFilter.of(settings), "a low-pass filter on the graph of visits"),
         (Geographic(), "popular venues among the person's own"),
     ]

@@ -138,7 +138,8 @@ def moves(town):
 
 
 def features(data):
-    return ltr.extract_features(data, features={"plugins": [Visited]})
+    only_if_named = ["graph_step", "factor_score", "lead_best"]
+    return ltr.extract_features(data, features={"plugins": [Visited], "recompute": only_if_named})
 
 
 def candidates(data, generator):

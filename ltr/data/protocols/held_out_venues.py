@@ -13,7 +13,11 @@ from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
 from ltr.data.judgments import hashes_of
 from ltr.data.protocols.protocol import FixedSplit
+from ltr.data.protocols.settings import TRAINING_REQUESTS
 from ltr.data.protocols.untimed import PAIR, is_among_pairs, without_pairs
+
+_TRAINING_PEOPLE = 10_000
+"""Each brings several answers. With more, their graph would be much thinner than the test's."""
 
 
 class HeldOutVenues(FixedSplit):
@@ -39,7 +43,8 @@ class HeldOutVenues(FixedSplit):
             data = replace(data, reviews=without_pairs(data.reviews, held))
         training = requests[requests["split"] == "train"]
         lots = pd.Series(hashes_of(training["user_id"], seed), training.index)
-        spare = lots.sort_values(kind="stable").index[self.split.training_requests :]
+        usual = _TRAINING_PEOPLE if self.predicts_new_venues else TRAINING_REQUESTS
+        spare = lots.sort_values(kind="stable").index[self.split.training_requests or usual :]
         requests = requests.drop(spare).reset_index(drop=True)
         qrels = qrels[is_in(qrels["query_id"], requests["query_id"])].reset_index(drop=True)
         return replace(data, requests=requests, qrels=qrels, checkins=None, attendance=None)

@@ -22,6 +22,7 @@ class NewVenues(HeldOutVenues):
 
     name = "new-venues"
     task = "Rank the venues that a person has not visited, to find those that they go on to visit."
+    predicts_new_venues = True
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:

@@ -16,6 +16,7 @@ from ltr.data.ids import is_in
 from ltr.data.judgments import ask, checkins_for, hashes_of, time_of_day
 from ltr.data.protocols.protocol import FixedSplit
 from ltr.data.protocols.repeats import is_repeat
+from ltr.data.protocols.settings import TRAINING_REQUESTS
 from ltr.data.protocols.untimed import rows_or_none
 
 TRAINING_SHARE = 0.8
@@ -41,7 +42,8 @@ class NextVenue(FixedSplit):
         """The rows to train on: those of the lowest priority numbers, with ties drawn by lot."""
         at = priority.index.to_numpy()
         draw = hash_pairs(hashes_of(rows["user_id"][at], seed), at.astype(np.uint64))
-        return np.sort(at[np.lexsort((draw, priority))[: self.split.training_requests]])
+        most = self.split.training_requests or TRAINING_REQUESTS
+        return np.sort(at[np.lexsort((draw, priority))[:most]])
 
     def _questions(self, rows: pd.DataFrame, training: Ints, tested: pd.Series) -> pd.DataFrame:
         """The rows to ask for, each with the row of the person's check-in before it.

@@ -21,6 +21,7 @@ from ltr.data.protocols.untimed import PAIR, is_among_pairs
 
 HELD_OUT_SHARE = 0.2
 """Of a person's training venues, those that stand in for a validation part."""
+_LARGEST_FILTER = 20
 
 
 class OwnSplit(HeldOutVenues):
@@ -33,12 +34,19 @@ class OwnSplit(HeldOutVenues):
     name = "own-split"
     task = "Rank the venues that a person has not visited, to find those of the test part."
     measures = ("R@20", "nDCG@20")
+    predicts_new_venues = True
 
     def keeps_repeats(self, data: Dataset) -> bool:
         return True
 
     def known_before(self, data: Dataset) -> tuple[str, ...]:
         return (*super().known_before(data), "friends")
+
+    def training_view(self, data: Dataset) -> Dataset:
+        view = super().training_view(data)
+        if view is data or data.visits is None:
+            return view
+        return replace(view, protocol=replace(self, least_visitors=_past_the_filter(data.visits)))
 
     def cut(self, data: Dataset, seed: int) -> Dataset:
         if data.checkins is not None and "split" in data.checkins:
@@ -62,8 +70,8 @@ class OwnSplit(HeldOutVenues):
             raise InputError(f"the people of {data.name} have too few venues to learn from")
         how = "the latest" if data.checkins is not None else "a random"
         note = (
-            f"There is no validation part, so the rankers learn to find {how} fifth of each "
-            "person's training venues. The test requests see all of training."
+            f"There is no validation part, so the rankers learn to find {how} fifth of some "
+            "people's training venues. The test requests see all of training."
         )
         requests, qrels = visit_requests(tune, test)
         asked = ask(data, requests.assign(person=newcomers(requests, visits)), qrels, note)
@@ -95,6 +103,21 @@ def split_tables(parts: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFr
             "part. A test request may offer none of the person's venues in either."
         )
     return {"visits": parts["train"][[*PAIR, "count"]], "requests": requests, "qrels": qrels}, notes
+
+
+def _past_the_filter(visits: pd.DataFrame) -> int:
+    """The visitors from which a venue's count gives nothing away, or 0 if none does.
+
+    Most published data keeps only the venues with 5, 10 or 20 visitors. One that shows fewer must
+    then have some in the held-out part, which a ranker would learn, and no real service could use.
+    Such data is known by having far fewer venues with one visitor than with some greater number.
+    """
+    visitors = visits["venue_id"].value_counts().to_numpy()
+    venues_with = np.bincount(visitors)
+    commonest = int(venues_with[: _LARGEST_FILTER + 1].argmax())
+    is_filtered = venues_with[commonest] > 2 * venues_with[1]
+    leaves_enough = visitors[visitors > commonest].sum() > len(visits) / 2
+    return commonest + 1 if is_filtered and leaves_enough else 0
 
 
 def _last_fifth(visits: pd.DataFrame, seed: int) -> Bools:

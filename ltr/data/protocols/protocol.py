@@ -43,6 +43,8 @@ class Protocol(ABC):
     """The size of the sample, where requests are sampled."""
     named: bool = False
     """The user asked for this protocol by name, so it replaces the dataset's own requests."""
+    least_visitors: int = 0
+    """A venue with fewer visitors may not be offered. Only a `training_view` sets this."""
 
     name: ClassVar[str]
     task: ClassVar[str]
@@ -60,6 +62,8 @@ class Protocol(ABC):
     """The answers are where people went, and not what they thought of a suggestion."""
     predicts_next_venue: ClassVar[bool] = False
     """Each request is a person at a venue, and its answer is their next check-in."""
+    predicts_new_venues: ClassVar[bool] = False
+    """The answers are venues that the person has yet to visit, wherever they are."""
     bars_present_venue: ClassVar[bool] = True
     """The venue where the person is may not be offered."""
     bars_visited_venues: ClassVar[bool] = False

@@ -20,6 +20,7 @@ ProtocolName = Literal[
     "next-checkin",
 ]
 """The keys of `registry.PROTOCOLS`, spelt here so that `ltr --help` need not import pandas."""
+TRAINING_REQUESTS = 30_000
 UntimedTable = Literal["venues", "ratings", "likes", "dislikes", "friends", "visits", "reviews"]
 
 
@@ -57,7 +58,7 @@ class SplitSettings(Settings):
     """With a log, the grade of a venue that was booked."""
     correct_position: Annotated[bool, Flag()] = True
     """With a log, allow for the chance of being seen at each position."""
-    training_requests: int = Field(30_000, ge=1)
-    """The most requests that a protocol makes from the training part, for the rankers."""
+    training_requests: int | None = Field(None, ge=1)
+    """The most requests that the rankers learn from. Unset: 30,000, or 10,000 for new venues."""
     seed: int | None = Field(None, ge=0, lt=2**31)
     """Seeds which requests and judgments are drawn. Unset, the experiment's seed."""
