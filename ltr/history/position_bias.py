@@ -177,9 +177,9 @@ def _usual_places(shown: Shown, columns: Columns, categorical: list[int], rows: 
     trees = {"num_leaves": 31, "learning_rate": 0.2, "max_bin": 63, "verbosity": -1}
     trees |= {"num_threads": 1, "deterministic": True, "force_col_wise": True}
     inputs = np.column_stack([values, usual.astype(np.float32)])
-    examples = lightgbm.Dataset(
-        inputs, np.log(shown.position[rows]), categorical_feature=categorical
-    )
+    some = slice(None, None, 1 + len(rows) * 3 // _MOST_ROWS)
+    places = np.log(shown.position[rows])
+    examples = lightgbm.Dataset(inputs[some], places[some], categorical_feature=categorical)
     predicted = np.asarray(lightgbm.train(trees, examples, 40).predict(inputs, num_threads=1))
     curves = [
         _hats(v, np.unique(np.quantile(v, [0, 0.1, 0.4, 0.7, 1]))) for v in (usual, predicted)

@@ -17,10 +17,10 @@ from ltr.rankers.labelled import LabelledFeatures
 
 _MOST_SEEN = 0.999
 """A venue that is sure to be seen and liked, and is not clicked, would cost infinitely much."""
-_ALL_UNCLICKED = 300_000
-"""Beyond these, venues without a click are sampled: those that were hardly seen teach little."""
-_UNCLICKED_PER_CLICK = 3
-"""The least that a sample keeps."""
+_UNCLICKED_PER_CLICK = 10
+"""Venues without a click are sampled, by their chance of being seen: the others teach little."""
+_UNCLICKED = (80_000, 1_000_000)
+"""The least and the most that the sample aims for, if that leaves two for each click."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,8 @@ class ClickModel:
         if not within_lists:
             seen = seen * _effect_of_clicks_above(clicked, follows, data.position)
         seen = seen.clip(1e-6, _MOST_SEEN)
-        budget = max(_ALL_UNCLICKED, _UNCLICKED_PER_CLICK * clicked.sum())
-        chance = np.where(clicked, 1, np.minimum(seen * max(budget / seen.sum(), 0.01), 1))
+        budget = max(np.clip(_UNCLICKED_PER_CLICK * clicked.sum(), *_UNCLICKED), 2 * clicked.sum())
+        chance = np.where(clicked, 1, np.minimum(seen * budget / seen.sum(), 1))
         rows = np.flatnonzero(table.hashes(seed + 1) / 2.0**64 < chance)
         gain = data.relevance[rows].clip(0) / data.relevance[clicked].mean()
         usual = float(logit(min(clicked.sum() / seen.sum(), 0.5)))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _FEWEST_TREES = 30
 _MOST_TREES = 600
+_DISTRUST = 0.125
 _PATIENCE = 40
 """Trees are added until this many in a row have not improved the held-out lists."""
 _MANY_CLICKS = 30_000
@@ -59,7 +60,11 @@ def fit_click_trees(
         trial = _grown(clicks.take(~held), chosen, _MOST_TREES, clicks.take(held))
         if count >= _MANY_CLICKS:
             return trial
-        return _grown(clicks, chosen, max(_FEWEST_TREES, round(1.1 * trial.best_iteration)))
+        # A feature that was of little use in the trial must now gain more to be split on.
+        gains = trial.feature_importance("gain")
+        shares = ((gains + 1) / (gains.max() + 1)) ** _DISTRUST
+        again: dict[str, JsonValue] = {"feature_contri": shares.tolist(), **chosen}
+        return _grown(clicks, again, max(_FEWEST_TREES, round(1.1 * trial.best_iteration)))
 
     return boosted(table, train, chosen, trees, *clicks.key)
 

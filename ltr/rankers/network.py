@@ -27,6 +27,9 @@ from ltr.trec.grades import gain_levels
 _SHARE_FLOOR, _LARGEST_SHARE, _CLIP = 0.002, 1.5, 6
 _ROWS_AT_ONCE = 2048
 _WARM_UP_STEPS, _LEAST_STEPS = 30, 100
+_EVIDENCE = 1.1
+"""Clicks are few, and a log's columns many. Chance alone moves a weight by about 1 / √batches of
+Adam's step, so there each input's weights are drawn back by this many times as much."""
 
 Errors = Callable[[Floats, Ints, Ints], Floats]
 """The loss's gradient, from the scores of some lists, their rows and their sizes."""
@@ -133,7 +136,7 @@ def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) ->
         for start in range(0, len(table), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             inputs[rows] = scaler.inputs(table.values[rows])
-        lists = _Lists(inputs, table.sizes(), errors)
+        lists = _Lists(inputs, table.sizes(), errors, prunes=data.position is not None)
         rngs = np.random.default_rng(seed).spawn(settings.networks)
         layers = _side_by_side([*parallel_map(partial(lists.descend, settings), rngs)])
         layers[0][:-1][~varies] = 0
@@ -191,8 +194,8 @@ def _click_task(data: LabelledFeatures, seed: int) -> _Task:
 class _Lists:
     """Training lists of these sizes, with a row of `inputs` for each candidate."""
 
-    def __init__(self, inputs: Floats, sizes: Ints, errors: Errors) -> None:
-        self._inputs, self._errors = inputs, errors
+    def __init__(self, inputs: Floats, sizes: Ints, errors: Errors, prunes: bool = False) -> None:
+        self._inputs, self._errors, self._prunes = inputs, errors, prunes
         self._starts, self._sizes = np.cumsum(sizes) - sizes, sizes
 
     @one_blas_thread()
@@ -219,6 +222,8 @@ class _Lists:
                 square += 0.001 * (slope * slope - square)
                 direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
                 layer -= rate * (direction + settings.decay * layer)
+            if self._prunes:
+                _shrink_inputs(layers[0][:-1], rate * _EVIDENCE / np.sqrt(batches))
         return layers
 
     def _gradients(
@@ -243,6 +248,12 @@ class _Lists:
                 error = error @ layers[at][:-1].T
                 error *= outputs[at] > 0
         return slopes
+
+
+def _shrink_inputs(weights: Floats, step: float) -> None:
+    """A step of the group lasso, which brings all weights of an input that tells nothing to 0."""
+    sizes = np.sqrt(np.mean(weights**2, axis=1, keepdims=True))
+    weights *= 1 - step / np.maximum(sizes, step)
 
 
 def _expanded(

@@ -113,7 +113,7 @@ def _ensemble(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ran
     if "network" in ensemble_members(trainer.requests or data.active.sum()):
         members = [*parallel_map(partial(trainer.fit, data=data), ["network", "lambdamart"])]
         return fit_ensemble(
-            members, (0.7, 0.3) if data.position is None else (0.4, 0.6), data.table
+            members, (0.7, 0.3) if data.position is None else (0.5, 0.5), data.table
         )
     # So few requests cannot show the trees what is known already: that more is better.
     known = dict.fromkeys(_RISING, 1) | dict.fromkeys(_FALLING, -1)
