@@ -79,7 +79,7 @@ def with_ratios(row):
 
 def generated(seeds):
     rows = []
-    for make, model in product(MAKES, CLICK_MODELS):
+    for model, make in product(CLICK_MODELS, MAKES):
         means = pd.DataFrame([on_generated_log(make, model, seed) for seed in seeds]).mean()
         rows.append(with_ratios({"make": make, "clicks": model, **means}))
         print(rows[-1], file=sys.stderr)
@@ -94,7 +94,7 @@ def same_features(seeds):
     return ResultSheet(f"The same, with ltr's features for the peers too, seeds {seeds}", rows)
 
 
-def simulated_log(judged, click_model, rng, sessions=20, length=20):
+def simulated_log(judged, click_model, rng, sessions=10, length=20):
     """Clicks on the top of each query's list, as a weak ranker sorts it with some noise.
 
     That ranker is a least-squares fit to ten queries. A document is liked with chance 0.1, 0.4 or 1

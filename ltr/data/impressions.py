@@ -8,6 +8,7 @@ constant, and move to `requests` and `venues`. The other columns describe the pa
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ from ltr.data.contracts import as_frame, read_part
 from ltr.data.outcome_columns import OutcomeTests
 
 OUTCOMES = ("position", "click", "booking")
+ANONYMOUS = "anonymous "
+"""With the request's id, the `user_id` of an unknown person, who must pass for nobody else."""
 _OF_REQUEST = ("user_id", "time", "shuffled")
 _MOST_REPEATS = 0.05
 """With a larger share of its positions taken twice, a request's id must stand for several lists."""
@@ -121,12 +124,15 @@ class Log:
             order = np.argsort(self._request.code, kind="stable")
             places = ranks(self._request.code[order])[np.argsort(order)]
             rows = self._rows = rows.append_column("position", pa.array(places))
-        has = [name in rows.column_names for name in OUTCOMES]
+        has = [n in rows.column_names and rows[n].null_count < len(rows) for n in OUTCOMES]
         if not any(has):  # lists to rank
+            self._rows = rows.drop_columns([n for n in OUTCOMES if n in rows.column_names])
             self._merge_repeats(np.zeros(len(rows), int))
             return None
         if not (has[0] and any(has[1:])):
-            raise origin.header_error(lacking_outcomes(rows.column_names, declared["impressions"]))
+            raise origin.header_error(
+                lacking_outcomes([*compress(OUTCOMES, has)], declared["impressions"])
+            )
         if unshown := rows["position"].null_count:
             if (clicked := _acted(rows) & np.asarray(rows["position"].is_null())).any():
                 raise origin.error(int(clicked.argmax()), "has a click but no position; fill it in")
@@ -319,10 +325,9 @@ def _in_contract(table: pa.Table, contract: Schema) -> pa.Table:
         elif name in fixed and fixed[name].kind in ("number", "count", "price"):
             values = values.cast(pa.float64())
         columns[name] = values
-    if "query_id" in columns:  # an unknown person is nobody else
-        columns["user_id"] = pc.coalesce(
-            columns.get("user_id", table["query_id"]), table["query_id"]
-        )
+    if "query_id" in columns:
+        nobody = pc.binary_join_element_wise(ANONYMOUS, table["query_id"], "")
+        columns["user_id"] = pc.coalesce(columns.get("user_id", nobody), nobody)
     blank = read_part(contract, None)[0]
     return pa.table({f.name: pa.nulls(len(table), f.type) for f in blank.schema} | columns)
 

@@ -131,6 +131,10 @@ class PositionBias:
             f"{self.scored.measures[0]} weights each click by 1 / that chance. The other measures "
             f"are of raw clicks, and favour {LOGGED}, the order that was shown.",
         ]
+        notes.append(
+            "Only the gain's interval covers the curve's own error. The paired tests and the other "
+            "intervals take the curve as exact, and include any shuffled lists."
+        )
         if curve.source == "sorted":
             notes.append(
                 "If the old ranker knew something of a pair that no column holds, the curve is too "

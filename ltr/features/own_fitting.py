@@ -8,6 +8,7 @@ import pandas as pd
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.data.dataset import Dataset
 from ltr.data.ids import rows_of
+from ltr.data.impressions import ANONYMOUS
 from ltr.data.protocols.logged import Logged, moments_of
 from ltr.features.column_choice import choose_columns
 from ltr.features.own import OwnFeatures, TrainingRates, digest_of, pair_rows
@@ -29,6 +30,8 @@ def fit_own_features(data: Dataset, training: Bools, settings: FeatureSettings) 
     groups = [group for group in known if group.label or data.impressions is None]
     taken = [*MEANINGS, *(name for group in groups for name in group.model.features)]
     columns, notes = choose_columns(data, training, [*taken, *given, "query_id", "doc_id"])
+    if not settings.venue_numbers:
+        columns = [c for c in columns if (c.table, c.kind) != ("venues", "number")]
     own = OwnFeatures(tuple(columns), timezone=data.timezone, notes=tuple(notes))
     if data.impressions is None or not isinstance(data.protocol, Logged):
         return own
@@ -41,7 +44,8 @@ def fit_own_features(data: Dataset, training: Bools, settings: FeatureSettings) 
     if data.protocol.split.correct_position:
         curve = _curve(own, data, Shown(request, venue, position, click, shuffled(data)[request]))
     outcomes = {name: log[name].to_numpy() for name in ("click", "booking") if log[name].any()}
-    asked = (moments_of(data.requests), data.requests["user_id"])
+    people = data.requests["user_id"]
+    asked = (moments_of(data.requests), people.mask(people.str.startswith(ANONYMOUS)))
     rates = fit_rates(
         History(request, venue, curve.seen(position), outcomes, *asked, data.venues["venue_id"])
     )

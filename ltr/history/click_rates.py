@@ -112,7 +112,7 @@ class History:
     moments: Floats
     """Of each request, in seconds, or else in any numbers that rise with time."""
     people: pd.Series
-    """The `user_id` of each request."""
+    """The `user_id` of each request, or missing."""
     venue_ids: pd.Series
 
 
@@ -142,12 +142,14 @@ def fit_rates(history: History) -> FittedRates:
     del of_venues
 
     person, people = pd.factorize(history.people.iloc[asked])
-    if len(people) == len(asked):
+    if len(people) == np.count_nonzero(person >= 0):
         return FittedRates(ClickRates(venues=venues, people=_totals([], {}), pairs={}), past)
+    person[person < 0] = len(people) + np.arange(np.count_nonzero(person < 0))
     own = np.searchsorted(asked, request)
     by_request = {name: np.bincount(own, done) * 1.0 for name, done in history.outcomes.items()}
     of_people = _Past(person, when[asked], until[asked], len(moments))
     rates, final = _rates("person", of_people, np.bincount(own, seen) * 1.0, by_request)
+    final = {name: np.append(each[: len(people)], each[-1]) for name, each in final.items()}
     past |= {name: values[own] for name, values in rates.items()}
     pair, pairs = person[own] * len(shown) + venue, {}
     for name, done in history.outcomes.items():
@@ -157,7 +159,7 @@ def fit_rates(history: History) -> FittedRates:
         both = _Past(code[ever], when[request[ever]], until[request[ever]], len(moments))
         counts = past[f"person_venue_{name}s"] = np.zeros(len(pair), np.float32)
         counts[ever] = both.sums(done[ever])
-        pairs[f"person_venue_{name}s"] = pair[done > 0].tolist()
+        pairs[f"person_venue_{name}s"] = pair[(done > 0) & (person[own] < len(people))].tolist()
     return FittedRates(ClickRates(venues=venues, people=_totals(people, final), pairs=pairs), past)
 
 

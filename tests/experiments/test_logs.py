@@ -121,3 +121,23 @@ def test_the_weights_do_not_credit_the_promotion(experiment):
     assert frame.loc["promoted", ["linear_share", "shap"]].max() < 0.05
     assert frame.loc["promoted", "corrected_p"] > 0.05
     assert frame.loc["stars", "corrected_p"] < 0.05
+
+
+def test_an_unknown_person_passes_for_nobody_else(experiment, generated):
+    """Search 5 is not of person 5."""
+    log, model = generated[0], experiment.model("linear")
+    clicks = log[(log["user_id"] == log["user_id"][log["click"] > 0].iloc[0])]
+    lists = clicks.drop_duplicates("venue_id").drop(columns=["position", "click", "booking"])
+    lists = lists.assign(search_id=lists.pop("user_id"))[["search_id", *lists.columns[1:]]]
+    study = ltr.open_study(ltr.make_dataset("new", impressions=lists.assign(shuffled=0)))
+    ready, audience = study.to_rank(model)
+    assert ready.own.rates.people.rows([str(lists["search_id"].iloc[0])])[0] >= 0
+    assert ready.own.rates.people.rows(audience.people.tolist()).tolist() == [-1]
+
+
+def test_a_network_passes_over_columns_of_noise(generated):
+    log = generated[0][: 1000 * LENGTH]
+    noise = {f"noise{n}": np.random.default_rng(n).integers(5, size=len(log)) for n in range(20)}
+    ranker = ltr.train(study_of(log.assign(**noise)), "network").ranker
+    sizes = dict(zip(ranker.features, np.abs(ranker.layers[0]).mean(axis=1), strict=False))
+    assert np.median([sizes[name] for name in noise]) < sizes["stars"] / 4

@@ -8,7 +8,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import format_of, iter_text
 from ltr.core.tables.delimited import HEADER_LINES
 from ltr.core.tables.files import TABLE_FORMATS
-from ltr.core.tables.schema import IMPRESSIONS
+from ltr.core.tables.schema import IMPRESSIONS, QRELS
 from ltr.data.layouts.listing import Contents, Listing
 
 
@@ -27,12 +27,12 @@ def read_search_log(listing: Listing) -> Contents | None:
 
 
 def is_log(path: Path) -> bool:
-    """Whether a table's header names a position and a click or booking."""
+    """Whether a table's header names a position and a click or booking, and is not of judgments."""
     with suppress(InputError, OSError, ValueError):  # whoever reads the file will say what is wrong
         for names in _possible_headers(path):
             found = {column.name for column in IMPRESSIONS.match(names).values()}
             if "position" in found and found & {"click", "booking"}:
-                return True
+                return bool(QRELS.lacking(names))
     return False
 
 
