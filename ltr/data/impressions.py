@@ -164,7 +164,7 @@ class Log:
             self._take(rows, kept := np.sort(order[starts]))
             request, position = request[kept], position[kept]
         slot = request * (position.max() + 1) + position
-        if position.any() and np.mean(np.diff(np.sort(slot)) == 0) > _MOST_REPEATS:
+        if position.any() and np.sum(np.diff(np.sort(slot)) == 0) > _MOST_REPEATS * len(slot):
             origin, row = self.origins["impressions"], int(pd.Index(slot).duplicated().argmax())
             remedy = self._declared["impressions"].remedy("columns.query_id=NAME")
             raise origin.error(

@@ -124,15 +124,12 @@ def test_the_weights_do_not_credit_the_promotion(experiment):
 
 
 def test_an_unknown_person_passes_for_nobody_else(experiment, generated):
-    """Search 5 is not of person 5."""
+    """A search may have the same id as a person."""
     log, model = generated[0], experiment.model("linear")
-    clicks = log[(log["user_id"] == log["user_id"][log["click"] > 0].iloc[0])]
-    lists = clicks.drop_duplicates("venue_id").drop(columns=["position", "click", "booking"])
-    lists = lists.assign(search_id=lists.pop("user_id"))[["search_id", *lists.columns[1:]]]
-    study = ltr.open_study(ltr.make_dataset("new", impressions=lists.assign(shuffled=0)))
-    ready, audience = study.to_rank(model)
-    assert ready.own.rates.people.rows([str(lists["search_id"].iloc[0])])[0] >= 0
-    assert ready.own.rates.people.rows(audience.people.tolist()).tolist() == [-1]
+    lists = log[:LENGTH].assign(search_id=log["user_id"][0]).drop(columns="user_id")
+    requests, people = ltr.make_dataset("new", impressions=lists).requests, model.own.rates.people
+    assert people.rows(requests["query_id"].tolist())[0] >= 0
+    assert people.rows(requests["user_id"].tolist())[0] == -1
 
 
 def test_a_network_passes_over_columns_of_noise(generated):

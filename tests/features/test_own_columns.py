@@ -59,7 +59,7 @@ def test_every_learner_tells_categories_apart_after_saving(study, tables, system
     ltr.train(study, system, rankers={"lambdamart": {"trees": 20}}).save(tmp_path / "model.json")
     # Other spellings and counts, a category that is new, and one that is missing.
     cuisines = ["THAI", " Vegan", "Pizza", "thai", "sushi", "grill", "tapas", "fish", None]
-    venues = tables["venues"][:1].merge(pd.DataFrame({"n": range(9)}), "cross").drop(columns="n")
+    venues = tables["venues"].iloc[[0] * 9]
     venues = venues.assign(venue_id=range(9), cuisine=cuisines)
     pairs = pd.DataFrame({"query_id": 0, "doc_id": range(9), "discount": 0.5})
     new = ltr.make_dataset("new", venues=venues, requests=tables["requests"][:1], candidates=pairs)
