@@ -25,7 +25,7 @@ class MeanGrade(ltr.FeatureGroup):
         return lambda pairs: {"mean_grade": means[pairs.venue]}
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_model_ranks_as_it_did(version):
     plugins = {"plugins": [MeanGrade] * (version > 1)}
     run = ltr.rank(HERE / f"model-{version}.json", HERE / "features.csv", features=plugins)
