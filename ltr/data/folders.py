@@ -37,7 +37,6 @@ from ltr.data.layouts.search_log import read_search_log
 from ltr.data.layouts.split_files import read_split_files
 from ltr.data.layouts.trec_batch import read_batch
 from ltr.data.layouts.trec_profiles import read_profiles
-from ltr.data.protocols.logged import Logged
 from ltr.data.protocols.next_move import NextMove
 from ltr.data.protocols.protocol import REQUEST_TIMES
 from ltr.data.protocols.registry import PROTOCOLS
@@ -267,7 +266,7 @@ def write_dataset(dataset: Dataset, folder: StrPath, format: str = "csv") -> Pat
     if (shown := dataset.impressions) is not None and (pairs := dataset.candidates) is not None:
         unlogged = pairs[~is_in(pairs["query_id"], shown["query_id"])]
         dataset = replace(dataset, candidates=unlogged)  # the log gives the others again
-    if isinstance(dataset.protocol, Logged):  # and its judgments
+    if dataset.protocol.has_positions:  # and its judgments
         dataset = replace(dataset, qrels=None, requests=dataset.requests.drop(columns="split"))
     with new_folder(folder) as draft:
         for table in TABLES:

@@ -31,7 +31,7 @@ class Logged(FixedSplit):
         *("validation", "test_share"),
         *("click_gain", "booking_gain", "correct_position"),
     )
-    time_ordered = True
+    time_ordered = has_positions = True
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:

@@ -64,6 +64,8 @@ class Protocol(ABC):
     """Each request is a person at a venue, and its answer is their next check-in."""
     predicts_new_venues: ClassVar[bool] = False
     """The answers are venues that the person has yet to visit, wherever they are."""
+    has_positions: ClassVar[bool] = False
+    """The judgments are made from a log's clicks, and say where each venue was shown."""
     bars_present_venue: ClassVar[bool] = True
     """The venue where the person is may not be offered."""
     bars_visited_venues: ClassVar[bool] = False
