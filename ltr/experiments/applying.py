@@ -1,5 +1,6 @@
 """Apply a saved model to a study's dataset: which requests it answers, and with which settings."""
 
+import logging
 from dataclasses import replace
 
 from ltr.components.world import Audience, World
@@ -11,6 +12,8 @@ from ltr.experiments.study import Study, mention
 from ltr.model.model import Model
 from ltr.rankers.estimator import EstimatorRanker
 from ltr.rankers.recommender import RecommenderRanker
+
+log = logging.getLogger(__name__)
 
 
 def ready_model(
@@ -24,6 +27,8 @@ def ready_model(
         data = replace(data, protocol=PROTOCOLS[saved.protocol](saved.split))
     model, world = study.settled(_with_own_settings(study, saved), data, visitors)
     model.check(world)
+    if lack := _lacking_run(study, saved):
+        log.warning("Requests that bring no candidates get ltr's own, though %s.", lack)
     return model, world
 
 
@@ -39,22 +44,33 @@ def requests_to_rank(study: Study, saved: Model) -> tuple[Model, Audience]:
         model, world = ready_model(study, saved, data)
         return model, Audience(world, data)
     study = _under_its_protocol(study, saved)
-    model, world = ready_model(study, saved, data := study.requests())
+    data = study.requests()
+    if (lack := _lacking_run(study, saved)) and data.candidates is None and data.features is None:
+        raise InputError(f"{lack}; name such a run with --candidate-run, or else --generators")
+    model, world = ready_model(study, saved, data)
     if data is loaded:
         return model, Audience(world, replace(data, protocol=world.dataset.protocol))
     mention(data.notes)
     return model, Audience(world, study.protocol.to_rank(data))
 
 
-def _not_learned_from(log: Dataset, saved: Model) -> Dataset:
+def _lacking_run(study: Study, saved: Model) -> str:
+    """Words for a message, if a run gave the model's candidates and nothing takes its place."""
+    named = study.settings.candidates
+    if not saved.candidate_runs or named.runs or named.generators:
+        return ""
+    return f"the model was trained on the candidates of the run {saved.candidate_runs[0]}"
+
+
+def _not_learned_from(data: Dataset, saved: Model) -> Dataset:
     """A log with only the requests that are new to a model, or with all if none is."""
-    assert log.candidates is not None
-    listed = is_in(log.requests["query_id"], log.candidates["query_id"])
-    new = listed & saved.own.new_requests(log)
-    requests = log.requests[new if new.any() else listed].reset_index(drop=True)
+    assert data.candidates is not None
+    listed = is_in(data.requests["query_id"], data.candidates["query_id"])
+    new = listed & saved.own.new_requests(data)
+    requests = data.requests[new if new.any() else listed].reset_index(drop=True)
     if len(requests) < listed.sum():
         mention([f"Ranking the {len(requests):,} requests that were not learned from."])
-    return replace(log, requests=requests)
+    return replace(data, requests=requests)
 
 
 def _under_its_protocol(study: Study, saved: Model) -> Study:

@@ -44,6 +44,7 @@ def write_model(path: StrPath, model: Model) -> None:
         "split": model.split.model_dump(mode="json", exclude_defaults=True),
         "candidates": model.candidates.model_dump(mode="json", exclude=_NOT_SAVED),
         "features": model.features.model_dump(mode="json", exclude=_NOT_SAVED),
+        "candidate_runs": [*(model.candidates.runs or model.candidate_runs)],
         "learned": {
             stage: {name: to_json(state, name) for name, state in states.items()}
             for stage, states in model.learned.items()
@@ -117,6 +118,7 @@ def load_model(path: StrPath | Model) -> Model:
             Path(path),
             OwnFeatures(**dict(SavedOwnFeatures.model_validate(content.get("own", {})))),
             reranking=kept and Reranking(str(kept["base"]), from_json(kept["settings"])),
+            candidate_runs=tuple(map(str, content.get("candidate_runs", ()))),
         )
     except ValidationError as error:
         first = error.errors()[0]

@@ -76,6 +76,8 @@ class Model:
     """Where it was loaded from."""
     own: OwnFeatures = NO_OWN_FEATURES
     """What was learned of the user's own columns and, from a log, the rates of clicks."""
+    candidate_runs: tuple[str, ...] = ()
+    """In a loaded model, the names of the runs that gave its candidates. A file holds no run."""
 
     def __repr__(self) -> str:
         return f"<Model {self.system} of {self.trained_on}: {len(self.ranker.features)} features>"

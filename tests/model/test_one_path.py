@@ -168,6 +168,16 @@ def test_a_model_keeps_its_generators_and_their_settings(town, tmp_path):
     assert len(ltr.open_suggester(town, model=path, variety=False).suggest(visit, 100)) == 20
 
 
+def test_a_model_of_a_runs_candidates_asks_for_a_run(town, tmp_path):
+    run = town.qrels.rename(columns={"relevance": "score"})
+    settings = {"candidates": {"runs": {"first": run}}, "features": {"groups": ["distance"]}}
+    (model := ltr.train(town, "linear", **settings)).save(path := tmp_path / "model.json")
+    ltr.load_model(path).save(path)
+    with pytest.raises(ltr.InputError, match="candidates of the run first"):
+        ltr.rank(path, town)
+    assert lists(ltr.rank(path, town, **settings)) == lists(ltr.rank(model, town))
+
+
 def test_a_model_of_given_candidates_finds_its_own_for_a_visitor(town):
     data = replace(town, candidates=town.qrels[["query_id", "doc_id"]])
     model = ltr.train(data, "linear")
