@@ -9,7 +9,7 @@ from ltr.core.arrays import Bools, Floats, Ints
 from ltr.data.dataset import Dataset
 from ltr.data.ids import rows_of
 from ltr.data.impressions import ANONYMOUS
-from ltr.data.protocols.logged import Logged, moments_of
+from ltr.data.protocols.logged import moments_of
 from ltr.features.column_choice import choose_columns
 from ltr.features.own import OwnFeatures, TrainingRates, digest_of, pair_rows
 from ltr.features.registry import known_groups
@@ -33,7 +33,7 @@ def fit_own_features(data: Dataset, training: Bools, settings: FeatureSettings) 
     if not settings.venue_numbers:
         columns = [c for c in columns if (c.table, c.kind) != ("venues", "number")]
     own = OwnFeatures(tuple(columns), timezone=data.timezone, notes=tuple(notes))
-    if data.impressions is None or not isinstance(data.protocol, Logged):
+    if data.impressions is None or not data.protocol.has_positions:
         return own
     request = rows_of(data.impressions["query_id"], data.requests["query_id"])
     rows = training[request]
