@@ -127,7 +127,10 @@ def _unfitted(plugin: Any, parameters: Mapping[str, Any], seed: int) -> Any:
     if isinstance(made, type) or (callable(made) and not hasattr(made, "fit")):
         made = made()
     if not (hasattr(made, "fit") and hasattr(made, "predict")):
-        raise InputError(f"{label_of(plugin)} must have the methods fit(X, y) and predict(X)")
+        raise InputError(
+            f"{label_of(plugin)} must have the methods fit(X, y) and predict(X), or be a subclass "
+            "of ltr.Recommender or ltr.Reranker"
+        )
     if not hasattr(made, "get_params"):
         estimator = copy.deepcopy(made)
         if unknown := set(parameters) - set(vars(estimator)):
