@@ -45,9 +45,9 @@ class Als(_Collaborative):
 
     name = "als"
     space: ClassVar[Space] = {
-        "factors": Range(16, 256, log=True),
-        "regularisation": Range(1.0, 300.0, log=True),
-        "confidence": Range(1.0, 100.0, log=True),
+        "factors": Range(96, 384, log=True),
+        "regularisation": Range(20.0, 150.0, log=True),
+        "confidence": Range(5.0, 50.0, log=True),
     }
 
     def fit(self, visits: Visits) -> None:
