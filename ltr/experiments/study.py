@@ -25,7 +25,6 @@ from ltr.data.ids import is_in
 from ltr.data.layouts.search_log import is_log
 from ltr.data.loading import files_of, load_dataset, make_dataset
 from ltr.data.protocols.folds import Fold, tested_in
-from ltr.data.protocols.logged import Logged
 from ltr.data.protocols.protocol import Protocol
 from ltr.data.protocols.registry import apply_protocol, choose_protocol
 from ltr.data.protocols.settings import SplitSettings
@@ -141,7 +140,7 @@ class Study:
     @property
     def curve(self) -> PositionCurve | None:
         """The chance of being seen at each position, if the judgments are those of a log."""
-        return self.model.own.curve if isinstance(self.protocol, Logged) else None
+        return self.model.own.curve if self.protocol.has_positions else None
 
     @property
     def model(self) -> Model:

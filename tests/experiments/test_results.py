@@ -1,6 +1,7 @@
 """What the studies say that they found, and how their results show in a notebook."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,11 @@ def test_an_ablations_finding_names_the_groups_for_each_learner():
     ]
     columns = ["mode", "system", "unit", "value", "difference", "corrected_p"]
     ablation = Ablation(
-        None, "RR", {"a": 0.5, "b": 0.25}, pd.DataFrame(rows, columns=columns), None
+        SimpleNamespace(refusal=""),
+        "RR",
+        {"a": 0.5, "b": 0.25},
+        pd.DataFrame(rows, columns=columns),
+        None,
     )
     assert ablation.finding() == (
         "With all features, `a` has MRR 0.500, and `crowd` alone reaches 0.490. It falls "

@@ -22,7 +22,10 @@ def saved(town, quick, tmp_path_factory):
     )
     out = tmp_path_factory.mktemp("report")
     features = {"groups": ["distance", "rating", "popularity"]}
-    experiment = ltr.save_experiment(dataset, out, folds=2, features=features, **quick)
+    systems = ["random", "distance", "popularity", "blend", "linear", "lambdamart", "ensemble"]
+    experiment = ltr.save_experiment(
+        dataset, out, systems=systems, folds=2, features=features, **quick
+    )
     folder = out / "runs" / town.name
     page = BeautifulSoup((folder / "report.html").read_text(), "lxml")
     return SimpleNamespace(
