@@ -29,8 +29,19 @@ class Context(NamedTuple):
     time: datetime | None = None
 
 
+class _Categories(NamedTuple):
+    """The venues' categories as numbers. Venues with the same text in that column share a cell."""
+
+    cells: Ints
+    """Each venue's cell."""
+    starts: Ints
+    """Where each cell's categories begin in `numbers`."""
+    numbers: Ints
+    distinct: int
+
+
 class Collection:
-    """Each index is built on first use, so requests that bring candidates pay for none."""
+    """The venues, with indexes by place, city and category. Each is built when first needed."""
 
     def __init__(self, venues: pd.DataFrame, seed: int = 0) -> None:
         self.venues, self.seed = venues, seed
@@ -39,7 +50,7 @@ class Collection:
         self._tree_rows = np.flatnonzero(self._placed)
 
     def locate(self, contexts: list[Context]) -> list[Context]:
-        """Forget places that cannot be compared with the venues', if all can be in one city."""
+        """The contexts, less any places that the venues cannot be matched to, within one city."""
         points = [context.point for context in contexts if context.point]
         cities = {context.city for context in contexts if context.city}
         if (points and len(self._tree_rows)) or (cities and self._cities):
@@ -93,7 +104,7 @@ class Collection:
         return self._tree_rows[distinct], sums.astype(float)
 
     def in_reach(self, rows: Ints, context: Context, radius_km: float) -> Bools:
-        """Which of these venues `within` would look at."""
+        """Which of these venues are within the radius of the context, or else in its city."""
         near = np.zeros(len(rows), bool)
         if context.point:
             near = arc_km(self._points[rows], _vector(*context.point)) <= radius_km
@@ -112,7 +123,7 @@ class Collection:
 
     @property
     def category_count(self) -> int:
-        return self._categories[3]
+        return self._categories.distinct
 
     @cached_property
     def popularity(self) -> Floats:
@@ -178,12 +189,11 @@ class Collection:
         return Timetable(self.venues)
 
     @cached_property
-    def _categories(self) -> tuple[Ints, Ints, Ints, int]:
-        """Each venue's distinct cell, each cell's stretch of numbers, those, and their count."""
+    def _categories(self) -> _Categories:
         cells, distinct = pd.factorize(self.venues["categories"], use_na_sentinel=False)
         keys = [specific_categories(cell) for cell in distinct.tolist()]
         numbers, names = pd.factorize(np.array([key for cell in keys for key in cell], object))
-        return cells, np.cumsum([0, *map(len, keys)]), numbers, len(names)
+        return _Categories(cells, np.cumsum([0, *map(len, keys)]), numbers, len(names))
 
 
 _vector = lru_cache(64)(unit_vectors)

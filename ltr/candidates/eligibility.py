@@ -98,7 +98,7 @@ class Eligibility:
         }
 
     def length(self, setting: int | None) -> int:
-        """A list must be longer where the person's own venues cannot be the answer."""
+        """How many venues a generator gives: its setting, else 40, or 150 if only new count."""
         return (150 if self._visited else 40) if setting is None else setting
 
     def _allowed(self, data: Dataset, own_checkins: pd.DataFrame | None) -> Bools:

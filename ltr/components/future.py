@@ -21,7 +21,9 @@ Answer = Callable[[int, Ints], NDArray[Any]]
 Build = Callable[[Audience], Answer | None]
 """Makes a component in the audience's world, and prepares it. None if that past is too short."""
 
-_MOMENTS, _REQUESTS, _VENUES = 6, 12, 300
+_MOMENTS = 6  # spread over the requests' times; each costs one more making of the component
+_REQUESTS = 12  # the latest before each moment, which would gain most from a leak
+_VENUES = 300  # of each sort that `_telling_venues` asks about
 
 
 def history_end(world: World) -> float:

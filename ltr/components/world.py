@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Sharing:
-    """Something on which several components do the same work."""
+    """The base of World and Audience: it keeps the work that several components need."""
 
     def __init__(self) -> None:
         self._shared = Once()
@@ -194,10 +194,7 @@ class World(Sharing):
 
 
 class Audience(Sharing):
-    """Requests, and the profiles and likes of the people who make them.
-
-    Each is worked out when it is first read, so that one request pays only for what its model uses.
-    """
+    """A batch of requests, with the rated examples and likes of the people who make them."""
 
     def __init__(self, world: World, dataset: Dataset) -> None:
         super().__init__()
@@ -300,7 +297,7 @@ class Audience(Sharing):
         return pd.Series(self.texts(name), self.requests.index, object)
 
     def texts(self, name: str) -> list[str]:
-        """`column`, as a list."""
+        """A text column of the requests as a list, with empty text where it is unknown."""
         if name not in self.requests:
             return [""] * len(self.requests)
         return list(self.requests[name].to_numpy(object, na_value=""))

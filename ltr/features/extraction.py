@@ -100,7 +100,7 @@ class Extractor(Stage[FeatureGroup, Extract]):
         return part
 
     def each_group(self) -> Iterator[Self]:
-        """Each group by itself, the last first. Its work on the venues goes when it does."""
+        """An extractor for each group, the last first, so that only one's indexes are in memory."""
         others = (*self._given, *self.own.meanings)
         for features in (*map(self.features_of, reversed(self.makers)), others):
             part = self.only(features)

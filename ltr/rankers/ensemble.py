@@ -52,12 +52,13 @@ class EnsembleRanker(Ranker):
 
 
 def fit_ensemble(
-    members: Sequence[Ranker], says: Sequence[float], table: FeatureTable
+    members: Sequence[Ranker], shares: Sequence[float], table: FeatureTable
 ) -> EnsembleRanker:
-    """Give each member its say, after dividing by the spread of its scores within requests."""
+    """Weigh each member by its share, divided by the spread of its scores within requests."""
     sample = table.take(table.query <= table.query[:_SCALE_ROWS][-1])
     scores = [member.score(sample) for member in members]
     spreads = [np.float32(np.std(s - sample.request_means(s))) for s in scores]
     return EnsembleRanker(
-        members, [float(1 / (s / say)) if s else 0 for s, say in zip(spreads, says, strict=True)]
+        members,
+        [float(1 / (s / share)) if s else 0 for s, share in zip(spreads, shares, strict=True)],
     )

@@ -17,7 +17,7 @@ from ltr.features.table import FeatureTable
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.leaf_masks import LeafMasks
 from ltr.rankers.ranker import ConstantModelError, Ranker
-from ltr.rankers.sampling import thinned
+from ltr.rankers.sampling import sample_candidates
 from ltr.rankers.settings import LambdaMartSettings
 from ltr.rankers.trees import Trees, is_plain_sum
 from ltr.trec.grades import gain_levels
@@ -136,7 +136,7 @@ def fit_lambdamart(
     """Fit to the gains that nDCG uses in evaluation. The same fit is never made twice."""
     import lightgbm
 
-    data = thinned(data, seed, keep_relevant=False)[0].informative()
+    data = sample_candidates(data, seed, keep_relevant=False)[0].informative()
     rows = _shuffled_and_cut(data, seed)
     table, (levels, gains) = data.table.take(rows), gain_levels(data.relevance[rows])
     if len(gains) < 2:

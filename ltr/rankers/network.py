@@ -20,7 +20,7 @@ from ltr.rankers.click_model import ClickModel
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.linear import INDICATOR_SCALE, usual_range
 from ltr.rankers.ranker import ConstantModelError, Ranker
-from ltr.rankers.sampling import thinned
+from ltr.rankers.sampling import sample_candidates
 from ltr.rankers.settings import NetworkSettings
 from ltr.trec.grades import gain_levels
 
@@ -157,7 +157,7 @@ class _Task(NamedTuple):
 
 
 def _listwise_task(data: LabelledFeatures, seed: int) -> _Task:
-    data, chances = thinned(data, seed, keep_relevant=True)
+    data, chances = sample_candidates(data, seed, keep_relevant=True)
     table, (levels, gains) = data.table, gain_levels(data.relevance)
     if len(gains) < 2:
         raise InputError("network needs a grade above 0 among the training candidates")

@@ -17,7 +17,7 @@ _PILOT_ROWS = 100_000
 _LEAST_KEPT, _KEPT_SHARE, _MOST_KEPT = 10, 0.06, 30
 
 
-def thinned(
+def sample_candidates(
     data: LabelledFeatures, seed: int, *, keep_relevant: bool
 ) -> tuple[LabelledFeatures, Floats]:
     """A sample of the informative rows, and each one's chance by its rank.

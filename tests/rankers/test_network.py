@@ -52,7 +52,7 @@ def test_a_sample_stands_for_the_rows_that_it_leaves_out(ranking, monkeypatch, k
     monkeypatch.setattr(sampling, "MANY_ROWS", 1000)
     monkeypatch.setattr(sampling, "MANY_RELEVANT", 10)
     data = ltr.open_study(ranking(100, 100, grades=(0,) * 49 + (1,))).judged
-    part, chances = sampling.thinned(data, 0, keep_relevant=keep_relevant)
+    part, chances = sampling.sample_candidates(data, 0, keep_relevant=keep_relevant)
     rows = len(data.informative().table)
     assert len(part.table) < 0.4 * rows
     assert (1 / chances).sum() == pytest.approx(rows, rel=0.05)

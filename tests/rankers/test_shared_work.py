@@ -110,5 +110,5 @@ def test_a_report_describes_a_sample_of_very_many_requests(ranking, monkeypatch,
 
 def test_scarce_answers_are_never_sampled_away(ranking):
     data = ltr.open_study(ranking(20, 1000, grades=(0,) * 999 + (1,))).judged
-    part = sampling.thinned(data.select(["noise"]), 0, keep_relevant=False)[0]
+    part = sampling.sample_candidates(data.select(["noise"]), 0, keep_relevant=False)[0]
     assert part.relevance.sum() == data.relevance.sum() > 0
