@@ -74,7 +74,9 @@ def rank(
     out: Annotated[Path | None, Option("--out", help="Else under runs/<name>/.")] = None,
 ) -> None:
     """Apply a saved model to a dataset's requests, and write a TREC run."""
-    trained, study = ltr.load_model(model), ltr.open_study(dataset, **settings)
+    from ltr.experiments.steps import open_model_and_study
+
+    trained, study = open_model_and_study(model, dataset, settings)
     usual = Path("runs", study.name, f"ranked-by-{model.stem}.run")
     with _saving(out, usual, [*study.inputs, model]) as path:
         ltr.write_ranking(trained, study, path)

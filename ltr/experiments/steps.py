@@ -228,7 +228,7 @@ def rank(model: Model | StrPath, source: DatasetLike, **settings: Setting) -> pd
     --------
     >>> ltr.rank(ltr.train("demo", "linear"), "demo", depth=50)  # doctest: +SKIP
     """
-    saved, study = _opened(model, source, settings)
+    saved, study = open_model_and_study(model, source, settings)
     ready, audience = requests_to_rank(study, saved)
     run = pd.concat(ready.rank(audience, study.settings.depth), ignore_index=True)
     return run.astype({"query_id": str, "doc_id": str})
@@ -250,13 +250,13 @@ def write_ranking(
     --------
     >>> ltr.write_ranking("model.json", "demo", "mine.run")  # doctest: +SKIP
     """
-    saved, study = _opened(model, source, settings)
+    saved, study = open_model_and_study(model, source, settings)
     study.protect(path, saved)
     ready, audience = requests_to_rank(study, saved)
     write_run(path, ready.rank(audience, study.settings.depth), saved.system)
 
 
-def _opened(
+def open_model_and_study(
     model: Model | StrPath, source: DatasetLike, settings: dict[str, Setting]
 ) -> tuple[Model, Study]:
     """To a log's model, a lone table is lists to rank, laid out as that log was."""

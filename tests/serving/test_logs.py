@@ -75,11 +75,15 @@ def test_scores_are_those_of_ltr_rank(log, folder, source):
             assert (reply["ranking"], reply["notes"]) == (ranking_of(ranked), [])
 
 
-def test_a_new_venue_brings_its_columns_or_is_named(log, folder, service, tmp_path):
+def test_a_new_venue_brings_its_columns_or_is_named(log, folder, service, tmp_path, cli):
     rows = log[-8:].assign(hotel_id=["new", *log["hotel_id"][-7:]], device="watch")
-    rows.drop(columns=["position", "clicked"]).to_csv(tmp_path / "impressions.csv", index=False)
+    rows.drop(columns=["position", "clicked"]).to_csv(
+        lists := tmp_path / "tonight.csv", index=False
+    )
     reply = service.rank(**call_of(rows, [*OF_VENUE, "price"]))
-    assert reply["ranking"] == ranking_of(ltr.rank(folder / "model.json", tmp_path))
+    assert reply["ranking"] == ranking_of(ltr.rank(folder / "model.json", lists))
+    cli("rank", folder / "model.json", lists, "--out", run := tmp_path / "tonight.run")
+    assert run.read_text().split()[2::6] == [each["venue_id"] for each in reply["ranking"]]
     assert reply["notes"] == ["The model does not know the device 'watch'."]
     reply = service.rank(**call_of(rows))
     assert (reply["unknown"], len(reply["ranking"])) == (["new"], 7)
