@@ -1,4 +1,4 @@
-"""The figures of docs/logs.md: `python -m benchmarks.quality_logs [generated|mq2008] [SEED...]`.
+"""The figures of docs/logs.md: `python -m benchmarks.quality_logs [PART] [CLICKS...] [SEED...]`.
 
 All clicks are simulated. Every method learns from the same lists, and is scored on later ones by
 what people would truly have liked.
@@ -77,21 +77,20 @@ def with_ratios(row):
     return row | {f"{s} loss ratio": (1 - row[s]) / loss for s in ("lambdamart", "ensemble")}
 
 
-def generated(seeds):
+def generated(seeds, click_models, same_features=False):
     rows = []
-    for model, make in product(CLICK_MODELS, MAKES):
-        means = pd.DataFrame([on_generated_log(make, model, seed) for seed in seeds]).mean()
-        rows.append(with_ratios({"make": make, "clicks": model, **means}))
+    for model, make in product(click_models, MAKES):
+        each = [on_generated_log(make, model, seed, same_features) for seed in seeds]
+        rows.append(
+            with_ratios({"make": make, "clicks": model, **pd.DataFrame(each).mean().to_dict()})
+        )
         print(rows[-1], file=sys.stderr)
-    return ResultSheet(f"True nDCG@5 on generated logs, seeds {seeds}", rows)
+    features = "ltr's features" if same_features else "the log's columns"
+    return ResultSheet(f"True nDCG@5, seeds {seeds}; the peers have {features}", rows)
 
 
-def same_features(seeds):
-    rows = []
-    for make, model in product(MAKES, CLICK_MODELS[:2]):
-        means = pd.DataFrame([on_generated_log(make, model, seed, True) for seed in seeds]).mean()
-        rows.append(with_ratios({"make": make, "clicks": model, **means}))
-    return ResultSheet(f"The same, with ltr's features for the peers too, seeds {seeds}", rows)
+def same_features(seeds, click_models):
+    return generated(seeds, click_models, same_features=True)
 
 
 def simulated_log(judged, click_model, rng, sessions=10, length=20):
@@ -117,14 +116,14 @@ def simulated_log(judged, click_model, rng, sessions=10, length=20):
     return log[["query_id", "doc_id", "position", *names]].assign(click=clicks), names
 
 
-def mq2008(seeds):
+def mq2008(seeds, click_models):
     """Each of the five parts is tested once, on its real judgments, after clicks on the others."""
     data = ltr.load_dataset("mq2008", data_dir())
     judged = data.features.merge(data.qrels).merge(data.requests[["query_id", "fold"]])
     fold, rows = judged.pop("fold"), []
     judged["doc_id"] = judged["query_id"] + "-" + judged["doc_id"]  # no rate carries over
     qrels = judged[["query_id", "doc_id", "relevance"]]
-    for model in CLICK_MODELS[:2]:
+    for model in click_models:
         runs = {}
         for part in fold.unique():
             rng, test = np.random.default_rng([*seeds, int(part)]), judged[fold == part]
@@ -146,6 +145,7 @@ def mq2008(seeds):
             mean = ltr.evaluate(qrels, {"run": pd.concat(parts)}, "nDCG@10").mean("run", "nDCG@10")
             row[name] = max(row.get(name, 0), mean)
         rows.append(row)
+        print(row, file=sys.stderr)
     return ResultSheet("nDCG@10 on MQ2008's judgments, after simulated clicks", rows)
 
 
@@ -153,4 +153,5 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (generated, same_features, mq2008)}
     chosen = [int(word) for word in sys.argv[1:] if word.isdigit()] or [101]
     for name in [word for word in sys.argv[1:] if word in parts] or parts:
-        print(parts[name](chosen), flush=True)
+        models = [word for word in sys.argv[1:] if word in CLICK_MODELS] or CLICK_MODELS
+        print(parts[name](chosen, models), flush=True)
