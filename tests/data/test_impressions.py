@@ -126,6 +126,11 @@ def test_a_stray_word_among_numbers_is_named(log, tmp_path):
         ltr.load_dataset(tmp_path)
 
 
+def test_prices_with_a_currency_are_not_taken_for_categories(log):
+    with pytest.raises(InputError, match=r"row 1: price '\$[\d.]+' is not a number"):
+        read(log.assign(price="$" + log["price"].astype(str)))
+
+
 def test_the_order_of_the_rows_can_stand_for_positions():
     data = read(TINY.drop(columns="position"), "impressions.columns.position=")
     assert data.impressions["position"].tolist() == [2, 1, 1, 2]

@@ -40,6 +40,7 @@ _FEW_CELLS = 20
 _LIKE_NUMBER = (
     r"(?i)^(true|false|yes|no|[-+−]?inf|[-+−]?(\d[\d.,'’]*(\pZ\d{3}[\d.,]*)*|[.,]\d+)(e[-+]?\d+)?)$"
 )
+_LIKE_AMOUNT = r"^(\p{Sc}|[A-Z]{3} )?\pZ?[-+]?\d[\d.,]*(\pZ?(\p{Sc}|%|km|mi|m)|\pZ[A-Z]{3})?$"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _LIKE_DATE = (
     r"(?i)^(\pL+,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(\d\d)?"
@@ -206,7 +207,9 @@ def guess_kind(cells: pa.Array) -> Kind:
     for kind, form in forms.items():
         if len(sample) and pc.sum(_match(sample, form)).as_py() >= needed:
             return kind
-    return "text" if len(sample) else "number"
+    # As categories, so many amounts would lose their order without a word.
+    amounts = len(sample) > _FEW_CELLS and pc.sum(_match(sample, _LIKE_AMOUNT)).as_py() >= needed
+    return "text" if len(sample) and not amounts else "number"
 
 
 def _as_seen(cells: pa.Array, compose: bool) -> pa.Array:
