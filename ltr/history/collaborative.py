@@ -4,7 +4,6 @@ Every model scores a request from its own history, so it serves people whom it h
 """
 
 import copy
-import inspect
 import math
 import threading
 from collections.abc import Iterator
@@ -300,9 +299,7 @@ def leading_singular_vectors(matrix: sparse.csr_array, count: int) -> tuple[Floa
     tall = (matrix.T if is_wide else matrix).astype(float)
     size, transposed = tall.shape[1], tall.T
     gram = LinearOperator((size, size), lambda vector: transposed @ (tall @ vector), dtype=float)
-    # Before SciPy 1.17 there is no `rng`, and ARPACK has a fixed seed of its own.
-    seed = {"rng": 0} if "rng" in inspect.signature(eigsh).parameters else {}
-    basis = np.linalg.qr(eigsh(gram, count, v0=np.ones(size), **seed)[1])[0]
+    basis = np.linalg.qr(eigsh(gram, count, v0=np.ones(size), rng=0)[1])[0]
     left, values, right = linalg.svd(tall @ basis, full_matrices=False)
     left, values, right = left[:, ::-1], values[::-1], right[::-1] @ basis.T
     return (right.T, values, left.T) if is_wide else (left, values, right)

@@ -18,6 +18,8 @@ def find_damaged(ids: pa.Array | pa.ChunkedArray) -> tuple[int, str] | None:
     >>> find_damaged(pa.array(["17", "1.23457E+15"]))[0]
     1
     """
+    if not len(ids):  # Arrow 17 crashes on finding the rows of an empty column
+        return None
     rows = pc.indices_nonzero(pc.match_substring_regex(ids, f"^({ERROR_VALUE}|{_ROUNDED})$"))
     if not len(rows) and not len(rows := _padded_with_zeros(ids)):
         return None
