@@ -35,6 +35,10 @@ class Profiles:
     def __len__(self) -> int:
         return len(self.person)
 
+    def of(self, person: int) -> slice:
+        """Where one person's entries lie."""
+        return slice(*np.searchsorted(self.person, [person, person + 1]).tolist())
+
     def matrix(self, values: Floats | float) -> sparse.csr_array:
         """People × venues, holding one value for each entry."""
         starts = np.searchsorted(self.person, np.arange(self.shape[0] + 1))

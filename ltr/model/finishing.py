@@ -160,14 +160,15 @@ class _List:
 def _disliked_chains(audience: Audience, request: int) -> Ints:
     """The chains of which the person has disliked a branch, and liked none."""
     profiles, chains = audience.profiles, audience.world.shared(Chains).number
-    own = profiles.person == audience.person[request]
-    disliked, liked = (chains[profiles.venue[own & s]] for s in (profiles.disliked, profiles.liked))
-    return np.setdiff1d(disliked, liked)
+    own = profiles.of(audience.person[request])
+    rated = chains[profiles.venue[own]]
+    disliked = rated[profiles.disliked[own]]
+    return disliked[~among(disliked, rated[profiles.liked[own]])]
 
 
 def _has_a_past(audience: Audience, request: int) -> bool:
-    has_rated = (audience.profiles.person == audience.person[request]).any()
-    return bool(has_rated or len(_frequented(audience, request)))
+    rated = audience.profiles.of(audience.person[request])
+    return bool(rated.stop > rated.start or len(_frequented(audience, request)))
 
 
 def _frequented(audience: Audience, request: int) -> Ints:

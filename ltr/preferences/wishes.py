@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cache, partial
 
-import numpy as np
-
 from ltr.components.world import Audience
 from ltr.core.errors import InputError
 from ltr.preferences.glosses import (
@@ -100,7 +98,7 @@ def shared_wishes(audience: Audience, row: int) -> dict[str, int | None]:
     The latter come with their example's row. A long profile gives none, and is left to the ranker.
     """
     profiles, cells = audience.profiles, audience.world.shared(VenueTexts).fields["categories"]
-    own = slice(*np.searchsorted(profiles.person, audience.person[row] + np.arange(2)))
+    own = profiles.of(audience.person[row])
     liked = profiles.venue[own][profiles.liked[own]].tolist()
     likes = audience.shared(wishes_of)[row].likes
     if len(likes) > MAX_SHARED_LIKES:
