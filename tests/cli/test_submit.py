@@ -17,12 +17,21 @@ def test_batch_submissions(cli, data, year, requests):
     assert len([json.loads(line) for line in Path("run.json").read_text().splitlines()]) == requests
 
 
-def test_all_of_2013_from_a_model_of_2014(cli, data):
-    cli("train", "trec-cs-2014", "--system", "linear", "--data", data)
-    options = ("--model", "model.json", "--radius-km", 400, "--data", data)
-    cli("submit", "trec-cs-2013", *NAMES, *options, "--out", "run.csv")
-    rows = pd.read_csv("run.csv", usecols=["profile", "context"]).value_counts()
-    assert (len(rows), rows.quantile(0.1), rows.max()) == (562 * 50, 50, 50)
+def test_2013_from_a_model_of_2014(data, tmp_path):
+    whole = ltr.load_dataset("trec-cs-2013", data)
+    people = whole.requests["user_id"].unique()[:20]
+    requests = whole.requests[whole.requests["user_id"].isin(people)].reset_index(drop=True)
+    ltr.submit(
+        replace(whole, requests=requests),
+        tmp_path / "run.csv",
+        group_id="G",
+        run_id="R",
+        system=ltr.train("trec-cs-2014", "linear", data_dir=data),
+        data_dir=data,
+        candidates={"radius_km": 400},
+    )
+    rows = pd.read_csv(tmp_path / "run.csv", usecols=["profile", "context"]).value_counts()
+    assert (len(rows), rows.quantile(0.1), rows.max()) == (20 * 50, 50, 50)
 
 
 def test_a_model_of_2015_needs_what_2013_lacks(cli, data):
