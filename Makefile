@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lowest wheel reference bench
+.PHONY: demo test examples check lowest wheel reference bench
 
 demo: .venv/.ltr
 	HF_HUB_OFFLINE=1 $(BIN)/ltr experiment demo --studies
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+examples: .venv/.dev
+	LTR_SLOW_EXAMPLES=1 $(BIN)/pytest -q -n auto tests/test_docs.py tests/web/test_tutorial.py
 
 check: .venv/.dev
 	$(BIN)/ruff check .

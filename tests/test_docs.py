@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md")])
 BLOCK = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```$")
+SLOW = {"ablation", "experiments", "extending", "logs", "paper", "report", "submitting", "weights"}
 
 
 def name(page):
@@ -19,6 +20,8 @@ def name(page):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=name)
 def test_examples_run(page, data, tmp_path, monkeypatch):
+    if page.stem in SLOW and not os.environ.get("LTR_SLOW_EXAMPLES"):
+        pytest.skip("takes long: run `make examples`")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LTR_DATA", str(data))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -53,6 +53,7 @@ def take_part(page, like, place, time, knowledge):
     return size
 
 
+@pytest.mark.skipif(not os.environ.get("LTR_SLOW_EXAMPLES"), reason="run `make examples`")
 def test_the_tutorial(data, cli, launch, visit, monkeypatch):
     monkeypatch.setenv("LTR_DATA", str(data))
     sittings = SITTING.findall(TUTORIAL.read_text())
