@@ -205,7 +205,11 @@ class _Remembered:
 def recall_sheet(rows: Sequence[Mapping[str, Any]]) -> ResultSheet:
     """The rows of `CandidateLists.recalls`, as people read them."""
     formats = {"venues": ".0f", "recall": ".1%", "by it alone": ".1%"}
-    return ResultSheet("Recall of the candidates", rows, formats=formats)
+    note = (
+        "Recall: the share of a request's relevant venues that a generator finds. By it alone: "
+        "the share that no other generator finds."
+    )
+    return ResultSheet("Recall of the candidates", rows, [note], formats)
 
 
 def _joined(held: dict[int, Ints]) -> tuple[Ints, Ints]:

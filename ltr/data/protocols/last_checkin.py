@@ -30,8 +30,8 @@ class LastCheckin(NextVenue):
         latest = rows[:cut].groupby("user_id").cumcount(ascending=False)
         training = self._sample(rows, latest[person[:cut].duplicated()], seed)
         note = (
-            f"The first {cut:,} of {len(rows):,} check-ins are for training. The question is the "
-            "last check-in of each person who has some on both sides of that cut; its time is "
+            f"The first {cut:,} of {len(rows):,} check-ins are for training. A request is for the "
+            "last check-in of a person who has some on both sides of that cut; its time is "
             "given. A system sees the training part and the person's own earlier check-ins."
         )
         questions = self._questions(rows, training, person[tested])

@@ -41,7 +41,7 @@ class NextCheckin(NextVenue):
         questions = self._questions(rows, training, tested)
         questions["person"] = newcomers(rows.loc[questions.index], rows[:cut])
         note = (
-            f"Each of {len(tested):,} check-ins is a question, and its time is given. A system "
+            f"Each of {len(tested):,} check-ins is a request, and its time is given. A system "
             f"sees the {cut:,} training check-ins that came before it, and all of the person's own "
             "earlier ones."
         )

@@ -88,7 +88,7 @@ class NextVenue(FixedSplit):
         tested = questions.index[questions["split"] == "test"]
         if repeats := is_repeat(rows)[tested].sum():
             note += (
-                f" Repeated rows are kept, and {repeats:,} of the {len(tested):,} questions repeat "
+                f" Repeated rows are kept, and {repeats:,} of the {len(tested):,} answers repeat "
                 "the person's check-in at that venue within five minutes."
             )
         last_asked = tested.to_series().groupby(rows["user_id"]).max()

@@ -72,7 +72,7 @@ def apply_protocol(data: Dataset, protocol: Protocol | None = None, seed: int = 
     if protocol.predicts_visits:
         data = without_untimed(data, protocol.known_before(data))
     data = protocol.cut(_without_rare(data, protocol.split), seed)
-    unseen = ["These are validation figures: the test questions are not used."]
+    unseen = ["These are validation figures: the test requests are not used."]
     return replace(
         data, protocol=protocol, notes=(*data.notes, *unseen * protocol.split.validation)
     )

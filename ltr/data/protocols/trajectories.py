@@ -62,7 +62,7 @@ class Trajectories(NextVenue):
         rows, cut, start, source = self._parts(data)
         note = (
             f"A trajectory ends at a gap of over 24 hours, and has three check-ins or more. The "
-            f"first {cut:,} of their {len(rows):,} check-ins are for training. The question is "
+            f"first {cut:,} of their {len(rows):,} check-ins are for training. A request is for "
             f"{_ASKED[split.questions].format(source)}. Its time is "
             f"{'given' if split.tell_time else 'not given'}. {_SEEN[split.sees]}"
         )
