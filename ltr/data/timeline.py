@@ -86,7 +86,8 @@ class Tally:
         codes = keys if self._keys is None else self._keys.get_indexer(keys)
         found = np.flatnonzero((codes >= 0) & (codes < len(self._starts) - 1))
         starts, stops = np.zeros((2, len(keys)), np.int64)
-        starts[found] = self._starts[codes[found]]
+        starts[found], stops[found] = self._starts[codes[found]], self._starts[codes[found] + 1]
+        found = found[points[found] < self._span - 1]  # the others come after every check-in
         stops[found] = np.searchsorted(
             self._filed, codes[found] * np.int64(self._span) + points[found]
         )

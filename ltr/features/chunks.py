@@ -1,12 +1,14 @@
 """Features for many candidate lists: made in parallel, a chunk of whole requests at a time."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ltr.candidates.lists import CandidateLists
 from ltr.components.world import Audience
@@ -15,7 +17,9 @@ from ltr.core.errors import InputError
 from ltr.core.once import Once
 from ltr.core.ordering import ranks
 from ltr.core.parallel import on_cluster, parallel_map, progress
+from ltr.data.timeline import cut_offs
 from ltr.features.extraction import Extraction, Extractor
+from ltr.features.packed import PAGE_ROWS, PackedValues, Pages, pack
 from ltr.features.table import FeatureTable
 from ltr.history.collaborative import Snapshots
 
@@ -23,8 +27,11 @@ T = TypeVar("T")
 
 CHUNK_PAIRS = 250_000
 LARGE_PAIRS = 6_000_000
-"""From here, the groups' indexes and models together are as large as the table itself."""
+"""A larger table is packed, and only one group's indexes and models are in memory at a time."""
 _LEAST_TASKS = 16
+
+_Share = tuple[Extractor, CandidateLists]
+"""Some of a table's requests, with the extractor of the world that they may see."""
 
 
 def map_features(
@@ -43,10 +50,7 @@ def feature_table(
 
     `training` is for requests that must see less: the extractor of their world, and which they are.
     """
-    names, sizes = extractor.names, lists.sizes
-    query, doc = np.repeat(np.arange(len(sizes)), sizes), np.empty(lists.pairs, int)
-    values = np.empty((lists.pairs, len(names)), np.float32, order="F")
-    starts, shares = np.cumsum(sizes) - sizes, [(extractor, lists)]
+    names, sizes, shares = extractor.names, lists.sizes, [(extractor, lists)]
     if training:
         own, requests = training
         seen = replace(lists.dataset, visits=own.world.dataset.visits)
@@ -55,35 +59,67 @@ def feature_table(
             (extractor, lists.only(~requests)),
         ]
         shares = [share for share in both if share[1].pairs] or shares
-    for maker, its_lists in shares:
-        for part in _parts(maker, its_lists, lists.pairs > LARGE_PAIRS):
+    if lists.pairs > LARGE_PAIRS:
+        doc, values = _packed(shares, names, sizes)
+    else:
+        doc, values = _plain(shares, names, sizes)
+    ids = pd.Index(lists.dataset.requests["query_id"]), extractor.world.venue_ids
+    query = np.repeat(np.arange(len(sizes)), sizes)
+    return FeatureTable(*ids, query, doc, names, values, categories=extractor.own.categories)
+
+
+def _plain(
+    shares: Sequence[_Share], names: Sequence[str], sizes: Ints
+) -> tuple[Ints, NDArray[np.float32] | PackedValues]:
+    """Each row's venue, and its values."""
+    doc, starts = np.empty(sizes.sum(), int), np.cumsum(sizes) - sizes
+    values = np.empty((len(doc), len(names)), np.float32, order="F")
+    for extractor, lists in shares:
+        audience = Audience(extractor.world, lists.dataset)
+        work = _ChunkWork(extractor, audience, lambda chunk: chunk)
+        for part in work.over(lists, _by_week(audience)):
             rows = starts[part.query] + ranks(part.query) - 1
             doc[rows] = part.doc
             for name, column in zip(part.names, part.values.T, strict=True):
                 values[:, names.index(name)][rows] = column
-    return FeatureTable(
-        part.query_ids, part.doc_ids, query, doc, names, values, categories=extractor.own.categories
-    )
+    return doc, values
 
 
-def _parts(extractor: Extractor, lists: CandidateLists, is_large: bool) -> Iterator[FeatureTable]:
-    """Pieces of a table of features, in no set order.
-
-    A piece has requests of about one time, so that it needs few weeks' forecasts and models. A
-    large table is made group by group, and each group's indexes are let go before the next.
-    """
-    world = extractor.world
-    audience = Audience(world, lists.dataset)
-    by_time = np.argsort(audience.known_until, kind="stable")
-    for groups in extractor.each_group() if is_large else [extractor]:
-        yield from _ChunkWork(groups, audience, lambda chunk: chunk).over(lists, by_time)
-        if is_large:
+def _packed(
+    shares: Sequence[_Share], names: Sequence[str], sizes: Ints
+) -> tuple[Ints, NDArray[np.float32] | PackedValues]:
+    """The same, made group by group. Each group's indexes are let go before the next."""
+    doc, places = np.empty((2, sizes.sum()), np.int32)
+    columns: dict[str, Pages] = {name: [] for name in names}
+    starts = np.cumsum(sizes) - sizes
+    for extractor, lists in shares:
+        world = extractor.world
+        audience = Audience(world, lists.dataset)
+        order, first = _by_week(audience), len(columns[names[0]]) if names else 0
+        for groups in extractor.each_group():
+            page = first
+            work = _ChunkWork(groups, audience, _with_pages)
+            for query, venues, found in work.over(lists, order):
+                rows = starts[query] + ranks(query) - 1
+                doc[rows], places[rows] = venues, page * PAGE_ROWS + np.arange(len(rows))
+                page += -(-len(rows) // PAGE_ROWS)
+                for name, pages in found.items():
+                    columns[name] += pages
             world.shared(Snapshots).forget()
-    if is_large:
-        del audience, groups
+        del audience, groups, work
         world.forget()
         gc.collect()
         pa.default_memory_pool().release_unused()
+    return doc, PackedValues([*columns.values()], places)
+
+
+def _with_pages(chunk: FeatureTable) -> tuple[Ints, Ints, dict[str, Pages]]:
+    return chunk.query, chunk.doc, dict(zip(chunk.names, map(pack, chunk.values.T), strict=True))
+
+
+def _by_week(audience: Audience) -> Ints:
+    """The requests in an order in which a chunk needs few weeks' forecasts and models."""
+    return np.argsort(cut_offs(audience.known_until, audience.world.timeline.end), kind="stable")
 
 
 @dataclass(frozen=True)

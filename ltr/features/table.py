@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,23 @@ from numpy.typing import NDArray
 from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids, hash_pairs
+from ltr.features.packed import PackedValues
 
 MOST_INDICATORS = 32
 """Of one feature. Its rarer categories count alike, except to trees."""
+
+
+class _Values:
+    """A field that is given an array or packed values, and is read as an array."""
+
+    def __set__(self, table: "FeatureTable", values: NDArray[np.float32] | PackedValues) -> None:
+        vars(table)["values"] = values
+
+    def __get__(self, table: "FeatureTable | None", owner: type) -> NDArray[np.float32]:
+        if table is None:
+            raise AttributeError  # which tells `dataclass` that the field has no default
+        stored = table._stored
+        return stored.unpacked() if isinstance(stored, PackedValues) else stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +41,11 @@ class FeatureTable:
     query: Ints
     doc: Ints
     names: tuple[str, ...]
-    values: NDArray[np.float32]
-    """Rows × features. Each feature's values lie together, since most work goes by feature."""
+    values: _Values = _Values()
+    """Rows × features. Each feature's values lie together, since most work goes by feature.
+
+    A very large table is packed until this is read, so `take` the rows that you need first.
+    """
     _hashed: dict[tuple[str, int], Hashes] = field(default_factory=dict, repr=False)
     """Shared with every part of this table, as a study fits hundreds of them."""
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -45,6 +63,11 @@ class FeatureTable:
     def __len__(self) -> int:
         return len(self.query)
 
+    @property
+    def _stored(self) -> NDArray[np.float32] | PackedValues:
+        stored: NDArray[np.float32] | PackedValues = vars(self)["values"]
+        return stored
+
     def ids(self, rows: Ints | slice = slice(None)) -> dict[str, pd.Categorical]:
         """The `query_id` and `doc_id` columns."""
         return {
@@ -57,11 +80,15 @@ class FeatureTable:
         return pd.DataFrame(ids | dict(zip(self.names, self.values.T, strict=True)))
 
     def take(self, rows: Ints | Bools | slice) -> "FeatureTable":
-        if isinstance(rows, slice):
-            values = self.values[rows]
+        if not isinstance(rows, slice) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        values = self._stored
+        if isinstance(values, PackedValues):
+            values = values.take(cast("Ints | slice", rows))
+        elif isinstance(rows, slice):
+            values = values[rows]
         else:
-            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-            values = np.empty((len(rows), len(self.names)), self.values.dtype, order="F")
+            values = np.empty((len(rows), len(self.names)), values.dtype, order="F")
             for column, taken in zip(self.values.T, values.T, strict=True):
                 taken[:] = column[rows]
         return replace(self, query=self.query[rows], doc=self.doc[rows], values=values)
@@ -73,9 +100,9 @@ class FeatureTable:
         position = {name: at for at, name in enumerate(self.names)}
         if lacking := [name for name in names if name not in position]:
             raise InputError(f"this data lacks the features {', '.join(lacking)}")
-        return replace(
-            self, names=tuple(names), values=self.values.T[[position[n] for n in names]].T
-        )
+        stored, columns = self._stored, [position[name] for name in names]
+        values = stored.select(columns) if isinstance(stored, PackedValues) else stored.T[columns].T
+        return replace(self, names=tuple(names), values=values)
 
     @property
     def categorical(self) -> list[int]:
@@ -106,8 +133,9 @@ class FeatureTable:
         return table, np.r_[numbers, sources].astype(int)
 
     def column(self, name: str) -> Floats:
-        table = self if name in self.names else self.select([name])  # which says what is lacking
-        return table.values[:, table.names.index(name)]
+        if name in self.names and not isinstance(self._stored, PackedValues):
+            return self.values[:, self.names.index(name)]
+        return self.select([name]).values[:, 0]  # which says what is lacking, if that is so
 
     def sizes(self) -> Ints:
         """The number of rows of each request that has any."""
