@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,15 +14,12 @@ from ltr.components.plugins import load_plugin, plugin_file
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, among
 from ltr.core.errors import InputError
-from ltr.core.files import StrPath, check_not_input, format_of, is_among, is_path
+from ltr.core.files import StrPath, check_not_input, is_among, is_path
 from ltr.core.settings import Setting
-from ltr.core.tables.files import TABLE_FORMATS
 from ltr.core.tables.results import ResultSheet
 from ltr.data.dataset import Dataset
-from ltr.data.declarations import combined
 from ltr.data.ids import is_in
-from ltr.data.layouts.search_log import is_log
-from ltr.data.loading import files_of, load_dataset, make_dataset
+from ltr.data.loading import files_of
 from ltr.data.protocols.folds import Fold, tested_in
 from ltr.data.protocols.protocol import Protocol
 from ltr.data.protocols.registry import apply_protocol, choose_protocol
@@ -36,7 +32,8 @@ from ltr.experiments.crossval import (
     out_of_fold_features,
     out_of_fold_lists,
 )
-from ltr.experiments.experiment_file import read_experiment
+from ltr.experiments.measuring import ordered_measures, why_no_claim
+from ltr.experiments.opening import as_changes, read_source
 from ltr.experiments.reranking import base_of, tuned_reranking
 from ltr.experiments.settings import ExperimentSettings, Systems
 from ltr.features.chunks import feature_table, map_features
@@ -54,15 +51,12 @@ from ltr.rankers.lambdamart import check_monotone
 from ltr.rankers.ranker import Ranker
 from ltr.rankers.recommender import RecommenderRanker
 from ltr.rankers.trainer import Trainer
-from ltr.trec.evaluation.beyond import VenueMeasures, family_of
-from ltr.trec.evaluation.measures import parse_measures
-from ltr.trec.evaluation.weighted import WeightedDcg
+from ltr.trec.evaluation.beyond import VenueMeasures
 
 log = logging.getLogger(__name__)
 
 MAX_PAIRS = 30_000_000
 """A study holds its features in memory. `rank` and `submit` stream them, and have no limit."""
-_LOG_DEPTH = 5
 _CHOICE_OF_QUESTIONS = {"validation", "test_file", "seed"}
 """The settings of a split that choose what is asked. They are no part of a model."""
 
@@ -228,15 +222,22 @@ class Study:
 
     def model_for(self, data: Dataset, visitors: bool = False) -> tuple[Model, World]:
         """The generators and feature groups for any requests or for `visitors`, and their world."""
+        model, world = self.settled(self._with_own_features(data, visitors), data, visitors)
+        return self._taught(model) if model.learns(world) else model, world
+
+    def _with_own_features(self, data: Dataset, visitors: bool = False) -> Model:
+        """The settings' model, with the features of the user's own columns."""
         model = self._from_settings()
         if self.curve:
-            model = replace(model, own=self.model.own)
-        elif not visitors:
-            everything = np.ones(len(data.requests), bool)
-            model = replace(model, own=fit_own_features(data, everything, model.features))
-        model, world = self.settled(model, data, visitors)
-        learned = self._with_components.learned if model.learns(world) else {}
-        return replace(model, learned=learned), world
+            return replace(model, own=self.model.own)
+        if visitors:
+            return model
+        everything = np.ones(len(data.requests), bool)
+        return replace(model, own=fit_own_features(data, everything, model.features))
+
+    def _taught(self, model: Model) -> Model:
+        """With what its components can learn from the judged requests."""
+        return replace(model, learned=self._with_components.learned)
 
     def _from_settings(self) -> Model:
         own, seed = self.settings, self.settings.seed
@@ -276,24 +277,30 @@ class Study:
 
     def candidates(self, data: Dataset) -> CandidateLists:
         """Generators that learn do so from the judged requests, and answer those out of fold."""
-        model, world = self.model_for(data)
-        is_apart = model.finder(world).learners or data.protocol.training_view(data) is not data
-        if is_apart and data.requests.equals(self.dataset.requests):
+        model, world = self.settled(self._from_settings(), data)
+        learns = bool(model.finder(world).learners)
+        if (learns or data.protocol.training_view(data) is not data) and self._are_judged(data):
             return self.lists
-        return model.find_candidates(Audience(world, data))
+        return (self._taught(model) if learns else model).find_candidates(Audience(world, data))
 
     def features(self, data: Dataset) -> Iterator[pd.DataFrame]:
         """In chunks, and likewise out of fold."""
-        model, world = self.model_for(data)
-        extractor = model.extractor(world)
-        extractor.require_any()
-        mention([*data.notes, *extractor.notes()])
-        if model.learns(world) and data.requests.equals(self.dataset.requests):
+        model, world = self.settled(self._with_own_features(data), data)
+        model.extractor(world).require_any()
+        if model.learns(world) and self._are_judged(data):
+            mention([*data.notes, *self.fold_models[0].extractor(self.world).notes()])
             return iter([self.table.to_frame()])
+        model = self._taught(model) if model.learns(world) else model
+        extractor = model.extractor(world)
+        mention([*data.notes, *extractor.notes()])
         if data.protocol.training_view(data) is not data:
             return iter([self._features_of(self.lists).to_frame()])
         lists = model.find_candidates(Audience(world, data))
         return map_features(extractor, lists, FeatureTable.to_frame)
+
+    def _are_judged(self, data: Dataset) -> bool:
+        """Whether a dataset's requests are the very ones that the protocol judges."""
+        return data.requests.equals(self.dataset.requests)
 
     # Those of the judged requests
 
@@ -423,17 +430,7 @@ class Study:
     @property
     def measures(self) -> tuple[str, ...]:
         """The chosen ones, led by one of accuracy, which is what searches and tests go by."""
-        chosen = self.settings.measures
-        beyond = [name for name in chosen if family_of(name)]
-        accuracy = [name for name in chosen if name not in beyond]
-        accuracy = accuracy or list(self.protocol.usual_measures(self.dataset))
-        if self.curve and self.curve.is_known:  # raw clicks reward the old order, and never lead
-            named = next(filter(WeightedDcg.named, accuracy), None)
-            lead = named or str(WeightedDcg(parse_measures(accuracy[0])[0].cutoff or _LOG_DEPTH))
-            accuracy = [*dict.fromkeys([lead, *accuracy])]
-        elif self.curve:
-            accuracy = [name for name in accuracy if not WeightedDcg.named(name)] or ["nDCG@5"]
-        return (*accuracy, *beyond)
+        return ordered_measures(self.settings.measures, self.dataset, self.curve)
 
     def recall(self) -> ResultSheet:
         """How many of the tested requests' relevant venues each generator finds, and all do."""
@@ -446,19 +443,7 @@ class Study:
     @property
     def refusal(self) -> str:
         """Why nothing can be claimed from this data, if that is so."""
-        if self.curve is None or self.curve.is_known:
-            return ""
-        scores = (
-            "The scores are of raw clicks, which reward the old order, so no system or feature is "
-            "claimed to be better than another."
-        )
-        if not self.settings.split.correct_position:
-            return f"Position is not allowed for, as was asked. {scores}"
-        return (
-            "In this log position bias cannot be told from quality: venues never change places, or "
-            f"too seldom, or there are too few clicks. {scores} Shuffle a few lists in a hundred, "
-            "and mark them in a column `shuffled`."
-        )
+        return why_no_claim(self.curve, self.settings.split.correct_position)
 
     def notes(self) -> list[str]:
         """What a reader of any result must know."""
@@ -516,12 +501,7 @@ def open_study(
     >>> study = ltr.open_study("demo", features={"groups": ["distance"]})  # doctest: +SKIP
     >>> print(study.recall(), study.table.to_frame())  # doctest: +SKIP
     """
-    given = {"data" if key == "data_dir" else key: value for key, value in settings.items()}
-    changes: dict[str, Any] = {
-        key: str(value) if isinstance(value, Path) else value
-        for key, value in (given | {"systems": systems}).items()
-        if value is not None
-    }
+    changes = as_changes(settings | {"systems": systems})
     if isinstance(source, Study | Dataset):
         if loading := {"qrels", "timezone", "declare"} & set(changes):
             raise InputError(f"give {loading.pop()} where the dataset is loaded")
@@ -534,33 +514,10 @@ def open_study(
             f"expected a dataset's name, a path or a Dataset, not a {type(source).__name__}; "
             "ltr.make_dataset takes frames"
         )
-    if not isinstance(changes.get("qrels", ""), str):
-        raise InputError("qrels must be a file here; ltr.load_dataset takes a frame")
-    file = Path(source) if format_of(source) == "toml" else None
-    written = read_experiment(file) if file else ExperimentSettings(dataset=str(source))
-    if "declare" in changes:
-        changes["declare"] = combined(written.declare, changes["declare"])
-    merged = written.merged(changes).resolved()
-    return Study(_load(merged), merged, file)
+    return Study(*read_source(source, changes))
 
 
 def mention(notes: Iterable[str]) -> None:
     """Log what a reader of the results must know."""
     for note in notes:
         log.info("%s", note)
-
-
-def _load(settings: ExperimentSettings) -> Dataset:
-    path = Path(settings.dataset)
-    is_table = format_of(path) in (*TABLE_FORMATS, "xlsx") and path.is_file()
-    if is_table and "impressions" not in settings.declare and (settings.qrels or not is_log(path)):
-        return make_dataset(
-            path.name.split(".")[0], features=path, qrels=settings.qrels, declare=settings.declare
-        )
-    return load_dataset(
-        settings.dataset,
-        settings.data,
-        timezone=settings.timezone,
-        qrels=settings.qrels,
-        declare=settings.declare,
-    )
