@@ -9,10 +9,7 @@ from ltr.preferences.fit import fit_of
 from ltr.preferences.glosses import key_terms
 from ltr.preferences.matching import Matcher
 from ltr.preferences.standing import Standing
-
-# In units of log(1 + km), as the system `request` weighs a query's meaning and its words.
-_MEANING_WEIGHT = 12.0
-_WORDS_WEIGHT = 0.5
+from ltr.preferences.wishes import WISH_WEIGHTS
 
 
 def narrowed(audience: Audience, per_query: int | None, row: int, venues: Ints) -> Ints:
@@ -23,8 +20,8 @@ def narrowed(audience: Audience, per_query: int | None, row: int, venues: Ints) 
         return kept
     matcher, venues = audience.world.shared(Matcher), venues[kept]
     km = np.nan_to_num(arc_km(audience.world.places[venues], audience.places[row]))
-    likely = _MEANING_WEIGHT * matcher.best([query], venues) - np.log1p(km)
-    likely += _WORDS_WEIGHT * matcher.texts.index.scores(key_terms(query), venues)
+    likely = WISH_WEIGHTS["query_meaning"] * matcher.best([query], venues) - np.log1p(km)
+    likely += WISH_WEIGHTS["query_bm25"] * matcher.texts.index.scores(key_terms(query), venues)
     likely += audience.world.shared(Standing).notability[venues]
     tier, target = fit.tiers(venues)
     order = np.argsort(-likely, kind="stable")

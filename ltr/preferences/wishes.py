@@ -18,6 +18,21 @@ from ltr.text.taxonomy import (
 )
 
 MAX_SHARED_LIKES, MAX_SHARED_EXAMPLES = 50, 10
+WISH_WEIGHTS = {
+    "likes_meaning": 12.0,
+    "dislikes_meaning": -6.0,
+    "query_meaning": 12.0,
+    "query_embedding": 4.0,
+    "query_reviews": 2.0,
+    "query_bm25": 0.5,
+    "wanted_category": 3.0,
+    "wanted_branch": 3.0,
+    "price_fit": 1.5,
+}
+"""What each feature of a wish is worth, in the units of `proximity`, which are about ln(1 + km).
+
+They are set by judgement: a match that is 0.1 better is worth a longer way.
+"""
 
 
 @dataclass(frozen=True)
