@@ -25,6 +25,7 @@ class Profiles:
 
         self.shape = (len(people), len(venues))
         self.person: Ints = person[rows]
+        self._starts: list[int] = np.searchsorted(self.person, np.arange(len(people) + 1)).tolist()
         self.venue: Ints = venue[rows]
         self.liked: Bools = np.asarray(positive & ~negative)
         self.disliked: Bools = np.asarray(negative & ~positive)
@@ -37,12 +38,11 @@ class Profiles:
 
     def of(self, person: int) -> slice:
         """Where one person's entries lie."""
-        return slice(*np.searchsorted(self.person, [person, person + 1]).tolist())
+        return slice(self._starts[person], self._starts[person + 1]) if person >= 0 else slice(0, 0)
 
     def matrix(self, values: Floats | float) -> sparse.csr_array:
         """People × venues, holding one value for each entry."""
-        starts = np.searchsorted(self.person, np.arange(self.shape[0] + 1))
-        entries = np.full(len(self), values, float), self.venue.copy(), starts
+        entries = np.full(len(self), values, float), self.venue.copy(), np.array(self._starts)
         return sparse.csr_array(entries, shape=self.shape)
 
     def usual(self, values: Floats) -> Floats:

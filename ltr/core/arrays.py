@@ -1,5 +1,6 @@
 """Names for the NumPy array types that signatures use."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ def positions_by(keys: Ints | Floats) -> dict[Any, Ints]:
     """Each distinct key, ascending, with the positions that have it."""
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
-    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]][: len(keys)])
-    return dict(zip(ordered[starts].tolist(), np.split(order, starts)[1:], strict=True))
+    edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(keys)]
+    return {ordered.item(at): order[at:stop] for at, stop in pairwise(edges) if stop}
 
 
 def among(rows: Ints, others: Ints) -> Bools:
@@ -35,7 +36,7 @@ def among(rows: Ints, others: Ints) -> Bools:
     if len(rows) > _SHORT:
         return np.isin(rows, others)
     known = np.sort(others)
-    return np.asarray(known.take(np.searchsorted(known, rows), mode="clip") == rows)
+    return np.asarray(known.take(known.searchsorted(rows), mode="clip") == rows)
 
 
 def repeats(keys: Ints) -> Ints:

@@ -5,6 +5,7 @@ probably shut or was not asked for goes to the end.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from ltr.preferences.fit import fit_of
 from ltr.preferences.kinds import Kinds
 from ltr.preferences.matching import Matcher
 from ltr.preferences.targets import Grade, Target, like_targets
-from ltr.preferences.wishes import shared_wishes
+from ltr.preferences.wishes import shared_wishes, wishes_of
 from ltr.rankers.ranker import Ranker, ranked_rows
 
 LIST_LENGTH = 50
@@ -57,16 +58,19 @@ def varied(
     for request, at in positions_by(requests[table.query[ranked]]).items():
         rows = ranked[at]
         made = _List(audience, request, table.doc[rows], personal, count)
-        places = np.argsort(made.order) + len(rows) * (1 + made.unwanted)
-        places[[*made.chosen]] = np.arange(len(made.chosen))
-        lists.scores[rows], lists.shown[rows[[*made.chosen]]] = -places, True
-        lists.answers.update({int(rows[at]): why for at, why in made.chosen.items() if why})
+        places, chosen = np.empty(len(rows)), np.fromiter(made.chosen, int, len(made.chosen))
+        places[made.order] = np.arange(len(rows), 2 * len(rows))
+        places[made.unwanted] += len(rows)
+        places[chosen] = np.arange(len(chosen))
+        lists.scores[rows], lists.shown[rows[chosen]] = 0 - places, True
+        if any(made.chosen.values()):
+            lists.answers.update({int(rows[at]): why for at, why in made.chosen.items() if why})
     return lists
 
 
 def errands(audience: Audience, request: int, venues: Ints) -> Bools:
     """The banks, hotels and the like. A person's own bank is no surprise, and is not one."""
-    if fit_of(audience, request).wishes.categories:
+    if audience.shared(wishes_of)[request].categories:
         return np.zeros(len(venues), bool)
     found = audience.world.shared(Matcher).errands[venues]
     return found & ~among(venues, _frequented(audience, request)) if found.any() else found
@@ -84,7 +88,8 @@ class _List:
     ) -> None:
         world, fit = audience.world, fit_of(audience, request)
         self._count, self._taken = count, set[int]()
-        self._chains = world.shared(Chains).number[venues]
+        chains = world.shared(Chains)
+        self._chains: list[int] = chains.number[venues].tolist()
         self.chosen: dict[int, Target | None] = {}
         """The positions on the list, in order, each with what it is there for."""
         shares = [] if fit.targets or not personal else [*shared_wishes(audience, request)]
@@ -98,7 +103,8 @@ class _List:
         self.unwanted: Bools = errands(audience, request, venues) & ~asked_for
         # Candidates that were given may hold what a generator would have left out.
         self.unwanted |= fit.ruled_out(venues) | (chances == 0)
-        self.unwanted |= among(self._chains, _disliked_chains(audience, request))
+        disliked = audience.shared(_disliked_chains, audience.person[request])
+        self.unwanted |= among(chains.number[venues], disliked)
 
         tier, target = np.zeros(len(venues)), np.full(len(venues), -1)
         if fit.orders:
@@ -106,7 +112,7 @@ class _List:
         places = np.arange(1.0, len(venues) + 1)
         places *= np.where(chances < 1, _UNKNOWN_HOURS_SETBACK / chances.clip(1e-3), 1)
         if personal:
-            places *= np.where(world.shared(Chains).is_chain[venues], _CHAIN_SETBACK, 1)
+            places *= np.where(chains.is_chain[venues], _CHAIN_SETBACK, 1)
             if not (fit.named or likes or _has_a_past(audience, request)):
                 # Nothing says which kind is best for this person, so they are shown several.
                 kinds = np.unique(tier, return_inverse=True)[1] * len(world.venues)
@@ -116,9 +122,10 @@ class _List:
 
         order = self.order[~self.unwanted[self.order]]
         may_be_open = chances[order] >= PROBABLY_SHUT
-        groups = order[may_be_open], order[~may_be_open]
+        groups = [group for group in (order[may_be_open], order[~may_be_open]) if len(group)]
         for group in groups:
-            self._answer(group[target[group] >= 0], tier, target, fit.targets)
+            if fit.targets:
+                self._answer(group[target[group] >= 0], tier, target, fit.targets)
             self._share(group, likes, Grade.MENTIONED)
         if not (fit.named and self.chosen):  # a request that has answers gets nothing else
             for group in groups:
@@ -143,24 +150,27 @@ class _List:
         """Add from each queue in turn. The one whose first venue scores best begins."""
         filled = sorted((each for each in queues if len(each[0])), key=lambda each: each[0][0])
         waiting = {self._first_branches(queue.tolist()): why for queue, why in filled}
-        while waiting and len(self.chosen) < self._count:
+        while len(waiting) > 1 and len(self.chosen) < self._count:
             for queue, why in [*waiting.items()][: self._count - len(self.chosen)]:
                 if (position := next(queue, None)) is None:
                     del waiting[queue]
                 else:
                     self.chosen[position] = why
+        for queue, why in waiting.items():  # the last one has nobody to wait for
+            self.chosen |= dict.fromkeys(islice(queue, self._count - len(self.chosen)), why)
 
     def _first_branches(self, positions: Iterable[int]) -> Iterator[int]:
+        chains, taken = self._chains, self._taken
         for position in positions:
-            if (chain := int(self._chains[position])) not in self._taken:
-                self._taken.add(chain)
+            if (chain := chains[position]) not in taken:
+                taken.add(chain)
                 yield position
 
 
-def _disliked_chains(audience: Audience, request: int) -> Ints:
-    """The chains of which the person has disliked a branch, and liked none."""
+def _disliked_chains(audience: Audience, person: int) -> Ints:
+    """The chains of which a person has disliked a branch, and liked none."""
     profiles, chains = audience.profiles, audience.world.shared(Chains).number
-    own = profiles.of(audience.person[request])
+    own = profiles.of(person)
     rated = chains[profiles.venue[own]]
     disliked = rated[profiles.disliked[own]]
     return disliked[~among(disliked, rated[profiles.liked[own]])]

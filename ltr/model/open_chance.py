@@ -124,7 +124,7 @@ def open_chances(audience: Audience, row: int, venues: Ints) -> Floats | None:
     """Each venue's chance of being open for a request. None if the request is for no time."""
     if (slots := _slots_of(audience, row)) is None:
         return None
-    model, time = audience.world.shared(OpenChance), audience.local_times.iloc[row]
+    model, time = audience.world.shared(OpenChance), audience.shared(_times)[row]
     chances = model.known(venues, slots)
     unknown = np.isnan(chances)
     if not pd.isna(time):  # the very day may be a holiday, or out of season
@@ -132,6 +132,11 @@ def open_chances(audience: Audience, row: int, venues: Ints) -> Floats | None:
         unknown &= chances > 0
     chances[unknown] = model.estimated(venues[unknown], slots, audience.seconds[row])
     return chances
+
+
+def _times(audience: Audience) -> list[pd.Timestamp]:
+    """The requests' local times as a list, which is far quicker to look one up in."""
+    return list(audience.local_times)
 
 
 def _usual_hours(key: str) -> str:
@@ -142,7 +147,7 @@ def _usual_hours(key: str) -> str:
 
 def _slots_of(audience: Audience, row: int) -> Ints | None:
     """The half hours of the week that a request may be for. None if it is for no time."""
-    intent, time = audience.shared(wishes_of)[row].intent, audience.local_times.iloc[row]
+    intent, time = audience.shared(wishes_of)[row].intent, audience.shared(_times)[row]
     if not pd.isna(time):
         if len(audience.requests) > 1 and time == time.normalize():
             return None  # a column of dates reads as midnights

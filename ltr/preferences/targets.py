@@ -73,6 +73,8 @@ class Target:
 
 def like_targets(world: World, likes: list[str]) -> list[Target]:
     """A target for each like. It is read whole, as `South Park` is no park."""
+    if not likes:
+        return []
     kinds = world.shared(Kinds)
     meanings = world.shared(Matcher).meanings(likes)
     return [Target(each.text, kinds.meant_by(each.text), each) for each in meanings]
