@@ -171,7 +171,7 @@ def test_two_exports_on_different_clocks_are_refused(noise):
 def test_kept_repeats_are_counted(noise):
     data = repeated(noise, 1, 0)
     study = ltr.open_study(data, protocol="last-checkin", split={"keep_repeats": True})
-    assert f"{PEOPLE} of the {PEOPLE} questions repeat" in study.dataset.notes[-1]
+    assert f"{PEOPLE} of the {PEOPLE} answers repeat" in study.dataset.notes[-1]
 
 
 @pytest.mark.parametrize(("how", "unit"), [("floor", "h"), ("round", "h"), ("floor", "D")])

@@ -235,7 +235,7 @@ def test_the_published_test_file_gives_each_papers_questions(data):
         asked = found.requests[found.requests["split"] == "test"].set_index("query_id")
         assert (len(found.checkins), len(asked)) == (84_540, count)
     assert (pd.to_datetime(ends[asked.index]).dt.floor("min") == asked["time"]).all()
-    assert "3 of the 1,362 questions repeat" in found.notes[-1]
+    assert "3 of the 1,362 answers repeat" in found.notes[-1]
 
 
 @pytest.fixture
