@@ -24,21 +24,21 @@ def as_changes(keywords: Mapping[str, object]) -> dict[str, Any]:
     }
 
 
-def read_source(
+def read_settings(
     source: StrPath, changes: dict[str, Any]
-) -> tuple[Dataset, ExperimentSettings, Path | None]:
-    """The dataset and the settings behind a name or a path, and any experiment file."""
+) -> tuple[ExperimentSettings, Path | None]:
+    """The settings behind a name or a path, and any experiment file. No data is read."""
     if not isinstance(changes.get("qrels", ""), str):
         raise InputError("qrels must be a file here; ltr.load_dataset takes a frame")
     file = Path(source) if format_of(source) == "toml" else None
     written = read_experiment(file) if file else ExperimentSettings(dataset=str(source))
     if "declare" in changes:
         changes = changes | {"declare": combined(written.declare, changes["declare"])}
-    settings = written.merged(changes).resolved()
-    return _load(settings), settings, file
+    return written.merged(changes).resolved(), file
 
 
-def _load(settings: ExperimentSettings) -> Dataset:
+def dataset_of(settings: ExperimentSettings) -> Dataset:
+    """The dataset that the settings name. A single table is one of features, unless it is a log."""
     path = Path(settings.dataset)
     is_table = format_of(path) in (*TABLE_FORMATS, "xlsx") and path.is_file()
     if is_table and "impressions" not in settings.declare and (settings.qrels or not is_log(path)):

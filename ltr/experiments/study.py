@@ -33,7 +33,7 @@ from ltr.experiments.crossval import (
     out_of_fold_lists,
 )
 from ltr.experiments.measuring import ordered_measures, why_no_claim
-from ltr.experiments.opening import as_changes, read_source
+from ltr.experiments.opening import as_changes, dataset_of, read_settings
 from ltr.experiments.reranking import base_of, tuned_reranking
 from ltr.experiments.settings import ExperimentSettings, Systems
 from ltr.features.chunks import feature_table, map_features
@@ -514,7 +514,8 @@ def open_study(
             f"expected a dataset's name, a path or a Dataset, not a {type(source).__name__}; "
             "ltr.make_dataset takes frames"
         )
-    return Study(*read_source(source, changes))
+    chosen, file = read_settings(source, changes)
+    return Study(dataset_of(chosen), chosen, file)
 
 
 def mention(notes: Iterable[str]) -> None:
