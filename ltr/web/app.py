@@ -134,6 +134,11 @@ def _page_routes(
     names = ", ".join(overview.systems)
     log.info("%s: %s venues; systems: %s.", study.label, f"{overview.venues:,}", names)
     log.info("Judgments are saved in %s.", store.path)
+    if settings.token and not settings.organiser_token:
+        log.warning(
+            "$LTR_ORGANISER_TOKEN is not set, so nobody can download the judgments from the page. "
+            "Set it to a second secret, or write them out here with --export DIR."
+        )
     return [
         suggest_routes(suggester, user_study.directory, overview, queue, jobs),
         judge_routes(user_study, study, queue),

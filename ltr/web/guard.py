@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Callable
 from multiprocessing.sharedctypes import RawArray
+from typing import Literal
 
 import anyio
 from starlette.datastructures import Headers, MutableHeaders
@@ -38,6 +39,13 @@ _HEADERS = {
     "cross-origin-opener-policy": "same-origin",
 }
 
+NotOrganiser = Literal["no secret set", "no secret sent", "wrong secret"]
+_REMEDIES: dict[NotOrganiser, str] = {
+    "no secret set": "the server has none until it is restarted with $LTR_ORGANISER_TOKEN set",
+    "no secret sent": f"send $LTR_ORGANISER_TOKEN as the header {ORGANISER_HEADER}",
+    "wrong secret": f"the header {ORGANISER_HEADER} is not the server's $LTR_ORGANISER_TOKEN",
+}
+
 
 def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
     """An error as JSON. It is ASCII, as a message may quote text that is not valid Unicode."""
@@ -46,9 +54,8 @@ def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> 
 
 def require_organiser(request: Request, deed: str) -> None:
     """Every participant has the server's token, and must not learn the others' tastes with it."""
-    if not request.state.organiser:
-        how = f"send $LTR_ORGANISER_TOKEN as the header {ORGANISER_HEADER}"
-        raise HTTPException(403, f"only the organiser may {deed}; {how}")
+    if cause := request.state.not_organiser:
+        raise HTTPException(403, f"only the organiser may {deed}; {_REMEDIES[cause]}")
 
 
 class RateLimit:
@@ -73,7 +80,8 @@ class RateLimit:
 class Guard:
     """ASGI middleware. The pages hold no data and are open to all; `/api` is what it protects.
 
-    It sets `request.state.organiser`. Without a token, whoever sits at this machine is one.
+    It sets `request.state.organiser`, and gives the reason against as `not_organiser`. Without a
+    token, whoever sits at this machine is the organiser.
     """
 
     def __init__(
@@ -129,7 +137,8 @@ class Guard:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         known = not self._token or (scheme.lower() == "bearer" and _matches(given, self._token))
         claim = request.headers.get(ORGANISER_HEADER, "")
-        request.state.organiser = not self._token or _matches(claim, self._organiser_token)
+        request.state.not_organiser = self._not_organiser(claim)
+        request.state.organiser = not request.state.not_organiser
         wrong = (given and not known) or (claim and not request.state.organiser)
         client = request.client.host if request.client else ""
         if wait := self._limit.wait(
@@ -141,6 +150,13 @@ class Guard:
             detail = "send the server's token as the header 'Authorization: Bearer TOKEN'"
             return refusal(401, detail, {"www-authenticate": "Bearer"})
         return None
+
+    def _not_organiser(self, claim: str) -> NotOrganiser | None:
+        if not self._token or _matches(claim, self._organiser_token):
+            return None
+        if not self._organiser_token:
+            return "no secret set"
+        return "wrong secret" if claim else "no secret sent"
 
 
 def _matches(given: str, secret: str | None) -> bool:

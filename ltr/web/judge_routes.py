@@ -75,7 +75,7 @@ def judge_routes(study: UserStudy, source: Study, queue: WorkQueue) -> APIRouter
     @router.put("/requests/{query_id}/comment")
     def comment(query_id: str, comment: Comment, person: Participant = holder) -> Progress:
         """Leave a comment on a request."""
-        return study.comment(person, query_id, comment.text, comment.replaces)
+        return study.comment(person, query_id, comment.text, comment.known)
 
     @router.get("/study")
     def participants() -> Table:

@@ -10,10 +10,13 @@ from ltr.preferences.intent import Intent
 from ltr.suggest.cities import City
 from ltr.suggest.directory import VenueCard
 from ltr.suggest.visit import Text, Visit
+from ltr.web.guard import NotOrganiser
 from ltr.web.userstudy.judging import Profile, Situation
 from ltr.web.userstudy.store import MAX_COMMENT
 
 MAX_COUNT = 1000
+
+CommentText = Annotated[str, Field(max_length=MAX_COMMENT)]
 
 
 class Body(Settings, defer_build=False):
@@ -111,6 +114,8 @@ class Overview(Message):
     """Whether `/streets` has any to give."""
     exports: bool = False
     """Whether the caller is the organiser, who may download the judgments and ask as a person."""
+    not_organiser: NotOrganiser | None = None
+    """Why the caller is not: the server has no organiser's secret, or it was not sent."""
 
 
 class Streets(Message):
@@ -147,9 +152,16 @@ class Grade(Body):
 class Comment(Body):
     """A participant's own words on a request."""
 
-    text: Annotated[str, Field(max_length=MAX_COMMENT)]
-    replaces: Annotated[str, Field(max_length=MAX_COMMENT)] | None = None
+    text: CommentText
+    replaces: CommentText | None = None
     """The comment as the sender last saw it. If it has changed since, both texts are kept."""
+    unanswered: list[CommentText] = Field([])
+    """Texts that the sender has sent since then, with no reply. They are replaced too."""
+
+    @property
+    def known(self) -> list[str]:
+        """What the sender means to replace; nothing in particular if the list is empty."""
+        return [] if self.replaces is None else [self.replaces, *self.unanswered]
 
 
 class Table(Message):

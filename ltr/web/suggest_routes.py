@@ -54,7 +54,8 @@ def suggest_routes(
     @router.get("/collection")
     async def collection(request: Request) -> Overview:
         """The collection's name, cities, systems and credits."""
-        return overview.model_copy(update={"exports": request.state.organiser})
+        caller = {"exports": request.state.organiser, "not_organiser": request.state.not_organiser}
+        return overview.model_copy(update=caller)
 
     @router.get("/venues")
     def search(

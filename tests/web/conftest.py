@@ -1,3 +1,5 @@
+import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,19 +16,39 @@ import uvicorn
 import ltr
 from ltr.data.demo import generate_city
 
-FLAGS = [
-    f"--disable-{part}"
-    for part in [
-        "background-networking",
-        "component-update",
-        "gpu",
-        "quic",
-        "software-rasterizer",
-        "sync",
-    ]
+# Chromium would draw its own address bar, as a web page, for every window: a third of a test.
+UNUSED = [
+    "InitialWebUI",
+    "PaintHolding",
+    "PreloadTopChromeWebUI",
+    "RenderDocument",
+    "SpareRendererForSitePerProcess",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
 ]
+# Neither browser can look up a host.
+LAUNCHES = {
+    "chromium": {
+        "executable_path": shutil.which("chromium"),
+        "args": [
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            f"--disable-features={','.join(UNUSED)}",
+            *(f"--disable-{part}" for part in ("gpu", "quic", "software-rasterizer")),
+        ],
+    },
+    "firefox": {
+        "executable_path": shutil.which("firefox-esr") or shutil.which("firefox"),
+        "channel": "moz-firefox",  # as Mozilla builds it, driven by WebDriver BiDi
+        "firefox_user_prefs": {
+            "network.dns.disabled": True,
+            "dom.ipc.processPrelaunch.enabled": False,
+        },
+    },
+}
 # The pages start at the present time, and at night there may be no open venue to show.
 DAYTIME = "2024-06-05T16:00:00Z"
+POLICY = re.compile("Content.Security.Policy")
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True},
@@ -153,13 +175,19 @@ def api(city, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser_name():
+    """`LTR_BROWSER=firefox` runs all of the pages' tests in Firefox."""
+    return os.environ.get("LTR_BROWSER", "chromium")
+
+
+@pytest.fixture(scope="module")
+def browser(browser_name):
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on the PATH")
+    if not LAUNCHES[browser_name]["executable_path"]:
+        pytest.skip(f"needs {browser_name} on the PATH")
     with playwright.sync_playwright() as driver:
         playwright.expect.set_options(timeout=20_000)
-        with driver.chromium.launch(executable_path=chromium, args=FLAGS) as launched:
+        with driver[browser_name].launch(**LAUNCHES[browser_name]) as launched:
             yield launched
 
 
@@ -168,17 +196,17 @@ def visit(browser):
     """Open a page in a new browser profile. It may not fail, nor ask for anything off loopback."""
     contexts, faults = [], []
 
-    def keep_in(route):
-        faults.append(route.request.url)
-        route.abort()
+    def check(request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            faults.append(request.url)
 
     def visit(url, screen="desktop", **options):
         contexts.append(context := browser.new_context(**SCREENS[screen], **options))
-        context.route(lambda address: urlsplit(address).hostname != "127.0.0.1", keep_in)
         context.clock.install(time=DAYTIME)
+        context.on("request", check)
+        context.on("weberror", lambda fault: faults.append(fault.error))
+        context.on("console", lambda m: POLICY.search(m.text) and faults.append(m.text))
         page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
         page.goto(url)
         return page
 

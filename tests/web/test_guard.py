@@ -148,6 +148,13 @@ def test_only_the_organiser_learns_of_other_people(start, town, evening):
     assert server.get("study/export").status_code == 401
     assert calls(BEARER) == calls(BEARER | {"x-organiser": TOKEN}) == (403, 403, False, False)
     assert calls(BEARER | {"x-organiser": secret}) == (200, 422, True, True)  # nothing to export
+    for claim, cause, remedy in [
+        ("", "no secret sent", "send $"),
+        (TOKEN, "wrong secret", "is not"),
+    ]:
+        headers = BEARER | {"x-organiser": claim}
+        assert server.get("collection", headers=headers).json()["not_organiser"] == cause
+        assert remedy in server.get("study/export", headers=headers).json()["detail"]
     with pytest.raises(ltr.InputError, match="must differ"):
         ServerSettings(token=TOKEN, organiser_token=TOKEN)
 

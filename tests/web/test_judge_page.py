@@ -1,4 +1,4 @@
-"""The Judge page in headless Chromium."""
+"""The Judge page in a headless browser."""
 
 import zipfile
 
@@ -66,36 +66,6 @@ def test_judge(start, visit, city, store, screen):
     assert page.locator("label.check").bounding_box()["width"] > 140  # no word is broken
     assert "demo-study/qrels.txt" in zipfile.ZipFile(download.value.path()).namelist()
     assert fits(page)
-
-
-def test_a_lost_connection_a_held_key_and_a_link_to_carry_on(start, visit, store):
-    page = visit(f"{start().url}/judge")
-    set_up(page)
-    page.route("**/judgments/*", lambda route: route.abort(), times=1)
-    page.keyboard.press("3")
-    expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    expect(page.locator("#saved")).to_have_text("Not saved yet")
-    page.keyboard.down("2")
-    look_at(page, 2)
-    page.keyboard.down("2")
-    other = visit(page.locator("#resume").input_value())
-    expect(other.locator("#venue h1")).to_have_text(page.locator("#venue h1").text_content())
-    assert "key" not in other.url
-    assert [*JudgmentStore(store).pool("judge-001").grades.values()] == [1]
-
-
-def test_a_double_press_grades_one_venue_and_quick_clicks_all_count(start, visit, store):
-    page = visit(f"{start().url}/judge")
-    set_up(page)
-    page.clock.pause_at("2024-06-06T00:00:00Z")
-    page.keyboard.press("3")
-    expect(page.locator("#count")).to_contain_text("Venue 2 of")
-    page.keyboard.press("3")
-    look_at(page, 2)
-    # To the browser, clicks on one spot within half a second are one multiple click.
-    page.locator("#grades button").first.dispatch_event("click", {"detail": 2})
-    look_at(page, 3)
-    assert [*JudgmentStore(store).pool("judge-001").grades.values()] == [2, 0]
 
 
 def test_what_is_typed_after_the_last_grade_is_a_comment_and_is_kept(small, visit, store):

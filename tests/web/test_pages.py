@@ -1,4 +1,4 @@
-"""The Suggest and API pages, and what all pages share, in headless Chromium."""
+"""The Suggest and API pages, and what all pages share, in a headless browser."""
 
 import re
 

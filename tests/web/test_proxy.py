@@ -80,6 +80,13 @@ def test_an_invitee_judges_and_carries_on_in_another_browser(proxy, start, city,
     assert (len(people), [*pool.grades.values()]) == (1, [2, 1])
     other.get_by_text("The study so far").click()
     expect(other.get_by_role("button", name="Download")).to_be_hidden()
+    other.get_by_label("organiser's secret").fill("not-the-organisers-token")
+    other.keyboard.press("Enter")
+    expect(other.get_by_role("alert")).to_contain_text("not the organiser's secret")
+    assert other.evaluate("localStorage.getItem('organiser')") is None  # or each call is a guess
+    other.get_by_label("organiser's secret").fill(ORGANISER)
+    other.keyboard.press("Enter")
+    expect(other.get_by_role("button", name="Download")).to_be_visible()
     other.get_by_role("link", name="Suggest").click()
     assert len(listed(other)) == 10
 

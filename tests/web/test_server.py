@@ -14,6 +14,7 @@ def test_judgments_survive_a_kill_and_secrets_stay_out_of_the_log(launch, monkey
     with launch("demo", "--jobs", "2") as (server, process):
         assert server.get(f"collection?token={TOKEN}").status_code == 401
         server.headers["Authorization"] = f"Bearer {TOKEN}"
+        assert "restarted with $LTR_ORGANISER_TOKEN" in server.get("study/export").text
         progress = server.judge(server.begin(situation, likes=["Pizza"]), 2)
         question = {"lat": 40, "lon": -100, "likes": ["Pizza"]}
         forked = server.post("suggestions", json=question).json()
@@ -27,6 +28,7 @@ def test_judgments_survive_a_kill_and_secrets_stay_out_of_the_log(launch, monkey
         log += "".join(process.communicate())
     assert (progress["judged"], process.returncode) == (1, 0)
     assert "demo-judgments.sqlite" in log
+    assert "$LTR_ORGANISER_TOKEN is not set, so nobody can download" in log
     written = log.encode() + (tmp_path / "demo-judgments.sqlite").read_bytes()
     for word in (TOKEN, server.headers["X-Participant"], "Traceback", "Warning"):
         assert word.encode() not in written

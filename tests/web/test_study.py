@@ -54,6 +54,10 @@ def test_the_pool_is_each_systems_top_ten_and_nothing_tells_the_system(start, st
 def test_undo_a_repeated_call_and_a_restart(start, situation):
     server = start()
     first = server.begin(situation, likes=["Pizza"])
+    resent = {"params": {"revision": ""}}  # as if the reply had been lost
+    assert server.post("requests", json=situation, **resent).json() == first
+    elsewhere = situation | {"knowledge": "never been"}
+    assert server.post("requests", json=elsewhere, **resent).status_code == 409
     second = server.judge(first, 2)
     assert server.judge(first, 2) == second
     third = server.judge(second, 0)
@@ -195,12 +199,38 @@ def test_a_restart_keeps_the_studys_systems_model_and_depth(
     ]:
         with pytest.raises(ltr.InputError, match=re.escape(cause)):
             ltr.create_app(town, systems, model=named, store=store)
+    with pytest.raises(ltr.InputError, match="best 2, not 5; carry on with --depth 2, or begin"):
+        ltr.create_app(town, model=file, store=store, pool_depth=5)
     start(town, model=model).begin(situation, likes=["Opera"])
     for pool in JudgmentStore(store).everything()[1]:
         assert {name: len(ids) for name, ids in pool.rankings.items()} == {
             "model": 2,
             "distance": 2,
         }
+
+
+def test_format_1_shows_its_depth_and_an_export_tells_of_mixed_depths(
+    start, city, store, situation, tmp_path
+):
+    def forget_the_design():
+        with closing(sqlite3.connect(store)) as db:
+            db.executescript("DROP TABLE design; PRAGMA user_version = 1")
+
+    server = start(city, ["full", "distance"], pool_depth=2)
+    server.finish(server.begin(situation, likes=["Pizza"]))
+    forget_the_design()
+    with pytest.raises(ltr.InputError, match="best 2, not 10"):
+        ltr.create_app(city, store=store, pool_depth=10)
+
+    # Earlier releases let the depth change.
+    judgments, ids = JudgmentStore(store), city.venues["venue_id"].tolist()[:4]
+    (pool,), rankings = judgments.everything()[1], {"full": ids[:3], "distance": ids[1:]}
+    shown = [{"venue_id": venue} for venue in ids]
+    judgments.add_pool("judge-001-2", "judge-001", pool.context, rankings, shown)
+    for position in range(1, 5):
+        judgments.judge("judge-001", "judge-001-2", position, 1)
+    export = ltr.export_judgments(city, tmp_path / "study", store=store)
+    assert "(1 of depth 2, 1 of depth 3); compare systems only down to rank 2" in str(export)
 
 
 def test_a_study_begun_with_a_released_model_goes_on(start, town, store, situation, tmp_path):

@@ -1,6 +1,14 @@
-// Calls to the server, the token that they may need, and the showing of what went wrong.
+// Calls to the server, and the secrets that they may need.
 
-import { $, button, el, fill } from "./dom.js";
+import { untilAnswered } from "./connection.js";
+import { $, el, fill } from "./dom.js";
+import { Refusal, complain } from "./problem.js";
+
+const BAD_GATEWAY = 502;
+const NOT_ORGANISER = {
+  "wrong secret": "that is not the organiser's secret; it must be the server's LTR_ORGANISER_TOKEN",
+  "no secret set": "this server has no organiser's secret; restart it with LTR_ORGANISER_TOKEN set",
+};
 
 // Secrets travel in the address's fragment, which browsers send to no server, and leave it at once.
 // A participant's key is this tab's; the tokens are the browser's.
@@ -27,41 +35,51 @@ export function ownLink(key) {
   return `${location.origin}${location.pathname}#${secrets}`;
 }
 
-export class Refusal extends Error {
-  constructor(message, status = 0) {
-    super(message);
-    this.status = status;
-  }
-}
-
-/** With `keepalive`, a call outlives its page. */
+/**
+ * The server's answer, however long it is away. A call's options:
+ * - `body` is sent as JSON. If it is a function, each try sends what it then gives.
+ * - `key` is a participant's, and `query` goes into the address.
+ * - `patience` is the milliseconds after which a try counts as lost.
+ * - `once` gives up at the first loss, for work that is too heavy to repeat unasked.
+ */
 export async function call(method, path, options = {}) {
-  const { body, key, query = {}, keepalive } = options;
-  const [token, organiser] = ["token", "organiser"].map((name) => localStorage.getItem(name));
-  const headers = {
-    ...(body && { "content-type": "application/json" }),
-    ...(token && { authorization: `Bearer ${encodeURI(token)}` }),
-    ...(organiser && { "x-organiser": encodeURI(organiser) }),
-    ...(key && { "x-participant": encodeURI(key) }),
-  };
-  const known = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  const address = `api/${path}${known.size ? `?${known}` : ""}`;
-  const reply = await fetch(address, {
-    method,
-    headers,
-    keepalive,
-    body: JSON.stringify(body),
-  }).catch(() => {
-    throw new Refusal("the server does not answer; try again when it is back");
-  });
-  if (reply.status === 401) {
-    await askForToken(Boolean(token));
+  const attempt = () => exchange(method, path, options);
+  const answer = await (options.once ? attempt() : untilAnswered(attempt));
+  if (!answer) throw new Refusal("that did not get through; try again");
+  const { status, content, token } = answer;
+  if (status === 401) {
+    // Another call, or another tab, may have got the right token meanwhile.
+    if (token === localStorage.getItem("token")) await askForToken(Boolean(token));
     return call(method, path, options);
   }
-  const isJson = reply.headers.get("content-type")?.includes("json");
-  if (reply.status === 204) return null;
-  if (reply.ok) return isJson ? reply.json() : reply.blob();
-  throw new Refusal(isJson ? (await reply.json()).detail : `error ${reply.status}`, reply.status);
+  if (status >= 400) throw new Refusal(content.detail ?? `error ${status}`, status);
+  return content;
+}
+
+/** One try. Null if the reply was lost or cut short, or came from a proxy in the server's place. */
+async function exchange(method, path, { body, key, query = {}, patience }) {
+  const [token, organiser] = ["token", "organiser"].map((name) => localStorage.getItem(name));
+  const known = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+  const request = new Request(`api/${path}${known.size ? `?${known}` : ""}`, {
+    method,
+    headers: {
+      ...(body && { "content-type": "application/json" }),
+      ...(token && { authorization: `Bearer ${encodeURI(token)}` }),
+      ...(organiser && { "x-organiser": encodeURI(organiser) }),
+      ...(key && { "x-participant": encodeURI(key) }),
+    },
+    body: JSON.stringify(typeof body === "function" ? body() : body),
+    keepalive: document.hidden && method === "PUT", // the page may be closing
+    signal: patience && AbortSignal.timeout(patience),
+  });
+  try {
+    const reply = await fetch(request);
+    const isJson = reply.status !== 204 && reply.headers.get("content-type")?.includes("json");
+    if (reply.status >= BAD_GATEWAY && !isJson) return null;
+    return { status: reply.status, content: await (isJson ? reply.json() : reply.blob()), token };
+  } catch {
+    return null;
+  }
 }
 
 export const get = (path, query) => call("GET", path, { query });
@@ -74,6 +92,7 @@ function askForToken(wasWrong) {
     const onsubmit = (event) => {
       event.preventDefault();
       localStorage.setItem("token", input.value.trim());
+      dispatchEvent(new StorageEvent("storage", { key: "token" })); // as the other tabs are told
       dialog.remove();
       asking = null;
       resolve();
@@ -81,7 +100,7 @@ function askForToken(wasWrong) {
     const form = el(
       "form",
       { onsubmit },
-      el("h1", {}, wasWrong ? "That token is not right" : "This server needs a token"),
+      el("h1", {}, wasWrong ? "That token is wrong, or has changed" : "This server needs a token"),
       el("label", {}, "Token, from whoever runs it", input),
       el("button", { class: "primary" }, "Enter"),
     );
@@ -91,26 +110,20 @@ function askForToken(wasWrong) {
   }));
 }
 
-export function complain(message) {
-  const box = $("#problem");
-  box.hidden = !message;
-  if (!message) return;
-  const sentence = message[0].toUpperCase() + message.slice(1) + ".";
-  fill(
-    box,
-    sentence,
-    button("×", () => complain(null), { "aria-label": "Dismiss" }),
-  );
+/** What is being served, and whether this is its organiser. A secret that fails is told of. */
+export async function overview() {
+  const collection = await get("collection");
+  const cause = NOT_ORGANISER[collection.not_organiser];
+  if (cause && localStorage.getItem("organiser")) {
+    localStorage.removeItem("organiser"); // every call with it would count as a guess
+    complain(cause);
+  }
+  return collection;
 }
 
-addEventListener("unhandledrejection", (event) => {
-  if (event.reason instanceof Refusal) event.preventDefault();
-  complain(event.reason.message);
-});
-
-/** What is being served. It also fills in the header and the credits, and shows the page. */
+/** The overview. It also fills in the header and the credits, and shows the page. */
 export async function openCollection() {
-  const collection = await get("collection");
+  const collection = await overview();
   const size = `${collection.venues.toLocaleString("en")} venues`;
   fill($("#collection"), el("b", {}, collection.name), el("span", {}, size));
   collection.placed = collection.cities.some((city) => city.lat != null);

@@ -7,10 +7,13 @@ export class CommentBox {
   #status = $("#commented");
   #send;
   #queryId = null;
+  /** The comment as the server last gave it, and the texts sent since, of which it may hold any. */
   #saved = "";
+  #unanswered = [];
+  #latest = "";
   #saving = Promise.resolve();
 
-  /** `send(queryId, body)` saves, and gives the comment as the server then has it. */
+  /** `send(queryId, body)` saves what `body()` gives, and returns the comment as it then is. */
   constructor(send) {
     this.#send = send;
     const soon = debounce(() => this.save(), 600);
@@ -23,7 +26,9 @@ export class CommentBox {
       return this.save();
     };
     // A page that is closing cannot wait for its turn.
-    document.addEventListener("visibilitychange", () => document.hidden && this.#put());
+    document.addEventListener("visibilitychange", () => {
+      if (document.hidden) this.#saving = Promise.allSettled([this.#saving, this.#put()]);
+    });
   }
 
   /** Show a request's comment, unless one for it is being typed. */
@@ -31,6 +36,7 @@ export class CommentBox {
     if (query_id === this.#queryId && this.box.value !== this.#saved) return;
     this.#queryId = query_id;
     this.box.value = this.#saved = comment;
+    this.#unanswered = [];
     this.#status.textContent = "";
   }
 
@@ -40,13 +46,25 @@ export class CommentBox {
   }
 
   async #put() {
-    const text = this.box.value;
-    if (text !== this.#saved) {
-      this.#saved = await this.#send(this.#queryId, { text, replaces: this.#saved });
-      // What another browser has saved meanwhile comes back in front of this text.
-      const other = this.#saved.slice(0, this.#saved.length - text.length);
-      if (other) this.box.value = other + this.box.value;
-    }
-    if (text && this.box.value === this.#saved) this.#status.textContent = "Saved";
+    if (this.box.value !== this.#saved || this.#unanswered.length) await this.#exchange();
+    if (this.box.value === this.#saved) this.#status.textContent = this.#saved && "Saved";
+  }
+
+  async #exchange() {
+    this.#unanswered.push((this.#latest = this.box.value));
+    let text;
+    // A retry sends the latest text, so that it cannot undo a later call.
+    const body = () => ({
+      text: (text = this.#latest),
+      replaces: this.#saved,
+      unanswered: this.#unanswered,
+    });
+    const saved = await this.#send(this.#queryId, body);
+    const answered = this.#unanswered.splice(0, this.#unanswered.lastIndexOf(text) + 1);
+    if (!answered.length) return; // a later reply came first
+    this.#saved = saved;
+    // What another browser has saved meanwhile comes back in front of this text.
+    const other = saved.slice(0, saved.length - text.length);
+    if (!this.box.value.startsWith(other)) this.box.value = other + this.box.value;
   }
 }

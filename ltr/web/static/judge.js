@@ -1,22 +1,33 @@
-// The Judge page. The server holds all of the state; the browser keeps only the participant's key.
+// The Judge page. The server holds all of the state; the browser keeps only participants' keys.
 
-import { call, complain, givenKey, openCollection, ownLink } from "./api.js";
+import { call, givenKey, openCollection, ownLink } from "./api.js";
 import { CommentBox } from "./comment.js";
+import { isCutOff, retryNow } from "./connection.js";
 import { $, distanceText, dotted, el, fill, nameOf, siteLink, timeText } from "./dom.js";
 import { VenueMap } from "./map.js";
+import { leave, openingKey, remember, showOthers, standingOf } from "./participants.js";
 import { PlaceForm } from "./place.js";
+import { Refusal, forgive } from "./problem.js";
 import { connectStudy, refreshStudy } from "./study.js";
 import { TasteForm } from "./taste.js";
 
 const GRADES = ["not likely", "likely", "highly likely"];
 /** Milliseconds. A grade this soon after a venue appears is the rest of a double press. */
 const GLANCE = 300;
+/** The same for an undo after an undo, and for a venue that appears when the server is back. */
+const LONG_GLANCE = 600;
+/** After this many milliseconds without a reply, a change is sent again. */
+const PATIENCE = { grade: 8_000, pool: 60_000 };
 
-// A tab keeps its own participant. A new tab carries on as the browser's latest.
-let key = sessionStorage.getItem("key") ?? localStorage.getItem("key");
+let key = null;
+let standing = null;
 let request = null;
 let busy = false;
+/** The answer for the venue on show, while it is being saved. */
+let chosen = null;
+/** The times before which a grade, and an undo, are taken for the rest of a double press. */
 let seenAt = 0;
+let undoAt = 0;
 let collection, map, place, taste, comment;
 
 async function start() {
@@ -26,7 +37,7 @@ async function start() {
   taste = new TasteForm($("#taste"), place);
   comment = new CommentBox(async (queryId, body) => {
     const path = `requests/${queryId}/comment`;
-    const { comment: text } = await call("PUT", path, { body, key, keepalive: true });
+    const { comment: text } = await call("PUT", path, { body, key, patience: PATIENCE.grade });
     if (request.query_id === queryId) request.comment = text;
     return text;
   });
@@ -36,28 +47,28 @@ async function start() {
   };
   connect();
   connectStudy(collection);
-  const standing = key && (await resume());
+  if ((key = await openingKey())) await resume({ latest: key === givenKey });
+  await offerOthers();
   if (request) return show(request);
   if (standing) await taste.restore(standing);
   await setUp();
+  if (givenKey && !key) throw new Refusal("that link is not of this study");
 }
 
-async function resume() {
-  try {
-    const standing = await call("GET", "participant", { key });
-    for (const storage of [sessionStorage, localStorage]) storage.setItem("key", key);
-    request = standing.request;
-    $("#user").textContent = standing.user_id;
-    $("#resume").value = ownLink(key);
-    $("#you").hidden = false;
-    return standing;
-  } catch (error) {
-    if (error.status !== 404) throw error;
-    if (key === givenKey) complain("that link is not of this study");
+async function resume(options) {
+  if (!(standing = await standingOf(key))) {
     sessionStorage.removeItem("key");
     key = null;
+    return;
   }
+  remember(key, options);
+  request = standing.request;
+  $("#user").textContent = standing.user_id;
+  $("#resume").value = ownLink(key);
+  $("#you").hidden = false;
 }
+
+const offerOthers = () => showOthers(key, standing, () => comment.save());
 
 function turnTo(id) {
   for (const section of ["setup", "judging", "done"]) $(`#${section}`).hidden = section !== id;
@@ -87,12 +98,14 @@ function show(progress, saved = "") {
   const { situation, venue, size, judged, distance_km: km } = (request = progress);
   const arriving = $("#judging").hidden;
   seenAt = performance.now() + GLANCE;
+  // The second tap on the last grade may land on the Undo that appears in its place.
+  undoAt = venue ? 0 : seenAt;
   turnTo(venue ? "judging" : "done");
   for (const undo of document.querySelectorAll(".undo")) undo.disabled = request.last == null;
   map.setYou(situation);
   map.setPins(venue ? [venue] : []);
   map.fit();
-  refreshStudy();
+  if (arriving || !venue) refreshStudy(); // it counts finished pools
   if (!venue) {
     $("#thanks").textContent = `All ${size} judgments are saved.`;
     comment.open(request);
@@ -145,11 +158,11 @@ const exclusive =
     busy = true;
     try {
       await action(...values);
-      complain(null);
+      forgive();
     } catch (error) {
       if (error.status !== 409) throw error;
       await catchUp();
-      complain(
+      throw new Refusal(
         "you have carried on in another window, so that was not saved; this one has caught up",
       );
     } finally {
@@ -158,8 +171,8 @@ const exclusive =
   };
 
 /** The server refuses a change unless this page has seen the latest one. */
-const change = (method, path, body) =>
-  call(method, path, { body, key, query: { revision: request?.revision ?? "" } });
+const change = (method, path, body, patience = PATIENCE.grade) =>
+  call(method, path, { body, key, patience, query: { revision: request?.revision ?? "" } });
 
 const judgment = (position) => `requests/${request.query_id}/judgments/${position}`;
 
@@ -170,29 +183,57 @@ async function saveProfile() {
   if (!body.likes.length && !Object.keys(body.ratings).length) taste.lists.likes.input.focus();
   if (key) return call("PUT", "participant", { body, key });
   ({ key } = await call("POST", "participants", { body }));
-  await resume();
+  await resume({ latest: true });
+  offerOthers();
 }
 
 const begin = exclusive(async () => {
   if (!request) await saveProfile();
   const knowledge = $("#setup").elements.knowledge.value;
-  show(await change("POST", "requests", { ...place.value, knowledge }));
+  show(await change("POST", "requests", { ...place.value, knowledge }, PATIENCE.pool));
 });
 
-const judge = exclusive(async (grade) => {
-  if (performance.now() < seenAt) return;
-  const name = nameOf(request.venue);
+function choose(grade) {
+  chosen = grade;
+  for (const [at, node] of [...$("#grades").children].entries()) {
+    node.classList.toggle("chosen", at === grade);
+  }
+}
+
+/** While the server is away, a further press changes the answer that is waiting to be saved. */
+function judge(grade) {
+  if (chosen === null || !isCutOff()) return saveGrade(grade);
+  choose(grade);
+  retryNow();
+}
+
+const saveGrade = exclusive(async (grade) => {
+  const [{ venue, position }, pressedAt] = [request, performance.now()];
+  if (pressedAt < seenAt) return;
+  choose(grade);
   $("#saved").textContent = "Not saved yet";
-  const progress = await change("PUT", judgment(request.position), { grade });
-  show(progress, `Saved: ${name}, ${GRADES[grade]}`);
+  try {
+    let progress;
+    do {
+      progress = await change("PUT", judgment(position), { grade: (grade = chosen) });
+      request.revision = progress.revision;
+    } while (grade !== chosen);
+    show(progress, `Saved: ${nameOf(venue)}, ${GRADES[grade]}`);
+  } finally {
+    choose(null);
+  }
+  // Someone who has had to wait may be about to press again.
+  if (performance.now() > pressedAt + LONG_GLANCE) seenAt = performance.now() + LONG_GLANCE;
 });
 
 const undo = exclusive(async () => {
-  // The second tap on the last grade may land on the Undo that appears in its place.
-  if (request.last == null || (!request.venue && performance.now() < seenAt)) return;
+  if (request.last == null || performance.now() < undoAt) return;
+  const wasFinished = !request.venue;
   await comment.save();
   show(await change("DELETE", judgment(request.last)), "Taken back");
-  seenAt = 0;
+  undoAt = performance.now() + LONG_GLANCE;
+  // A second tap on the last page's Undo lands on whatever has taken its place.
+  seenAt = wasFinished ? undoAt : 0;
 });
 
 const mayLeave = (loss) => !request?.venue || confirm(`This pool is not finished, and ${loss}.`);
@@ -223,12 +264,14 @@ function connect() {
   };
   $("#leave").onclick = async () => {
     await comment.save();
-    if (!mayLeave("only your own link leads back to it")) return;
-    for (const storage of [sessionStorage, localStorage]) storage.removeItem("key");
-    location.reload();
+    if (mayLeave("only your own link leads back to it")) leave(key);
   };
   $("#resume").onfocus = ({ target }) => target.select();
-  const look = () => request && !busy && !document.hidden && $("#setup").hidden && catchUp();
+  addEventListener("storage", ({ key: changed }) => {
+    if (changed === "token" && key) $("#resume").value = ownLink(key);
+    if (changed === "key") offerOthers();
+  });
+  const look = () => request && !document.hidden && $("#setup").hidden && exclusive(catchUp)();
   document.addEventListener("visibilitychange", look);
 }
 

@@ -1,8 +1,9 @@
 // Choosing where and when: by a city, a click on the map, a venue's name, or coordinates.
 
-import { Refusal, get } from "./api.js";
+import { get } from "./api.js";
 import { button, el, fill, select } from "./dom.js";
 import { parsePoint } from "./link.js";
+import { Refusal } from "./problem.js";
 import { searchBox } from "./search.js";
 
 export class PlaceForm {

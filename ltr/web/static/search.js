@@ -5,13 +5,13 @@ import { debounce, distanceText, dotted, el, fill, nameOf } from "./dom.js";
 
 let boxes = 0;
 
-/** What tells the branches of a chain apart. */
 /** The name by which a venue was found, if that is not its own; or else its English one. */
 const otherName = (venue, typed) =>
   nameOf(venue).toLowerCase().includes(typed.trim().toLowerCase())
     ? venue.english_name
     : venue.other_names[0];
 
+/** What tells the branches of a chain apart. */
 const whereabouts = ({ address, city, distance_km: km }) =>
   dotted(address ?? city, km != null && `${distanceText(km)} away`);
 

@@ -1,6 +1,6 @@
 // The Suggest page.
 
-import { call, complain, openCollection } from "./api.js";
+import { call, openCollection } from "./api.js";
 import { ChipList } from "./chips.js";
 import {
   $,
@@ -20,6 +20,7 @@ import { IntentChips } from "./intent.js";
 import { fragmentOf, questionOf } from "./link.js";
 import { VenueMap } from "./map.js";
 import { PlaceForm } from "./place.js";
+import { forgive } from "./problem.js";
 import { TasteForm } from "./taste.js";
 
 const STEP = 10;
@@ -108,7 +109,7 @@ async function start() {
   }
 
   function show(question, { intent, suggestions, notes }) {
-    complain(null);
+    forgive();
     understood.show(intent);
     const said = [intent.day, intent.time].filter(Boolean).join(", ");
     const when = said || (question.time ? timeText(question.time) : "any time");

@@ -5,6 +5,7 @@ among them, and no learner is taught that a venue is bad because nobody saw it.
 """
 
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,6 +32,7 @@ from ltr.trec.evaluation.scoring import Evaluation, evaluate
 from ltr.trec.runs import write_run
 from ltr.web.userstudy.judging import open_store
 from ltr.web.userstudy.participation import participation, requests_of
+from ltr.web.userstudy.pooling import evident_depth
 from ltr.web.userstudy.store import JudgmentStore, Participant, Pool, Record
 
 RUNS = "pooled-runs"
@@ -181,6 +183,10 @@ def _notes(
         )
     if partial := [name for name in systems if name not in whole]:
         yield f"In only some of the pools, and so in {RUNS}/partial/: {', '.join(partial)}."
+    depths = Counter(filter(None, (evident_depth(pool.rankings) for pool in pools)))
+    if len(depths) > 1:
+        counts = ", ".join(f"{count:,} of depth {depth}" for depth, count in sorted(depths.items()))
+        yield f"The pools differ ({counts}); compare systems only down to rank {min(depths)}."
     if kept := sum(not pool.finished for pool in pools):
         yield f"Unfinished pools, whose unjudged venues are taken out of every ranking: {kept:,}."
     elif left := sum(not pool.finished and bool(pool.grades) for pool in everything):

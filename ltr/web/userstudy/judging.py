@@ -27,8 +27,15 @@ from ltr.suggest.suggester import Suggester
 from ltr.suggest.suggesting import open_suggester
 from ltr.suggest.visit import Likes, Ratings, Text, Visit, people_of
 from ltr.web.userstudy.participation import participation
-from ltr.web.userstudy.pooling import POOL_DEPTH, Knowledge, shuffled_pool
-from ltr.web.userstudy.store import JudgmentStore, Participant, Pool, PoolDesign, Record
+from ltr.web.userstudy.pooling import POOL_DEPTH, Knowledge, evident_depth, shuffled_pool
+from ltr.web.userstudy.store import (
+    JudgmentStore,
+    OutdatedError,
+    Participant,
+    Pool,
+    PoolDesign,
+    Record,
+)
 
 MAX_DEPTH = 100
 
@@ -114,14 +121,13 @@ def open_user_study(
     """Begin a user study, or carry on with the systems and depth of the store's.
 
     Systems may be added later, but not dropped or replaced: each would then have missed some
-    pools, and none of them could be scored.
+    pools, and none of them could be scored. Nor may the depth change, since scores of shallow
+    and deep pools cannot be averaged.
     """
     if not source.loaded.venues["name"].notna().any():
         raise InputError(f"{source.name} has no named venues to show; see `ltr candidates`")
     begun, trained = store.design(), None if model is None else load_model(model)
-    depth = (begun.depth or POOL_DEPTH) if depth is None else depth
-    if not 1 <= depth <= MAX_DEPTH:
-        raise InputError(f"the depth of a pool must be from 1 to {MAX_DEPTH}, not {depth}")
+    depth = _depth(store, begun, depth)
     digest, older = _digests(trained) if trained else (None, None)
     if "model" in begun.systems and not (digest and begun.model in (None, digest, older)):
         flag = f"--model {begun.model_file or 'FILE'}"
@@ -136,6 +142,18 @@ def open_user_study(
     return UserStudy(suggester, store, PoolDesign([*suggester.models], depth, digest, file))
 
 
+def _depth(store: JudgmentStore, begun: PoolDesign, asked: int | None) -> int:
+    """The study's depth. Format 1 does not state it, but its pools mostly show it."""
+    if asked is not None and not 1 <= asked <= MAX_DEPTH:
+        raise InputError(f"the depth of a pool must be from 1 to {MAX_DEPTH}, not {asked}")
+    depth = begun.depth or max(
+        (evident_depth(pool.rankings) or 0 for pool in store.everything()[1]), default=0
+    )
+    if depth and asked not in (None, depth):
+        raise _other_study(store, f"each system's best {depth}, not {asked}", f"--depth {depth}")
+    return depth or asked or POOL_DEPTH
+
+
 def _digests(model: Model) -> tuple[str, str]:
     """A hash of the whole model, and the one that ltr 0.2 stored, which is of its ranker alone.
 
@@ -148,9 +166,9 @@ def _digests(model: Model) -> tuple[str, str]:
     return fingerprint(content | {"written_by": None}), fingerprint(content["ranker"])
 
 
-def _other_study(store: JudgmentStore, systems: str, flag: str) -> InputError:
+def _other_study(store: JudgmentStore, judged: str, flag: str) -> InputError:
     remedy = f"carry on with {flag}, or begin a new study with --store FILE"
-    return InputError(f"holds a study in which people judge {systems}; {remedy}", store.path)
+    return InputError(f"holds a study in which people judge {judged}; {remedy}", store.path)
 
 
 class UserStudy:
@@ -175,7 +193,7 @@ class UserStudy:
     def begin(
         self, person: Participant, situation: Situation, revision: str | None = None
     ) -> Progress:
-        """Pool the systems' best venues for a new request."""
+        """Pool the systems' best venues for a new request. A repeated call gets the same pool."""
         known = self.suggester.world.venue_ids
         visit = Visit(
             **situation.model_dump(exclude={"knowledge"}),
@@ -194,9 +212,15 @@ class UserStudy:
         local = situation.but(time=time and time.replace(tzinfo=None))
         context = local.model_dump(mode="json") | {"city": city}
         venues = self.directory.records(pool)
-        self.store.add_pool(
-            query_id, person.user_id, context, rankings, venues, self.design, revision
-        )
+        try:
+            self.store.add_pool(
+                query_id, person.user_id, context, rankings, venues, self.design, revision
+            )
+        except OutdatedError:
+            latest = self.store.pool(person.user_id)
+            if not latest or latest.grades or latest.context != context:
+                raise
+            return self._progress(latest)
         return self.progress(person, query_id)
 
     def judge(
@@ -212,7 +236,7 @@ class UserStudy:
         return self.progress(person, query_id)
 
     def comment(
-        self, person: Participant, query_id: str, text: str, replaces: str | None
+        self, person: Participant, query_id: str, text: str, replaces: Sequence[str]
     ) -> Progress:
         self.store.comment(person.user_id, query_id, text, replaces)
         return self.progress(person, query_id)

@@ -22,3 +22,15 @@ def shuffled_pool(rankings: Mapping[str, Sequence[str]], query_id: str, seed: in
     # Not the hash that random systems rank by, or their venues would come at one end.
     lots = hash_ids((f"pool {query_id} {venue}" for venue in venues), seed)
     return [venues[at] for at in lots.argsort()]
+
+
+def evident_depth(rankings: Mapping[str, Sequence[str]]) -> int | None:
+    """The depth at which a pool's lists were cut; None if they may just have run out of venues.
+
+    >>> evident_depth({"a": ["v1", "v2"], "b": ["v2", "v3"]})
+    2
+    >>> print(evident_depth({"a": ["v1", "v2"], "b": ["v2", "v1"]}))
+    None
+    """
+    longest = max(map(len, rankings.values()), default=0)
+    return longest if len(set().union(*rankings.values())) > longest else None

@@ -234,7 +234,8 @@ class JudgmentStore:
         """Grade the venue at a position, counted from 1. None takes the grade back.
 
         Only a participant's latest pool can change. Without its `revision`, the caller may not have
-        seen the grades, so none is overwritten, and only the last can be taken back.
+        seen the grades, so none is overwritten, and only the last can be taken back. A change that
+        has been made already is accepted, so that one whose reply was lost can be sent again.
         """
         if grade is not None and grade not in range(len(GRADES)):
             raise InputError(f"a grade is 0, 1 or 2, not {grade}")
@@ -244,9 +245,9 @@ class JudgmentStore:
             if not 1 <= position <= len(pool.judgments):
                 raise NotFoundError(f"this pool has positions 1 to {len(pool.judgments)}")
             old = pool.judgments[position - 1].grade
-            harmless = old in (None, grade) or (grade is None and position == pool.last)
+            harmless = old is None or (grade is None and position == pool.last)
             informed = harmless if revision is None else revision == pool.revision
-            if not informed or pool != _pool(db, user_id):
+            if not (informed or grade == old) or pool != _pool(db, user_id):
                 raise OutdatedError(_MOVED_ON)
             if grade != old:
                 db.execute(
@@ -255,12 +256,17 @@ class JudgmentStore:
                     (grade, now, query_id, position),
                 )
 
-    def comment(self, user_id: str, query_id: str, text: str, replaces: str | None = None) -> None:
-        """Set a request's comment. If it is no longer `replaces`, both texts are kept."""
+    def comment(self, user_id: str, query_id: str, text: str, replaces: Sequence[str] = ()) -> None:
+        """Set a request's comment.
+
+        `replaces` are the texts that the writer has seen or sent. If any are given, whatever else
+        the comment holds by now was written elsewhere, and stays in front of the new text.
+        """
         with transaction(self.path, write=True) as db:
             old = _own_pool(db, user_id, query_id).comment
-            if replaces not in (None, old) and old not in text:
-                text = f"{old}\n{text}"
+            if replaces and old not in replaces and old not in text:
+                others = min((old.removesuffix(f"\n{own}") for own in (text, *replaces)), key=len)
+                text = f"{others}\n{text}"
             if len(text) > MAX_COMMENT:
                 raise InputError(f"a request's comments may have {MAX_COMMENT:,} characters in all")
             db.execute("UPDATE requests SET comment = ? WHERE query_id = ?", (text, query_id))

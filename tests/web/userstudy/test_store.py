@@ -75,13 +75,34 @@ def test_a_change_from_an_outdated_view_is_refused(store):
 def test_comments_that_cross_are_both_kept(store):
     user, query = begin(store)
     for text, replaces, kept in [
-        ("one", "", "one"),
-        ("one more", "", "one more"),
-        ("two", "", "one more\ntwo"),
-        ("", "one more\ntwo", ""),
+        ("one", [""], "one"),
+        ("one more", [""], "one more"),
+        ("two", [""], "one more\ntwo"),
+        ("", ["one more\ntwo"], ""),
     ]:
         store.comment(user, query, text, replaces)
         assert store.pool(user).comment == kept
+
+
+@pytest.mark.parametrize("elsewhere", ["", "Theirs\n"])
+@pytest.mark.parametrize("arrived", [0, 1, 2])
+def test_a_comment_whose_replies_are_lost_is_kept_once(store, elsewhere, arrived):
+    user, query = begin(store)
+    store.comment(user, query, elsewhere.strip())
+    for text, replaces in [("Godo", [""])] * arrived + [("Good", ["", "Godo"])] * 2:
+        store.comment(user, query, text, replaces)
+    assert store.pool(user).comment == f"{elsewhere}Good"
+
+
+def test_a_change_that_is_sent_again_is_accepted_and_made_once(store):
+    user, query = begin(store)
+    for position, grade in [(1, 2), (2, 0), (2, None)]:
+        seen = store.pool(user).revision
+        store.judge(user, query, position, grade, seen)
+        once = store.pool(user)
+        store.judge(user, query, position, grade, seen)
+        assert store.pool(user) == once
+    assert once.grades == {"0001": 2}
 
 
 def test_nobody_changes_anothers_pool(store):
