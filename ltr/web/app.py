@@ -2,6 +2,7 @@
 
 import logging
 import mimetypes
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, nullcontext
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import HTMLResponse
+from fastapi.routing import APIRoute
 from fastapi.security import APIKeyHeader, HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -87,6 +89,7 @@ def build_app(
     )
     documented = [*map(Depends, _SECRETS[: 1 + has_pages])] if settings.token else []
     for routes in routers:
+        _summarise(routes)
         app.include_router(routes, prefix="/api", dependencies=documented)
     _add_pages(app, PAGES if has_pages else dict.fromkeys(["/", "/docs"], PAGES["/docs"]))
     for error in (InputError, StoreError, RequestValidationError):
@@ -167,6 +170,13 @@ def _overview(
         tiles=Tiles(url=settings.tiles, credit=credit) if settings.tiles else None,
         streets=streets,
     )
+
+
+def _summarise(router: APIRouter) -> None:
+    """List each operation under its docstring's first sentence, and not its function's name."""
+    for route in router.routes:
+        if isinstance(route, APIRoute):
+            route.summary = re.split(r"\.(?:\s|$)", route.description)[0]
 
 
 def _add_pages(app: FastAPI, pages: Mapping[str, str]) -> None:

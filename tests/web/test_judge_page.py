@@ -60,7 +60,7 @@ def test_judge(start, visit, city, store, screen):
     assert (pool.comment, pool.context["knowledge"]) == ("u 123", "visited")
 
     page.get_by_text("The study so far").click()
-    expect(page.get_by_role("row", name="knowledge visited 1 1")).to_be_visible()
+    expect(page.get_by_role("row", name="visited 1 1")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the dataset").click()
     assert page.locator("label.check").bounding_box()["width"] > 140  # no word is broken

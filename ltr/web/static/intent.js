@@ -8,7 +8,7 @@ const FIELDS = {
   excluded: "no",
   unsure: "unsure:",
   needs: "needs",
-  occasions: "for",
+  occasions: "occasion:",
   price: "price:",
   day: "",
   time: "at",

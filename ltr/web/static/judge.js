@@ -147,7 +147,8 @@ function show(progress, saved = "") {
   if (arriving) $("#venue").focus({ preventScroll: true });
   $("#venue").scrollTo(0, 0);
   $(".panel").scrollTo(0, 0);
-  scrollTo(0, $("main").offsetTop); // a phone needs the header's room
+  // A phone needs the header's room and, once it has been seen, that of the line on who is judging.
+  scrollTo(0, $("main").offsetTop + (arriving ? 0 : $("#others").offsetHeight));
 }
 
 /** One change at a time: a key pressed before the next venue is shown must not grade it. */

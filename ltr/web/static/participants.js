@@ -50,11 +50,11 @@ export async function showOthers(key, own, beforeChange) {
       remember(other, { latest: true });
       location.reload();
     };
-    return standings[at] ? button(nameOf(standings[at]), change, { class: "quiet" }) : [];
+    return standings[at] ? [[" ", button(nameOf(standings[at]), change, { class: "quiet" })]] : [];
   });
-  const who = own ? ["Judging as ", el("b", {}, nameOf(own)), ". Not you? "] : "";
-  fill($("#others"), offers.length > 0 && [el("span", {}, who, "Carry on as"), offers]);
+  const who = own ? ["Judging as ", el("b", {}, nameOf(own)), ". "] : "";
+  fill($("#others"), offers.length > 0 && [who, "Switch to", offers]);
 }
 
 /** People do not know their numbers, but they know what they said that they like. */
-const nameOf = ({ user_id: id, likes }) => (likes.length ? `${id} (${likes[0].slice(0, 24)})` : id);
+const nameOf = ({ user_id: id, likes }) => (likes.length ? `${id} (${likes[0].slice(0, 20)})` : id);

@@ -44,9 +44,11 @@ export function refreshStudy() {
 async function load() {
   queued = false;
   const { cells, notes } = await get("study");
+  // Each group of rows is named once.
+  const rows = cells.slice(1).map(([by, ...rest], at) => [by === cells[at][0] ? "" : by, ...rest]);
   fill(
     $("#participation"),
-    table(cells[0], cells.slice(1)),
+    table(cells[0], rows),
     el("p", { class: "hint" }, "Finished pools only. ", notes),
   );
 }
