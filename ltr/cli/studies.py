@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,10 +11,14 @@ from ltr.cli.common import DATASET_HELP, DatasetName, Json, Names, listed, print
 from ltr.cli.options import SCORING, Given, with_options
 from ltr.core.errors import InputError
 
+if TYPE_CHECKING:
+    from ltr.experiments.result import Result
+
 log = logging.getLogger(__name__)
 
 Out = Annotated[Path, Option("--out", help="The folder in which runs/ and the rest are written.")]
 Figures = Annotated[str, Option(metavar="svg|pdf|png", help="The format of the exported figures.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print all the tables and notes.")]
 
 _SEEDS = "How many seeds, or a list as 3,4,7. Gives one table of means with their spread."
 _STUDIES = "Add an ablation, the weights and a learning curve; by default, if the data is small."
@@ -30,18 +34,19 @@ def experiment(
     studies: Annotated[bool | None, Option("--studies/--no-studies", help=_STUDIES)] = None,
     figures: Figures = "svg",
     json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Cross-validate every system on a dataset, and write the runs and a report."""
     if len(datasets) == 1 and seeds is None:
         result = ltr.save_experiment(datasets[0], out, studies=studies, figures=figures, **settings)
-        _show(result, json and result.evaluation.means())
+        _show(result, verbose, json and result.evaluation.means())
     elif "breakdowns" in settings or studies:
         raise InputError("--by and --studies are for one dataset and one seed")
     else:
         summary = ltr.save_experiments(
             datasets, out, seeds=_seeds(seeds or "1"), figures=figures, **settings
         )
-        _show(summary, json and summary.means())
+        _show(summary, verbose, json and summary.means())
 
 
 def _seeds(text: str) -> int | list[int]:
@@ -53,10 +58,10 @@ def _seeds(text: str) -> int | list[int]:
         ) from None
 
 
-def _show(result: object, as_json: Any) -> None:
-    """Print the result, or its values unless those are False."""
+def _show(result: "Result", verbose: bool, as_json: Any) -> None:
+    """Print the result, in brief or whole; or its values, unless those are False."""
     if as_json is False:
-        print(result, end="")
+        print(result if verbose else result.brief(), end="")
     else:
         print_json(as_json)
 
@@ -79,6 +84,7 @@ def ablate(
     correction: Annotated[str, Option(help="holm, bonferroni, fdr or none.")] = "holm",
     figures: Figures = "svg",
     json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Measure what each feature group is worth, by retraining without it or on it alone."""
     result = ltr.save_ablation(
@@ -95,7 +101,7 @@ def ablate(
         **settings,
     )
     values = {"measure": result.measure, "all_features": result.full}
-    _show(result, json and values | {"changes": result.frame.to_dict("records")})
+    _show(result, verbose, json and values | {"changes": result.frame.to_dict("records")})
 
 
 _EXPLAIN = "Break down the score of this request's top suggestion by feature."
@@ -114,18 +120,19 @@ def weights(
     shuffles: Annotated[int, Option(help="How often each feature is shuffled.")] = 3,
     figures: Figures = "svg",
     json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Compare the weights that a linear model and LambdaMART give to the same features."""
     if explain is None and venue is None and system is None:
         result = ltr.save_weights(dataset, out, shuffles=shuffles, figures=figures, **settings)
-        _show(result, json and result.frame.to_dict("index"))
+        _show(result, verbose, json and result.frame.to_dict("index"))
     elif explain is None:
         raise InputError("a venue's score depends on the request; name one with --explain")
     else:
         sheet = ltr.save_explanation(
             dataset, explain, venue, out, system=system, figures=figures, **settings
         )
-        _show(sheet, json and list(sheet.rows))
+        _show(sheet, verbose, json and list(sheet.rows))
 
 
 @with_options()
@@ -136,12 +143,13 @@ def curve(
     systems: Annotated[Names, Option("--systems", "-s", help=_LEARNERS)] = None,
     figures: Figures = "svg",
     json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Draw a learning curve: train on fewer judged requests, to see what more would be worth."""
     result = ltr.save_learning_curve(
         dataset, out, learners=listed(systems), figures=figures, **settings
     )
-    _show(result, json and result.frame.to_dict("records"))
+    _show(result, verbose, json and result.frame.to_dict("records"))
 
 
 _METHOD = (
@@ -162,6 +170,7 @@ def fuse(
     out: Annotated[Path, Option("--out", help=_FUSED, show_default=False)] = Path("runs", "fusion"),
     figures: Figures = "svg",
     json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Fuse run files by fixed formulas or, given --qrels, with learned weights."""
     result = ltr.save_fusion(
@@ -175,7 +184,7 @@ def fuse(
         **settings,
     )
     if "qrels" in settings or json:
-        _show(result, json and result.means())
+        _show(result, verbose, json and result.means())
 
 
 _DATASET = "A known name or a folder; by default the file's own folder."

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,13 +14,16 @@ from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.parallel import parallel_map
 from ltr.core.settings import Setting, as_names
-from ltr.core.tables.results import ResultSheet
+from ltr.core.tables.results import Marked, ResultSheet
 from ltr.experiments.crossval import CrossValidation
 from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems
 from ltr.experiments.report.manifest import Record, record_of
-from ltr.experiments.result import StudyResult, listing
+from ltr.experiments.result import StudyResult
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study
+from ltr.experiments.wording import screen
+from ltr.experiments.wording.phrases import listing
+from ltr.experiments.wording.tables import renamed
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.trainer import Trainer, inner_quality
@@ -35,9 +38,15 @@ Units = Mapping[str, Sequence[str]]
 Key = tuple[str, str | int]
 """Names one retrained model, as ("without", "distance") or ("forward", 2)."""
 _FULL: Key = ("full", 0)
+_MOST_UNITS = 20
+"""The terminal has room for all groups, but not for all features."""
 
 MODES = {
-    "without": ("Leave one out", "left out", "Δ is against all features: below 0, the unit helps."),
+    "without": (
+        "Leave one out",
+        "left out",
+        "Δ is against all features: below 0, what is left out helps.",
+    ),
     "alone": ("One alone", "alone", "Δ is against all features."),
     "forward": (
         "Forward selection",
@@ -46,6 +55,43 @@ MODES = {
         "each. Δ is against the step before, and the first against a random order.",
     ),
 }
+
+
+def _without_sentence(changes: pd.DataFrame) -> str:
+    changes = changes.sort_values("difference", kind="stable")
+    sure, worst = changes[changes["corrected_p"] < SIGNIFICANT], changes.iloc[0]
+    if needed := sure["unit"][sure["difference"] < 0].tolist():
+        text = f"It falls significantly without {_any_of(needed)}."
+    elif worst["difference"] < 0:
+        text = (
+            f"It falls most without `{worst['unit']}` ({worst['difference']:+.3f}), but no single "
+            "omission lowers it significantly."
+        )
+    else:
+        text = "No single omission lowers it."
+    if harmful := sure["unit"][sure["difference"] > 0].tolist():
+        text += f" It rises significantly without {_any_of(harmful)}."
+    return text
+
+
+def _any_of(units: Sequence[str]) -> str:
+    return "any one of " * (len(units) > 1) + listing(units)
+
+
+def _alone_sentence(changes: pd.DataFrame) -> str:
+    best = changes.loc[changes["value"].idxmax()]
+    return f"Alone, `{best['unit']}` takes it furthest, to {best['value']:.3f}."
+
+
+def _forward_sentence(steps: pd.DataFrame) -> str:
+    first = steps["unit"].iloc[0].partition(": ")[2]
+    return (
+        f"Forward selection begins with {first}, and has {steps['value'].iloc[-1]:.3f} after "
+        f"step {len(steps)}."
+    )
+
+
+_SENTENCES = {"without": _without_sentence, "alone": _alone_sentence, "forward": _forward_sentence}
 
 
 class AblationOptions(NamedTuple):
@@ -101,40 +147,58 @@ class Ablation(StudyResult):
         formats = {"Δ": "+.4f", "Δ 95%": "+.4f", "p": ".3g", "corrected p": ".3g"}
         return ResultSheet(f"{title}: {self.study.label}", rows, [note, self.method], formats)
 
-    def finding(self) -> str:
-        """Some sentences for each learner, as a change may be significant for only one."""
-        systems = self.frame.groupby("system", sort=False)
-        return self.study.refusal or " ".join(self._finding(*rows) for rows in systems)
+    def finding(self, mode: str | None = None) -> str:
+        """Some sentences for each learner, as a change may be significant for only one.
 
-    def _finding(self, system: str, rows: pd.DataFrame) -> str:
-        modes = dict(list(rows.groupby("mode")))
-        text = (
-            f"With all features, `{system}` has {mean_name(self.measure)} {self.full[system]:.3f}"
+        `mode` limits them to one mode.
+        """
+        sentences = []
+        for system, rows in self.frame.groupby("system", sort=False):
+            score = f"{mean_name(self.measure)} {self.full[system]:.3f}"
+            sentences.append(f"With all features, `{system}` has {score}.")
+            modes = {name: part for name, part in rows.groupby("mode") if mode in (None, name)}
+            sentences += [say(modes[name]) for name, say in _SENTENCES.items() if name in modes]
+        return self.study.refusal or " ".join(sentences)
+
+    def repeats_note(self) -> str:
+        """Why these figures are not those of an experiment, if they are not."""
+        if (repeats := self.options.repeats) == 1:
+            return ""
+        return (
+            f"Each figure is the mean of {repeats} repeats with different seeds, so it may differ "
+            "from that of `ltr experiment`, which has only the first. `--repeats 1` gives that one."
         )
-        if (alone := modes.get("alone")) is not None:
-            best = alone.loc[alone["value"].idxmax()]
-            text += f", and `{best['unit']}` alone reaches {best['value']:.3f}"
-        text += "."
-        if (without := modes.get("without")) is not None:
-            without = without.sort_values("difference", kind="stable")
-            sure = without[(without["difference"] < 0) & (without["corrected_p"] < SIGNIFICANT)]
-            worst = without.iloc[0]
-            if len(sure):
-                text += f" It falls significantly without {listing(sure['unit'].tolist())}."
-            elif worst["difference"] < 0:
-                text += (
-                    f" It falls most without `{worst['unit']}` ({worst['difference']:+.3f}), but "
-                    "no single omission lowers it significantly."
-                )
-            else:
-                text += " No single omission lowers it."
-        if (steps := modes.get("forward")) is not None:
-            first = steps["unit"].iloc[0].partition(": ")[2]
-            text += (
-                f" Forward selection begins with {first}, and has {steps['value'].iloc[-1]:.3f} "
-                f"after step {len(steps)}."
-            )
-        return text
+
+    def _brief_parts(self) -> list[list[str]]:
+        is_step = self.frame["mode"] == "forward"
+        parts = [screen.table(self._overview(self.frame[~is_step]))] if not is_step.all() else []
+        if is_step.any():
+            steps = self._sheet("forward", self.frame[is_step])
+            steps = renamed(steps, dict.fromkeys(("wins", "ties", "losses", "p")))
+            parts.append(screen.table(replace(steps, notes=steps.notes[:1])))
+        return [*parts, screen.paragraph(self.repeats_note())]
+
+    def _overview(self, changes: pd.DataFrame) -> ResultSheet:
+        """A row for each unit, the most missed first, and a column for each learner and mode."""
+        first = "without" if (changes["mode"] == "without").any() else "alone"
+        means = changes[changes["mode"] == first].groupby("unit", sort=False)["difference"].mean()
+        units = means.sort_values(ascending=first == "without", kind="stable").index
+        rows: dict[str, dict[str, Any]] = {u: {self.options.by: u} for u in units[:_MOST_UNITS]}
+        headings, formats = {}, {}
+        for (system, mode), part in sorted(
+            changes.groupby(["system", "mode"], sort=False),
+            key=lambda each: list(self.full).index(each[0][0]),
+        ):
+            column = f"{system} {'Δ without it' if mode == 'without' else 'it alone'}"
+            headings[column], formats[column] = system, "+.4f" if mode == "without" else ".4f"
+            for c in part[part["unit"].isin(rows)].itertuples():
+                mark = "↓↑"[bool(c.difference > 0)] if c.corrected_p < SIGNIFICANT else ""
+                value = c.difference if mode == "without" else c.value
+                rows[c.unit][column] = Marked(value, mark=mark)
+        title = f"{mean_name(self.measure)}: {self.study.label}, {self.study.describe_folds()}"
+        notes = ["↓ ↑: significantly below or above the same learner with all features."]
+        notes += [f"These are {len(rows)} of {len(units)}."] * (len(rows) < len(units))
+        return ResultSheet(title, [*rows.values()], notes, formats, headings=headings)
 
     def plot(self, path: StrPath | None = None, *, mode: str | None = None) -> "Figure":
         """One mode's changes, by default the first's. `path` saves it too."""

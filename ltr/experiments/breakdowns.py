@@ -1,7 +1,7 @@
 """The results split by the requests' context, and by how much is known of the person."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,16 @@ from numpy.typing import ArrayLike
 from ltr.components.world import Audience
 from ltr.core.errors import choose
 from ltr.core.tables.results import ResultSheet
+from ltr.data.contracts import TRIPS
 from ltr.data.judgments import rated_rows
 from ltr.data.protocols.folds import tested_in
 from ltr.data.protocols.protocol import BOOKKEEPING
 from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.study import Study
+from ltr.experiments.wording.phrases import joined, told_apart
 from ltr.history.histories import Histories, lacks_visits
-from ltr.trec.evaluation.results import Evaluation
+from ltr.trec.evaluation.evaluator import natural
+from ltr.trec.evaluation.results import Evaluation, mean_name
 
 MAX_VALUES = 12
 """A column with more values is split only on request."""
@@ -34,7 +37,15 @@ _NO_CONTEXT = {
     "age",
     "query",
 }
+MIN_PEOPLE = 5
+"""A part with fewer people is in the table, but is neither drawn nor spoken of."""
 _SIZES = (1, 5, 10, 20, 50, 100, 200)
+_SEQUENCES = (
+    ("morning", "noon", "afternoon", "evening", "night"),
+    ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
+    ("spring", "summer", "autumn", "fall", "winter"),
+    TRIPS["duration"],
+)
 
 
 def described_requests(study: Study) -> pd.DataFrame:
@@ -75,6 +86,41 @@ class Breakdown:
     def title(self) -> str:
         return self.column.replace("_", " ")
 
+    @property
+    def large_parts(self) -> dict[str, Evaluation]:
+        """Those with enough people to tell something."""
+        return {
+            value: part
+            for value, part in self.parts.items()
+            if len({(part.people or {}).get(q, q) for q in part.query_ids}) >= MIN_PEOPLE
+        }
+
+    def finding(self) -> str:
+        """Where the leader is weakest and strongest, and where it is below the baseline."""
+        board, parts = self.leaderboard, self.large_parts
+        if len(parts) < 2:
+            return f"By {self.title}, too few values have {MIN_PEOPLE} people for a comparison."
+        means = {value: part.mean(board.leader, board.measure) for value, part in parts.items()}
+        ends = sorted(means, key=means.__getitem__)[:: len(means) - 1]
+        low, high = told_apart([means[value] for value in ends], 3, "f")
+        spread = f"from {low} for “{ends[0]}” to {high} for “{ends[1]}”"
+        text = f"By {self.title}, the {mean_name(board.measure)} of `{board.leader}` "
+        text += f"is {low} throughout." if low == high else f"ranges {spread}."
+        if not board.rivals:
+            return text
+        behind = [v for v, p in self.parts.items() if board.paired(p, board.measure).difference < 0]
+        if not behind:
+            return f"{text} It is nowhere below the baseline."
+        where = "throughout" if len(behind) == len(self.parts) else f"for {_quoted(behind)}"
+        return f"{text} It is below the baseline {where}."
+
+    def short_sheet(self) -> ResultSheet:
+        """`sheet`, on the first measure, and without the other systems."""
+        sheet, board = self.sheet(), self.leaderboard
+        kept = ("value", "requests", board.leader, board.baseline, "Δ", "Δ 95%")
+        rows = [{c: row[c] for c in kept if c in row} for row in sheet.rows[: len(self.parts)]]
+        return replace(sheet, title=f"{sheet.title}: {mean_name(board.measure)}", rows=rows)
+
     def sheet(self) -> ResultSheet:
         """The leader, the baseline and their paired difference come first; then the others."""
         leader, baseline, scored = (
@@ -111,7 +157,26 @@ def breakdowns(
         names = values.astype(object).fillna("unknown").astype(str)
         rows = names.groupby(names.to_numpy()).indices
         is_banded = isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered
-        order = [*map(str, values.cat.categories), "unknown"] if is_banded else sorted(rows)
+        order = [*map(str, values.cat.categories), "unknown"] if is_banded else in_order(rows)
         return {name: scored.at(rows[name]) for name in order if name in rows}
 
     return [Breakdown(leaderboard, column, split(requests[column])) for column in columns or few]
+
+
+def in_order(values: Collection[str]) -> list[str]:
+    """Times of day, days, seasons and durations as they follow each other; 9 before 10.
+
+    >>> in_order(["afternoon", "evening", "unknown", "morning"]), in_order(["10", "9", "b", "a"])
+    (['morning', 'afternoon', 'evening', 'unknown'], ['9', '10', 'a', 'b'])
+    """
+    known = sorted((value for value in values if value != "unknown"), key=natural)
+    for sequence in _SEQUENCES:
+        if all(value.lower() in sequence for value in known):
+            known.sort(key=lambda value: sequence.index(value.lower()))
+    return known + ["unknown"] * ("unknown" in values)
+
+
+def _quoted(values: Sequence[str]) -> str:
+    return (
+        joined([f"“{value}”" for value in values]) if len(values) <= 5 else f"{len(values)} values"
+    )

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import pandas as pd
 
-from ltr.candidates.generation import given_lists
 from ltr.components.plugins import as_list
 from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats
@@ -25,23 +24,31 @@ from ltr.experiments.all_venues import Recommending, list_length, recommender_ou
 from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
 from ltr.experiments.crossval import CrossValidation, Outcome
 from ltr.experiments.leaderboard import Leaderboard, best_of
-from ltr.experiments.outside import LOGGED, OfficialRuns, coverage, later_crawl_caveat, outside_runs
+from ltr.experiments.misses import misses
+from ltr.experiments.outside import LOGGED, OfficialRuns, coverage, outside_runs
 from ltr.experiments.position import PositionBias
 from ltr.experiments.report.data_files import check_data_files, run_files, table_files
 from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.report.reproduction import tuned_file
 from ltr.experiments.reranking import base_of, reranker_outcome
-from ltr.experiments.result import StudyResult, with_mrr
+from ltr.experiments.result import StudyResult
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
-from ltr.experiments.views import View, views
+from ltr.experiments.views import DISCOVERY, View, views
 from ltr.experiments.winners import Tuning
+from ltr.experiments.wording import overview, screen
+from ltr.experiments.wording.notes import (
+    ABSENT,
+    experiment_notes,
+    experiment_warnings,
+    paper_caveats,
+)
+from ltr.experiments.wording.tables import in_our_words, paper_table
 from ltr.features.own_fitting import shuffled
 from ltr.model.model import Model
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import ConstantModelError, as_run
-from ltr.rankers.systems import PITT_WEIGHTS
 from ltr.trec.evaluation.beyond import family_of
 from ltr.trec.evaluation.measures import parse_measures
 from ltr.trec.evaluation.scoring import JUDGED_DEPTH, Evaluation, evaluate
@@ -53,14 +60,13 @@ if TYPE_CHECKING:
 
 LEARNERS: tuple[str, ...] = ("linear", "lambdamart")
 """The two that the further studies compare."""
-_ABSENT = "their features are absent"
 _RUN_ROWS_KEPT = 30_000_000
 _PRINTED_BREAKDOWNS = ("person", "time_of_day", "history_length")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Experiment(StudyResult):
-    """Each system's scores on requests that it never saw. Print it for the main table."""
+    """Each system's scores on requests that it never saw. Print it for the results."""
 
     command, folder = "experiment", ""
 
@@ -72,6 +78,8 @@ class Experiment(StudyResult):
     outside: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """The runs that were made elsewhere."""
     chosen_baseline: str | None = None
+    named: bool = False
+    """Whether the user named the systems. Otherwise they are all that the data allows."""
 
     @property
     def tested(self) -> LabelledFeatures:
@@ -159,19 +167,22 @@ class Experiment(StudyResult):
         return self.evaluate(together(LazyRuns(self.outcomes, self._top), _not_empty(self.outside)))
 
     @cached_property
-    def _official(self) -> OfficialRuns | None:
+    def official_runs(self) -> OfficialRuns | None:
+        """The runs that came with the dataset, if any did."""
         data = self.study.dataset
         return OfficialRuns(data, self.evaluate) if data.official_runs else None
 
     @property
     def official(self) -> Evaluation | None:
         """The measures of the dataset's official runs; of many, of the best and the median."""
-        return self._official.scored if self._official else None
+        return self.official_runs.scored if self.official_runs else None
 
     @property
     def all_runs(self) -> Mapping[str, pd.DataFrame]:
         """The systems', the outside and the official runs."""
-        return together(self.runs, self.outside, self._official.runs if self._official else {})
+        return together(
+            self.runs, self.outside, self.official_runs.runs if self.official_runs else {}
+        )
 
     @cached_property
     def everything(self) -> Evaluation:
@@ -218,18 +229,24 @@ class Experiment(StudyResult):
         return PositionBias(self.tested, in_order if in_order.query_ids else scored, runs)
 
     @cached_property
+    def kinds_of_request(self) -> list[View]:
+        """Those that are scored by themselves, such as the first visits."""
+        return views(self.study, self.tested)
+
+    @cached_property
     def views(self) -> dict[View, Leaderboard]:
-        """The results on some kinds of request, each with its own best baseline."""
-        scored = {view: self._evaluate_view(view) for view in views(self.study, self.tested)}
+        """The results on each kind for which a system lists anything, with its own baseline."""
+        scored = {view: self._evaluate_view(view) for view in self.kinds_of_request}
         chosen = self.chosen_baseline or ""
         return {
             view: Leaderboard(
                 part, chosen if chosen in part.systems else self._strongest_baseline(part)
             )
             for view, part in scored.items()
+            if part
         }
 
-    def _evaluate_view(self, view: View) -> Evaluation:
+    def _evaluate_view(self, view: View) -> Evaluation | None:
         table = self.tested.table
         asked = is_in(table.query_ids, view.qrels["query_id"])
 
@@ -249,12 +266,13 @@ class Experiment(StudyResult):
             for name, run in self.outside.items()
         }
         ours = LazyRuns(listing, lambda system: self._top(system, rows[system]))
-        return self.evaluate(together(ours, _not_empty(outside)), view.qrels)
+        runs = together(ours, _not_empty(outside))
+        return self.evaluate(runs, view.qrels) if runs else None
 
     @property
     def discovery(self) -> Evaluation | None:
         """Requests whose answer is new to the person, among the venues new to them."""
-        return next((c.scored for view, c in self.views.items() if view.name == "Discovery"), None)
+        return next((c.scored for view, c in self.views.items() if view.name == DISCOVERY), None)
 
     @cached_property
     def recall(self) -> float | None:
@@ -268,32 +286,6 @@ class Experiment(StudyResult):
         found = np.bincount(table.query[tested.relevance >= level], minlength=size)
         return float(np.mean(found[totals > 0] / totals[totals > 0])) if totals.any() else None
 
-    def what_ranked_what(self) -> list[str]:
-        """Which systems ranked all venues, and which only the candidates or another's top."""
-        study, notes = self.study, []
-        plain = {name: each for name, each in self.outcomes.items() if not each.rerankings}
-        if whole := [name for name, each in plain.items() if each.own_lists]:
-            venues, length = len(study.world.venues), list_length(study)
-            listed = f", and listing the best {length:,}" if length < venues else ""
-            notes.append(
-                f"Ranking all {venues:,} venues, less those that a request may not be offered"
-                f"{listed}: {', '.join(whole)}."
-            )
-            if given_lists(study.dataset, study.model.candidates):
-                notes[-1] += " But a request that brings its candidates has only those ranked."
-            if others := [name for name in plain if name not in whole]:
-                size = len(self.tested.table) / self.tested.active.sum()
-                notes.append(
-                    f"Ranking only the candidates, about {size:,.0f} for a request, with any other "
-                    f"relevant venue as a miss: {', '.join(others)}."
-                )
-        for name, outcome in self.outcomes.items():
-            if outcome.rerankings:
-                tops = sorted({str(each.settings["top"]) for each in outcome.rerankings})
-                base = outcome.rerankings[0].base
-                notes.append(f"{name} reorders the first {' or '.join(tops)} of {base}.")
-        return notes
-
     @cached_property
     def tuning(self) -> Tuning | None:
         """What was tried on validation for each system, and the `winners`. None if nothing was."""
@@ -304,33 +296,27 @@ class Experiment(StudyResult):
 
     def notes(self) -> list[str]:
         """What a reader of the results must know."""
-        of_study = self.study.notes() if self.has_candidates else self.study.dataset.notes
-        notes = [*self.what_ranked_what(), *of_study, *coverage(self.study), *self.evaluation.notes]
-        if self.position_bias:
-            notes += self.position_bias.notes()
-        elif self.recall is not None:
-            pairs = len(self.tested.table)
-            notes.insert(0, f"{pairs:,} candidates, with a recall of {self.recall:.1%}.")
-        notes += self._official.notes if self._official else []
-        if "pitt-published" in self.outcomes:
-            notes.append(
-                "pitt-published has the weights as the paper prints them. That of similarity is "
-                f"{PITT_WEIGHTS['similarity']}, which puts venues like the person's favourites "
-                "last, so it can score under random. pitt fits the same features anew."
-            )
-        skipped = {s: w for s, w in self.skipped.items() if w != _ABSENT or not self.position_bias}
-        if skipped:
-            reasons: dict[str, list[str]] = {}
-            for system, why in skipped.items():
-                reasons.setdefault(why, []).append(system)
-            listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in reasons.items())
-            notes.append(f"Systems skipped: {listed}.")
-        return notes
+        return experiment_notes(self)
+
+    def warnings(self) -> list[str]:
+        return experiment_warnings(self, overview.main_systems(self))
 
     def finding(self) -> str:
-        if self.position_bias and (gain := self.position_bias.finding()):
-            return gain if self.baseline == LOGGED else f"{self.leaderboard.finding()} {gain}"
-        return self.leaderboard.finding() + later_crawl_caveat(self.study)
+        return overview.finding(self)
+
+    def _left_out(self) -> str:
+        count = len(self.everything.systems)
+        is_cut = count > len(overview.main_systems(self))
+        return f"all {count} systems" if is_cut else super()._left_out()
+
+    def _brief_parts(self) -> list[list[str]]:
+        tuned = self.tuning.finding() if self.tuning else ""
+        asked_for = self.parts if self.study.settings.breakdowns else []
+        return [
+            screen.table(overview.main_table(self, self._title)),
+            screen.paragraph(f"{misses(self)} {tuned}".strip()),
+            *(screen.table(part.short_sheet()) for part in asked_for),
+        ]
 
     @property
     def _title(self) -> str:
@@ -339,23 +325,23 @@ class Experiment(StudyResult):
 
     def sheet(self) -> ResultSheet:
         """The main table, with intervals and notes."""
-        sheet = with_mrr(self.everything.sheet(self._title))
-        return replace(sheet, notes=[self.evaluation.extent(), *self.notes()])
+        sheet = in_our_words(self.everything.sheet(self._title))
+        return replace(sheet, notes=[sheet.notes[0], *self.notes()])
 
     def paper_table(self, baseline: str | None = None) -> ResultSheet:
         """The table for a paper: the best in bold, marks of significance, and the test's name."""
         leaderboard = replace(self.leaderboard, baseline=baseline or self.baseline)
-        return leaderboard.paper_table(self._title)
+        sheet = paper_table(leaderboard, self._title)
+        return replace(sheet, legend=" ".join([sheet.legend, *paper_caveats(self.study)]))
 
     def comparison(self, baseline: str | None = None, **how: Any) -> ResultSheet:
         """Paired tests of each system against the baseline, on the first measure."""
         scored = self.leaderboard.scored
-        return compare(scored, baseline or self.baseline, scored.measures[:1], **how)
+        return in_our_words(compare(scored, baseline or self.baseline, scored.measures[:1], **how))
 
     def view_sheet(self, view: View) -> ResultSheet:
-        scored = self.views[view].scored
-        sheet = with_mrr(scored.sheet(f"{view.name}: {view.about}"))
-        return replace(sheet, notes=[scored.extent()])
+        sheet = in_our_words(self.views[view].scored.sheet(f"{view.name}: {view.about}"))
+        return replace(sheet, notes=sheet.notes[:1])
 
     @cached_property
     def _requests(self) -> pd.DataFrame:
@@ -448,8 +434,9 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
     Returns
     -------
     Experiment
-        Print it for the results. It has each system's `run(name)` and `model(name, fold)`, the
-        paired tests as `comparison()`, and `save(out)` for the run files and the report.
+        Print it for the results, or its `brief()` for one screen of them. It has each system's
+        `run(name)` and `model(name, fold)`, the paired tests as `comparison()`, and `save(out)`
+        for the run files and the report.
 
     Examples
     --------
@@ -468,7 +455,7 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
             raise InputError(f"the baseline {baseline} needs {needs}, which this lacks")
         named = (*named, baseline) if named else ()
     absent = [] if named else [*filter(study.lacking, trainer.systems())]
-    skipped = dict.fromkeys(absent, _ABSENT)
+    skipped = dict.fromkeys(absent, ABSENT)
     systems = [name for name in dict.fromkeys(named or trainer.systems()) if name not in skipped]
     validation, results = _outcomes(study, systems)
     outcomes = {}
@@ -479,7 +466,7 @@ def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setti
             raise InputError(f"{name} cannot be scored: {fault}")
         else:
             skipped[name] = fault
-    return Experiment(study, validation, outcomes, skipped, outside, baseline)
+    return Experiment(study, validation, outcomes, skipped, outside, baseline, bool(named))
 
 
 def _outcomes(study: Study, systems: Sequence[str]) -> tuple[CrossValidation, dict[str, Outcome]]:

@@ -20,12 +20,15 @@ from ltr.experiments.experiment import Experiment, open_with_systems, run_experi
 from ltr.experiments.report.manifest import Record
 from ltr.experiments.result import StudyResult
 from ltr.experiments.study import DatasetLike, Study
+from ltr.experiments.wording import screen
+from ltr.experiments.wording.phrases import joined
 from ltr.rankers.ranker import ranked_rows
 
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
 _NAMED = 8
+_SHOWN = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +49,18 @@ class Explanation(ResultSheet, StudyResult):
         return [self]
 
     def finding(self) -> str:
-        return f"{self.title}. {self.notes[1]}"
+        parts = self.frame[:-1].set_index("feature")[self.systems[0]].dropna()
+        moves = [f"raised most by `{parts.idxmax()}`"] if (parts > 0).any() else []
+        moves += [f"lowered most by `{parts.idxmin()}`"] if (parts < 0).any() else []
+        why = f" Its score from `{self.systems[0]}` is {joined(moves)}." * bool(moves)
+        return f"{self.title}. {self.notes[1]}{why}"
+
+    def _brief_parts(self) -> list[list[str]]:
+        *parts, total = self.rows
+        cut = f"These are the {_SHOWN} largest of {len(parts)}." * (len(parts) > _SHOWN)
+        sheet = ResultSheet("", [*parts[:_SHOWN], total], [self.notes[0], cut], self.formats)
+        background = [line for note in self.notes[2:] for line in screen.paragraph(note, most=2)]
+        return [screen.table(sheet), background]
 
     def save(self, out: StrPath = ".", *, figures: str = "svg") -> Path:  # type: ignore[override]
         """Write the report under `out/runs/`; or only the table, if `out` is named like one."""

@@ -27,9 +27,14 @@ from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.report.data_files import run_files
 from ltr.experiments.report.destination import Destination, check_figures
 from ltr.experiments.report.manifest import Record, hashed
-from ltr.experiments.result import Result, with_mrr
+from ltr.experiments.result import Result
 from ltr.experiments.study import open_study
 from ltr.experiments.weights import Weights, compare_weights
+from ltr.experiments.wording import screen
+from ltr.experiments.wording.findings import finding
+from ltr.experiments.wording.glossary import FUSION_METHODS, definition
+from ltr.experiments.wording.tables import in_our_words, of_requests, short_table
+from ltr.experiments.wording.tasks import Task
 from ltr.rankers.ranker import as_run
 from ltr.trec.evaluation.scoring import Evaluation
 from ltr.trec.fusion import FUSIONS, fuse_runs, run_features
@@ -77,17 +82,17 @@ class Fusion(Result):
             ]
             return [ResultSheet(f"Fusion, {self.options['normalisation']}", rows)]
         scored, study = self.evaluation, self.experiment.study
-        sheet = with_mrr(
+        sheet = in_our_words(
             scored.sheet(
                 f"Fusion of {len(study.table.names)} runs, {self.options['normalisation']}"
             )
         )
-        note = (
-            f"Learned fusions are out of fold, {study.describe_folds()}. The best input is chosen "
-            "on these same judgments, which flatters it."
-        )
         weights = [self.weights.sheet()] if self.weights else []
-        return [replace(sheet, notes=[*sheet.notes, note]), self.leaderboard.tests, *weights]
+        return [
+            replace(sheet, notes=[*sheet.notes, self._method]),
+            in_our_words(self.leaderboard.tests),
+            *weights,
+        ]
 
     @cached_property
     def leaderboard(self) -> Leaderboard:
@@ -97,7 +102,34 @@ class Fusion(Result):
         return Leaderboard(self.evaluation, self.evaluation.systems[0])
 
     def finding(self) -> str:
-        return self.leaderboard.finding() if self.evaluation else ""
+        if not self.experiment:
+            return ""
+        runs = len(self.experiment.study.table.names)
+        return finding(self.leaderboard, Task(f"{runs} runs to fuse"))
+
+    @property
+    def _method(self) -> str:
+        assert self.experiment
+        return (
+            f"Learned fusions are out of fold, {self.experiment.study.describe_folds()}. The best "
+            "input is chosen on these same judgments, which flatters it."
+        )
+
+    def _brief_parts(self) -> list[list[str]]:
+        if not self.evaluation:
+            return super()._brief_parts()
+        scores = short_table(self.leaderboard, self.evaluation.systems, self.sheets()[0].title)
+        leader = self.leaderboard.leader
+        notes = [
+            f"{leader} is {FUSION_METHODS[leader]}.",
+            definition(self.leaderboard.measure),
+            self._method,
+        ]
+        reliance = f"Each run is a feature. {self.weights.reliance()}" if self.weights else ""
+        return [screen.table(replace(scores, notes=notes)), screen.paragraph(reliance)]
+
+    def warnings(self) -> list[str]:
+        return [of_requests(note) for note in self.evaluation.notes] if self.evaluation else []
 
     @property
     def frame(self) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from ltr.core.parallel import one_blas_thread, parallel_map
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.additive import AdditiveModel, Form, Pairs, Term, fit_additive
 from ltr.experiments.experiment import Experiment
+from ltr.features.chunks import CHUNK_PAIRS
 from ltr.features.table import FeatureTable
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import LambdaMartRanker
@@ -201,7 +202,8 @@ def _sample(
 ) -> tuple[FeatureTable, Pairs]:
     """The top candidates of some requests, with their pairs of a better and a worse one."""
     table = data.table
-    top = ranked_rows(table, linear.score(table), seed, TOP)
+    scores = [linear.score(table.take(block)) for block in table.blocks(CHUNK_PAIRS)]
+    top = ranked_rows(table, np.concatenate(scores), seed, TOP)
     listed = pd.DataFrame({"request": table.query[top], "grade": data.relevance[top]})
     listed["seen"] = _chance_of_seen(data)[top]
     grades = listed.groupby("request")["grade"].agg(["size", "min", "max"])

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from ltr.core.tables.results import ResultSheet
-from ltr.experiments.result import with_mrr
-from ltr.trec.evaluation.results import Evaluation, mean_name
+from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.evaluation.significance import (
     DECIMALS,
     SIGNIFICANT,
     PairedTest,
     compare,
     paired_test,
-    paper_sheet,
 )
 
 
@@ -66,21 +64,16 @@ class Leaderboard:
 
     @property
     def verdict(self) -> str:
-        """The leader's standing, which is "level with" unless the corrected test tells."""
+        """The leader's standing, by the corrected test, in words that lead to the baseline."""
         if not self.test["corrected p"] < SIGNIFICANT:
-            return "level with"
+            return "not significantly different from"
         ahead = best_of(self.scored, [self.leader, self.baseline]) == self.leader
-        return "ahead of" if ahead else "behind"
+        return "significantly above" if ahead else "significantly below"
 
     def paired(self, part: Evaluation, measure: str) -> PairedTest:
         """The leader against the baseline on some of the requests, uncorrected."""
         ours, theirs = (part.paired_values(s, measure) for s in (self.leader, self.baseline))
         return paired_test(ours, theirs, clusters=part.clusters)
-
-    def paper_table(self, title: str) -> ResultSheet:
-        """A table with the best in bold, marks of significance, and a note on the test."""
-        baseline = self.baseline if self.rivals else None
-        return with_mrr(paper_sheet(self.scored, baseline, title=title))
 
     def gains(self) -> ResultSheet:
         """The leader less the baseline on each request, from the largest gain."""
@@ -93,37 +86,3 @@ class Leaderboard:
             if not np.isnan(gains[row])
         ]
         return ResultSheet(f"{self.measure} by request", rows, formats={"Δ": "+.4f"})
-
-    def finding(self) -> str:
-        """The result in a sentence."""
-        if self.refusal:
-            return self.refusal
-        ours, theirs = (self.scored.mean(s, self.measure) for s in (self.leader, self.baseline))
-        name = mean_name(self.measure)
-        opening, against = f"`{self.leader}` has {name} {ours:.4f}", f"`{self.baseline}`"
-        if not self.rivals:
-            return f"{opening}."
-        if self.best == self.baseline:
-            best = f"The baseline {against} is best, with {name} {theirs:.4f}."
-            is_next = self.scored.best_first()[1] == self.leader
-            place = "Next" if is_next else "The best system run here"
-            opening, against = f"{best} {place} is `{self.leader}` at {ours:.4f}", "it"
-        else:
-            against += f" at {theirs:.4f}"
-        if np.isnan(p := self.test["corrected p"]):
-            return f"{opening}, beside {against}. There are too few people for a test."
-        low, high = self.test["Δ 95%"]
-        return (
-            f"{opening}, {self.verdict} {against}: a difference of {self.test['Δ']:+.3f} "
-            f"(95% interval {low:+.3f} to {high:+.3f}, corrected p = {p:.2g})."
-        )
-
-    def power(self) -> str:
-        """The smallest difference that this data could detect, in a sentence; or nothing."""
-        if not self.rivals or np.isnan(smallest := self.test["detectable"]):
-            return ""
-        return (
-            f"The smallest difference that this data could detect between `{self.leader}` and "
-            f"`{self.baseline}` is {smallest:.3f} in {mean_name(self.measure)} (4 times in 5, by "
-            "an uncorrected test)."
-        )

@@ -63,11 +63,14 @@ class LearningCurve(StudyResult):
             fewest, half, whole = (points.iloc[at] for at in (0, -2, -1))
             fewer = points[:-1]
             rises = ((fewer["p"] < SIGNIFICANT) & (fewer["difference"] < 0)).all()
+            outlook = "and more should help" if rises else "which may be chance"
+            if half["p"] < SIGNIFICANT and not rises:
+                outlook = "which is significant"
             sentences.append(
                 f"`{system}` has {mean_name(self.measure)} {fewest['value']:.3f} with "
                 f"{fewest['requests']:,} judged requests and {whole['value']:.3f} with "
                 f"{whole['requests']:,}. The last doubling gave {0 - half['difference']:+.3f} "
-                f"(p = {half['p']:.2g}){', and more should help' * bool(rises)}."
+                f"(p = {half['p']:.2g}), {outlook}."
             )
         return " ".join(sentences)
 

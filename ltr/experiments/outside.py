@@ -12,7 +12,6 @@ from ltr.components.outside_runs import read_outside
 from ltr.core.errors import InputError, did_you_mean
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
-from ltr.data.layouts.trec_batch import LATER_CRAWL
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.study import Study
 from ltr.trec.evaluation.results import Evaluation
@@ -137,10 +136,3 @@ def coverage(study: Study, tested: bool = True) -> list[str]:
                     )
                 notes.append(f"The {lack}.")
     return notes
-
-
-def later_crawl_caveat(study: Study) -> str:
-    """A warning if the features use what the track's participants could not have seen."""
-    if LATER_CRAWL not in study.loaded.notes or not study.settings.features.venue_numbers:
-        return ""
-    return f" {LATER_CRAWL} `--no-venue-numbers` shows how much rests on them."

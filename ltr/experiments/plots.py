@@ -33,8 +33,8 @@ from ltr.trec.evaluation.significance import SIGNIFICANT
 MAX_ROWS = 20
 """A figure shows only this many features or groups; its table has them all."""
 MAX_INTERACTIONS = 4
-MIN_PEOPLE, MAX_PARTS = 5, 8
-"""A breakdown's figure shows its largest parts, if they have this many people."""
+MAX_PARTS = 8
+"""A breakdown's figure shows so many of its largest parts."""
 _LEARNERS = dict(zip(("linear", "lambdamart"), SERIES, strict=False))
 
 
@@ -202,8 +202,7 @@ def seeds_figure(values: pd.DataFrame, title: str) -> Figure:
 
 def drawn_parts(part: Breakdown) -> list[str]:
     """The values that a figure shows, in the breakdown's order; none if only one would be."""
-    people = {v: {(p.people or {}).get(q, q) for q in p.query_ids} for v, p in part.parts.items()}
-    usable = [value for value in part.parts if len(people[value]) >= MIN_PEOPLE]
+    usable = part.large_parts
     largest = sorted(usable, key=lambda value: -len(part.parts[value].query_ids))[:MAX_PARTS]
     return [value for value in usable if value in largest and len(largest) > 1]
 

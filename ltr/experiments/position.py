@@ -111,12 +111,24 @@ class PositionBias:
         (low, high), gain = best["gain 95%"], best["gain"]
         # It is the best of several, so the verdict takes Bonferroni's wider interval.
         margin = (high - gain) * ndtri(1 - (1 - CONFIDENCE) / 2 / len(rows)) / _Z
-        verdict = "ahead of" if gain > margin else "behind" if gain < -margin else "level with"
+        change = f"an estimated {abs(gain):.1%} {'less' if gain < 0 else 'more'}"
+        verdict = "is significant" if abs(gain) > margin else "may be chance"
+        if abs(gain) <= margin and low * high > 0:
+            verdict += f", given that {len(rows)} systems were tested"
         return (
-            f"With position allowed for, `{best['system']}` is {verdict} the logged order: its "
-            f"{measure} differs by {gain:+.1%} (95% interval {low:+.1%} to {high:+.1%}). This is "
-            "an estimate; only a live test can confirm it."
+            f"`{best['system']}` would earn {change} from clicks than the logged order, with "
+            f"position allowed for. That difference {verdict} ({measure} {gain:+.1%}, 95% interval "
+            f"{low:+.1%} to {high:+.1%}). Only a live test can confirm it."
         )
+
+    def warnings(self) -> list[str]:
+        """What the owner of the log could do for a surer estimate."""
+        curve = self.tested.curve
+        doubt = (
+            "If the old ranker knew something of a pair that no column holds, position bias is "
+            "overrated and the gains are too high. Shuffled lists would settle it."
+        )
+        return [doubt] if curve.is_known and curve.source == "sorted" else []
 
     def notes(self) -> list[str]:
         """How position was allowed for, and what that rests on."""
@@ -135,11 +147,7 @@ class PositionBias:
             "Only the gain's interval covers the curve's own error. The paired tests and the other "
             "intervals take the curve as exact, and include any shuffled lists."
         )
-        if curve.source == "sorted":
-            notes.append(
-                "If the old ranker knew something of a pair that no column holds, the curve is too "
-                "steep and the gains are too high. Shuffled lists would settle it."
-            )
+        notes += self.warnings()
         if (frame["seen"] <= LEAST_SEEN).any():
             notes.append(f"No click weighs more than {1 / LEAST_SEEN:g}, which favours {LOGGED}.")
         return notes

@@ -17,22 +17,41 @@ from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.settings import ExperimentSettings
 from ltr.experiments.study import Study, open_study
+from ltr.experiments.wording import screen
+from ltr.experiments.wording.notes import data_warnings
 
 
 class Result(ABC):
-    """Prints as tables and a sentence. Each also has a `frame`, a `plot()` and a `save()`."""
+    """Prints as its finding and its tables. Each also has a `frame`, a `plot()` and a `save()`."""
 
     @abstractmethod
     def sheets(self) -> list[ResultSheet]:
-        """The tables that its command prints."""
+        """The tables that its command prints with `--verbose`."""
 
     @abstractmethod
     def finding(self) -> str:
-        """What was found, in a sentence or two. `Backticks` mark names."""
+        """What was found, in a few sentences. `Backticks` mark names."""
+
+    def brief(self) -> str:
+        """What its command prints: the finding, the main figures and any warnings."""
+        parts = [screen.paragraph(self.finding()), *self._brief_parts()]
+        more = f"The report and --verbose have {self._left_out()}, and the notes."
+        return screen.laid_out(parts, self.warnings(), more)
+
+    def _left_out(self) -> str:
+        return "all the figures"
+
+    def _brief_parts(self) -> list[list[str]]:
+        """The lines of each table or paragraph that follows the finding."""
+        return [screen.table(sheet) for sheet in self.sheets()]
+
+    def warnings(self) -> list[str]:
+        """The notes that the user may have to act on, the most urgent first."""
+        return []
 
     def __str__(self) -> str:
         finding = self.finding().replace("`", "")
-        return "\n".join([*map(str, self.sheets()), *[finding + "\n"] * bool(finding)])
+        return "\n".join([*[finding + "\n"] * bool(finding), *map(str, self.sheets())])
 
     def _repr_html_(self) -> str:
         tables = (sheet._repr_html_() for sheet in self.sheets())
@@ -50,6 +69,9 @@ class StudyResult(Result):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {', '.join(study.label for study in self._studies)}>"
+
+    def warnings(self) -> list[str]:
+        return data_warnings(self.study, self.study.notes())
 
     def save(self, out: StrPath = ".", *, figures: str = "svg") -> Path:
         """Write the report with its tables and figures under `out/runs/`, and give its folder.
@@ -118,18 +140,3 @@ class StudyResult(Result):
 def as_html(sentence: str) -> str:
     """Text in which `backticks` mark code."""
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(sentence))
-
-
-def listing(names: Sequence[str], most: int = 5) -> str:
-    """The first of some names, for a sentence."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"`{name}`" for name in names[:most]) + more
-
-
-def with_mrr(sheet: ResultSheet) -> ResultSheet:
-    """A table of means, with the mean of RR under its usual name."""
-
-    def renamed(row: Mapping[str, Any]) -> dict[str, Any]:
-        return {f"M{key}" if key in ("RR", "RR 95%") else key: cell for key, cell in row.items()}
-
-    return replace(sheet, rows=list(map(renamed, sheet.rows)), formats=renamed(sheet.formats))

@@ -1,8 +1,7 @@
 """Experiments on several datasets and with several seeds, in one table."""
 
-import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,26 +12,39 @@ import pandas as pd
 from ltr.components.plugins import as_list
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
+from ltr.core.parallel import progress
 from ltr.core.settings import Setting
 from ltr.core.tables.results import Marked, ResultSheet
 from ltr.experiments.experiment import run_experiment
 from ltr.experiments.leaderboard import Leaderboard
-from ltr.experiments.outside import coverage, has_outside_runs, later_crawl_caveat
+from ltr.experiments.outside import coverage, has_outside_runs
 from ltr.experiments.report.destination import longer_name
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.result import StudyResult
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.winners import Tuning
+from ltr.experiments.wording import screen
+from ltr.experiments.wording.findings import finding, in_short
+from ltr.experiments.wording.notes import (
+    later_crawl,
+    later_crawl_caveat,
+    paper_caveats,
+    what_ranked_what,
+)
+from ltr.experiments.wording.overview import descriptions, main_systems
+from ltr.experiments.wording.phrases import counted, joined
+from ltr.experiments.wording.tables import MARKS
+from ltr.experiments.wording.tasks import Task, task_of
 from ltr.trec.evaluation.results import Evaluation, mean_name
 from ltr.trec.evaluation.significance import SIGNIFICANT, paper_sheet
 
 if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
-log = logging.getLogger(__name__)
-
 _MOST_COLUMNS = 8
+_MOST_SENTENCES = 3
+"""So many datasets have a sentence each in the finding. More are grouped by their verdicts."""
 
 
 class _Spread(Marked):
@@ -56,6 +68,12 @@ class Repeats:
     notes: Sequence[str]
     tunings: Mapping[int, Tuning]
     """Each seed tunes anew."""
+    task: Task
+    main: Collection[str]
+    """The systems that a reader looks for first."""
+    about: Mapping[str, str]
+    """What each system is."""
+    warnings: Sequence[str]
 
     @cached_property
     def leaderboard(self) -> Leaderboard:
@@ -151,12 +169,17 @@ class Summary(StudyResult):
             repeats.leaderboard.baseline + f" on {name}" * several
             for name, repeats in self.datasets.items()
         )
+        caveats = "".join(
+            f" {f'On {name}: ' * several}{' '.join(found)}"
+            for name, repeats in self.datasets.items()
+            if (found := paper_caveats(repeats.study))
+        )
         spread = f"Mean ± standard deviation over the seeds {seeds}"
         return (
             f"{spread if len(self.seeds) > 1 else f'Seed {seeds}'}. The best is in bold. ↑ and ↓: "
             f"significantly above and below the baseline (p < {SIGNIFICANT}, two-sided paired "
             "t-test by person over all seeds, Holm's correction within each column). The baseline "
-            f"is {baselines}."
+            f"is {baselines}.{caveats}"
         )
 
     def sheets(self) -> list[ResultSheet]:
@@ -171,10 +194,61 @@ class Summary(StudyResult):
         return [replace(self.paper_table(), notes=notes), *[winners] * bool(tuned)]
 
     def finding(self) -> str:
-        return " ".join(
-            f"On {name}: {r.leaderboard.finding()}{later_crawl_caveat(r.study)}"
-            for name, r in self.datasets.items()
-        )
+        if len(self.datasets) == 1:
+            (repeats,) = self.datasets.values()
+            extent, study = counted(len(repeats.first.scored.query_ids), "request"), repeats.study
+            extent += f" (the mean of {len(self.seeds)} seeds)" * (len(self.seeds) > 1)
+            return finding(repeats.leaderboard, repeats.task, extent) + later_crawl_caveat(study)
+        if len(self.datasets) <= _MOST_SENTENCES:
+            found = [f"On {name}, {in_short(r.leaderboard)}." for name, r in self.datasets.items()]
+        else:
+            found = [self._verdicts()]
+        crawls = ((name, later_crawl(r.study)) for name, r in self.datasets.items())
+        return " ".join([*found, *(f"On {name}: {crawl}" for name, crawl in crawls if crawl)])
+
+    def _verdicts(self) -> str:
+        groups: dict[str, list[str]] = {}
+        for name, repeats in self.datasets.items():
+            board = repeats.leaderboard
+            groups.setdefault(board.verdict if board.rivals else "not compared with", []).append(
+                name
+            )
+        parts = [f"{verdict} it on {joined(names)}" for verdict, names in groups.items()]
+        return f"Beside the baseline, the best other system is {'; '.join(parts)}."
+
+    def warnings(self) -> list[str]:
+        named = len(self.datasets) > 1
+        return [
+            f"{name}: " * named + warning
+            for name, repeats in self.datasets.items()
+            for warning in repeats.warnings
+        ]
+
+    def _brief_parts(self) -> list[list[str]]:
+        """The main systems by the first measure of each dataset, or by all of a single one."""
+        whole, several = self.paper_table(), len(self.datasets) > 1
+        columns = whole.columns[1:]
+        if several:
+            columns = [f"{n} {mean_name(r.leaderboard.measure)}" for n, r in self.datasets.items()]
+        main = {system for repeats in self.datasets.values() for system in repeats.main}
+
+        def shown(spreads: bool) -> ResultSheet:
+            def plain(cell: _Spread) -> _Spread:
+                copy = _Spread(cell, mark=cell.mark)
+                copy.deviation = cell.deviation if spreads else np.nan
+                return copy
+
+            rows = [
+                {"system": row["system"]}
+                | {c: plain(row[c]) if c in row else None for c in columns}
+                for row in whole.rows
+                if row["system"] in main
+            ]
+            over = f"Means{' ± standard deviations' * spreads} over {len(self.seeds)} seeds. "
+            legend = over * (len(self.seeds) > 1) + MARKS
+            return replace(whole, rows=rows, legend=legend)
+
+        return [screen.table(shown(spreads=screen.width_of(shown(spreads=True)) <= screen.WIDTH))]
 
     def plot(self, path: StrPath | None = None, *, dataset: str | None = None) -> "Figure":
         """Each seed's mean on one dataset, by default the first. `path` saves it too."""
@@ -281,8 +355,7 @@ def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
     is_pinned = settings.split.seed is None and has_outside_runs(given)
     if is_pinned:
         settings = settings.merged({"split": {"seed": settings.seed}})
-    for seed in seeds:
-        log.info("%s, seed %d", given.name, seed)
+    for seed in progress(seeds, f"Seeds of {given.name}"):
         study = replace(given, settings=settings.but(seed=seed))
         named = study.settings.systems
         able = [name for name in named if not study.lacking(name)]
@@ -290,13 +363,18 @@ def _repeat(given: Study, seeds: Sequence[int]) -> Repeats:
             raise InputError(f"{given.name} lacks the features for {', '.join(named)}")
         experiment = run_experiment(study, able)
         leaderboards[seed] = experiment.leaderboard
-        notes = notes or [*experiment.what_ranked_what(), *study.dataset.notes, *coverage(study)]
+        if seed == seeds[0]:
+            notes = [*what_ranked_what(experiment), *study.dataset.notes, *coverage(study)]
+            main, about = main_systems(experiment, runner_up=False), descriptions(experiment)
+            task, warnings = task_of(study.dataset), experiment.warnings()
         if experiment.tuning:
             tunings[seed] = experiment.tuning
     if is_pinned:
         notes.append(
-            "A run that was made elsewhere answers one set of questions, so every seed has those "
+            "A run that was made elsewhere answers one set of requests, so every seed has those "
             f"of --seed {settings.seed}. The seeds change only the folds, the learners and ties."
         )
     scored = {seed: leaderboard.scored for seed, leaderboard in leaderboards.items()}
-    return Repeats(given, scored, leaderboards[seeds[0]], notes, tunings)
+    notes += [warning for warning in warnings if warning not in notes]
+    first = leaderboards[seeds[0]]
+    return Repeats(given, scored, first, notes, tunings, task, main, about, warnings)

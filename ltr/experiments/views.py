@@ -14,6 +14,9 @@ from ltr.features.own_fitting import shuffled
 from ltr.history.histories import Histories
 from ltr.rankers.labelled import LabelledFeatures
 
+DISCOVERY = "Discovery"
+"""The view of the first visits."""
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -47,7 +50,7 @@ def views(study: Study, tested: LabelledFeatures) -> list[View]:
         return np.asarray(histories.present[requests] != venues)
 
     about = "the answer is new to the person, and visited venues are removed"
-    found = [View("Discovery", about, tested.qrels[unvisited(asked, answers)], unvisited)]
+    found = [View(DISCOVERY, about, tested.qrels[unvisited(asked, answers)], unvisited)]
     if not data.protocol.bars_present_venue:
         about = "the answer is not where the person is already, and that venue is removed"
         found.insert(

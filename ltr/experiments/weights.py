@@ -16,9 +16,14 @@ from ltr.core.tables.results import ResultSheet
 from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems, run_experiment
 from ltr.experiments.importance import HeldOut
 from ltr.experiments.interactions import Interactions, find_interactions
+from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.report.manifest import Record, record_of
-from ltr.experiments.result import StudyResult, listing
+from ltr.experiments.result import StudyResult
 from ltr.experiments.study import DatasetLike, Study
+from ltr.experiments.wording import screen
+from ltr.experiments.wording.findings import head_to_head
+from ltr.experiments.wording.phrases import listing
+from ltr.experiments.wording.tables import renamed
 from ltr.rankers.lambdamart import LambdaMartRanker
 from ltr.rankers.linear import Design, LinearRanker, NormalEquations
 from ltr.rankers.settings import LinearSettings
@@ -37,6 +42,13 @@ _FLAT = 1e-8
 """A share of the largest variance that counts as none: a feature's categories add up to 1."""
 _MATTERS = 0.05
 """The share of a model's contributions from which a feature counts as used."""
+_MOST_FEATURES = 12
+"""The terminal shows so many of the most used features, and any that is disputed."""
+DISAGREEMENT = (
+    f"The learners disagree on a feature that has {_MATTERS:.0%} or more of either's scores, if "
+    "one's share is over three times the other's, the trees' effect is not monotone, or the signs "
+    "are opposite. Smaller shares are not compared."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +64,8 @@ class Weights(StudyResult):
     """By feature: `value` and each learner's contribution there, in deviations of its score."""
     shuffles: int
     interactions: Interactions
+    learners: Leaderboard
+    """The scores of the two, with the linear model as the baseline."""
 
     @property
     def disputed(self) -> list[str]:
@@ -83,7 +97,8 @@ class Weights(StudyResult):
             "p tests that weight, which related features share; own p tests, by least squares, "
             "what the feature adds to all others. Both go by person, with Holm's correction.",
             "Linear share is a feature's share of that model's held-out scores, as SHAP is of the "
-            "trees'. One model uses it more if its share is three times the other's.",
+            "trees'.",
+            DISAGREEMENT,
             "LambdaMART: shares of split gain and of held-out SHAP values; direction is the "
             "correlation of a feature with its SHAP values.",
             f"Drop: the fall in held-out {self.measure} when the feature is shuffled among a "
@@ -99,8 +114,31 @@ class Weights(StudyResult):
         return [self.sheet(), *[self.interactions.sheet()] * bool(self.interactions.found)]
 
     def finding(self) -> str:
-        """What each learner relies on, and the strongest interactions."""
-        return self.study.refusal or f"{self.reliance()} {self.interactions.finding()}"
+        """Which learner is better, what each relies on, and the strongest interactions."""
+        found = head_to_head(self.learners), self.reliance(), self.interactions.finding()
+        return self.study.refusal or " ".join(found)
+
+    def _brief_parts(self) -> list[list[str]]:
+        sheet = self.sheet()
+        rows = [r for at, r in enumerate(sheet.rows) if at < _MOST_FEATURES or r["they disagree"]]
+        shown = {"feature": "feature", "weight": "linear weight", "linear share": "linear share"}
+        shown |= {"SHAP": "trees' share", "they disagree": "they disagree" * bool(self.disputed)}
+        notes = [
+            "A share is the feature's part of a learner's held-out scores. A weight is the change "
+            "in grade for one standard deviation.",
+            f"These are {len(rows)} of {len(sheet.rows)} features." * (len(rows) < len(sheet.rows)),
+        ]
+        sheet = replace(sheet, rows=rows, notes=notes)
+        return [screen.table(renamed(sheet, {name: shown.get(name) for name in sheet.columns}))]
+
+    def main_effect(self) -> str:
+        """How far the most used feature moves each learner's score, in a sentence."""
+        name, effect = next(iter(self.effects.items()))
+        linear, trees = (effect[learner].max() - effect[learner].min() for learner in LEARNERS)
+        return (
+            f"Over the values that are drawn, the most used feature, `{name}`, moves the linear "
+            f"model's score by {linear:.1f} standard deviations, and LambdaMART's by {trees:.1f}."
+        )
 
     def reliance(self) -> str:
         """The feature that each learner relies on most, and those on which they disagree."""
@@ -214,7 +252,8 @@ def compare_weights(
         name: pd.DataFrame({s: held[s].effect(name) for s in LEARNERS}).reset_index(names="value")
         for name in frame.index[:EFFECTS].union(disputed, sort=False)
     }
-    return Weights(study, study.judged.measure, frame, effects, shuffles, interactions)
+    learners = Leaderboard(experiment.evaluation.only(LEARNERS), "linear")
+    return Weights(study, study.judged.measure, frame, effects, shuffles, interactions, learners)
 
 
 def save_weights(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ltr.core.ranges import Choice
 from ltr.core.tables.results import ResultSheet
+from ltr.experiments.wording.phrases import counted, listing
 from ltr.rankers.search import Trials
 from ltr.trec.evaluation.results import mean_name
 
@@ -25,6 +26,17 @@ class Tuning:
     def winners(self) -> dict[str, Choice]:
         """Each system's best settings, in the last fold. An empty choice is the defaults."""
         return {system: folds[-1].winner for system, folds in self.folds.items()}
+
+    def finding(self) -> str:
+        """Which systems were tuned, and for which of them that changed the settings."""
+        if not self.folds:
+            return "No system names values to try, so none was tuned."
+        changed = [s for s, folds in self.folds.items() if any(each.winner for each in folds)]
+        outcome = f"Other settings than the defaults won for {listing(changed, 3)}."
+        return (
+            f"{counted(len(self.folds), 'system')} {'was' if len(self.folds) == 1 else 'were'} "
+            f"tuned on validation requests. {outcome if changed else 'The defaults won.'}"
+        )
 
     def sheet(self) -> ResultSheet:
         """A row for each system and fold."""

@@ -28,7 +28,9 @@ def test_the_files_and_the_one_table(cli, small, tree):
         *(f"runs/mine/{system}.run" for system in systems),
         *("runs/mine/report.html", "runs/mine/manifest.json"),
     }
-    assert [line.split()[0] for line in result.out.splitlines()[3:8]] == systems
+    finding, table, *_ = result.out.split("\n\n")
+    assert finding.startswith("Given each candidate's features, ")
+    assert {line.split()[0] for line in table.splitlines()[3:8]} == {*systems}
     assert result.out.count("\n---") == 1
     assert "report.html" in result.err
     assert "Add <code>--studies</code>" in Path("out/runs/mine/report.html").read_text()
@@ -57,7 +59,8 @@ def test_check_ins_give_discovery_and_the_figures_of_ir_measures(cli, town):
     requests = town.requests.iloc[:0]
     write_dataset(replace(town, requests=requests, ratings=None, likes=None, qrels=None), "visits")
     options = ["-s", "distance,linear", "--groups", "distance,history", "--max-requests", 150]
-    titles = [t.split("\n")[0] for t in cli("experiment", "visits", *options).out.split("\n\n")]
+    printed = cli("experiment", "visits", *options, "--verbose").out
+    titles = [table.split("\n")[0] for table in printed.split("\n\n")]
     assert {"Discovery", "By time of day"} <= {title.split(":")[0] for title in titles}
     assert 'id="discovery"' in Path("runs/visits/report.html").read_text()
     # The earliest requests only train, so the qrels must be cut for the figures to agree.

@@ -32,8 +32,8 @@ def test_one_method_into_a_file(cli, tree):
 
 def test_with_judgments_it_prints_scores_and_weights(cli, runs, tree, reproduce):
     options = ["--qrels", "qrels.txt", "--requests", "requests.csv", "--folds", 2, "-m", "AP"]
-    scores, tests, weights, _ = cli("fuse", *runs, *options, "--out", "one").out.split("\n\n")
-    assert "20 judged queries of 5 people" in scores
+    _, scores, tests, weights = cli("fuse", *runs, *options, "--out", "one", "-v").out.split("\n\n")
+    assert "20 requests of 5 people" in scores
     assert tests.startswith("Against best input (good)")
     assert weights.splitlines()[3].startswith("good ")
     assert sum(name.endswith(".run") for name in tree("one")) == 7

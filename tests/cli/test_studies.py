@@ -9,9 +9,10 @@ import ltr
 
 def test_ablate_prints_and_saves_each_mode(cli, small, tree, reproduce):
     modes = ["--mode", "without", "--mode", "alone,forward"]
-    out = cli("ablate", small, *modes, "--repeats", 1, "--steps", 1, "--test", "wilcoxon").out
-    titles = [table.split(":")[0] for table in out.split("\n\n")]
-    assert titles[:3] == ["Leave one out", "One alone", "Forward selection"]
+    out = cli("ablate", small, *modes, "--repeats", 1, "--steps", 1, "--test", "wilcoxon", "-v").out
+    finding, *titles = (table.split(":")[0] for table in out.split("\n\n"))
+    assert finding.startswith("With all features, linear has")
+    assert titles == ["Leave one out", "One alone", "Forward selection"]
     saved = tree("runs/mine/ablation")
     for name in ("ablation-without", "ablation-alone", "ablation-forward"):
         assert {f"figures/{name}.svg", *(f"tables/{name}.{k}" for k in ("md", "csv", "tex"))} <= {

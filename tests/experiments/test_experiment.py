@@ -34,9 +34,10 @@ def test_mq2008_with_the_defaults(data):
 
 def test_what_is_skipped_or_left_out_is_named(town, quick):
     qrels = town.qrels[town.qrels["query_id"] != town.requests["query_id"][0]]
-    text = str(
-        ltr.run_experiment(replace(town, checkins=None, attendance=None, qrels=qrels), **quick)
-    )
+    data = replace(town, checkins=None, attendance=None, qrels=qrels)
+    experiment = ltr.run_experiment(data, folds=2, **quick)
+    text = str(experiment)
+    assert "\n! Left out: 1 requests without judgments" in experiment.brief()
     assert "popularity (no attendance or check-ins)" in text
     assert "Systems skipped: popularity, full" in text
     assert "Left out: 1 requests without judgments" in text

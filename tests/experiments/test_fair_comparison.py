@@ -12,6 +12,7 @@ import pytest
 
 import ltr
 from ltr.core.errors import InputError
+from ltr.experiments.wording.notes import what_ranked_what
 from ltr.rankers.search import search
 from ltr.trec.runs import read_run
 
@@ -78,7 +79,7 @@ def test_a_baseline_lists_every_unvisited_venue_whatever_the_generators(town, tm
             assert {*venues} == {*data.venues["venue_id"]} - visited[person[query]]
     for venues in lists(plain.run("most-visited")).values():
         assert visitors.reindex(venues, fill_value=0).is_monotonic_decreasing
-    whole, part = other.what_ranked_what()
+    whole, part = what_ranked_what(other)
     assert whole.startswith("Ranking all 196 venues")
     assert (whole.endswith("geographic."), part.endswith("miss: random.")) == (True, True)
     plain.save(tmp_path)
@@ -233,7 +234,9 @@ def test_winners_are_printed_saved_and_trained_with(cli, folder):
         "rankers.search.geographic.width_km = { low = 0.1, high = 9.0, log = true }\n"
     )
     systems = ["geographic", "ensemble", "alphabet"]
-    out = cli("experiment", "own.toml", "-s", ",".join(systems), "--tune", 3, "--no-studies").out
+    out = cli(
+        "experiment", "own.toml", "-s", ",".join(systems), "--tune", 3, "--no-studies", "-v"
+    ).out
     assert "Tuning: nDCG@10 on validation" in out
     assert "width_km=" in out
     home = Path("runs/town-new-venues")

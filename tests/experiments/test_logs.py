@@ -80,7 +80,7 @@ def test_where_venues_never_move_nothing_is_claimed(tmp_path):
     log = log.assign(venue_id=log["position"])
     fixed = ltr.run_experiment(study_of(log), "linear")
     assert "cannot be told from quality" in fixed.finding()
-    assert "ahead" not in str(fixed)
+    assert "significant" not in str(fixed) + fixed.brief()
     assert fixed.evaluation.measures == ["nDCG@5"]
 
 

@@ -11,7 +11,6 @@ from scipy import stats
 import ltr
 from ltr.experiments.ablation import Ablation
 from ltr.experiments.breakdowns import described_requests
-from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.report.contents import _lead_without_later_crawl
 from ltr.experiments.weights import Weights
 
@@ -34,6 +33,10 @@ MAKERS = {
 def test_a_result_has_a_table_a_short_repr_a_frame_and_a_plot(ranking, quick, kind, tmp_path):
     result = MAKERS[kind](ranking(), quick)
     assert "<table" in result._repr_html_()
+    lines, finding = result.brief().splitlines(), result.finding().replace("`", "")
+    assert finding.startswith(lines[0])
+    assert len(lines) <= 28
+    assert max(map(len, lines)) <= 100
     assert len(repr(result)) < 100
     assert isinstance(result.frame, pd.DataFrame)
     assert len(result.frame) > 1
@@ -79,6 +82,7 @@ def test_an_ablations_finding_names_the_groups_for_each_learner():
         ("alone", "a", "crowd", 0.49, -0.01, 0.9),
         ("alone", "a", "distance", 0.3, -0.2, 0.01),
         ("without", "b", "distance", 0.15, -0.1, 0.2),
+        ("without", "b", "noise", 0.35, 0.1, 0.01),
     ]
     columns = ["mode", "system", "unit", "value", "difference", "corrected_p"]
     ablation = Ablation(
@@ -89,9 +93,10 @@ def test_an_ablations_finding_names_the_groups_for_each_learner():
         None,
     )
     assert ablation.finding() == (
-        "With all features, `a` has MRR 0.500, and `crowd` alone reaches 0.490. It falls "
-        "significantly without `distance`. With all features, `b` has MRR 0.250. It falls most "
-        "without `distance` (-0.100), but no single omission lowers it significantly."
+        "With all features, `a` has MRR 0.500. It falls significantly without `distance`. Alone, "
+        "`crowd` takes it furthest, to 0.490. With all features, `b` has MRR 0.250. It falls most "
+        "without `distance` (-0.100), but no single omission lowers it significantly. It rises "
+        "significantly without `noise`."
     )
 
 
@@ -116,7 +121,7 @@ def test_a_disagreement_is_told_with_both_shares_and_drawn():
     frame = pd.DataFrame(shares, [f"f{k}" for k in range(30)])
     frame.loc["f0", ["linear_share", "shap"]] = 0.5
     frame.loc["f29", ["linear_share", "disagreement"]] = 0.3, "linear uses it more"
-    weights = Weights(None, "P@5", frame, {}, 1, None)
+    weights = Weights(None, "P@5", frame, {}, 1, None, None)
     assert weights.reliance() == (
         "Both the linear model and LambdaMART rely most on `f0`. They disagree on `f29`: `f29` "
         "makes 30% of the linear scores and 1% of the trees' (linear uses it more)."
@@ -233,20 +238,12 @@ def test_the_2015_headline_says_what_the_lead_rests_on(data, tmp_path, monkeypat
     blind = ltr.run_experiment(study, ["profile-only"], features={"venue_numbers": False})
     with monkeypatch.context() as patch:
         patch.setattr("ltr.experiments.study.Study.validation", lambda *_: pytest.fail("it ran"))
-        assert "`best official (run 11)` at 0.5858" in experiment.finding()
+        assert "2.9 for the baseline, `best official (run 11)`" in experiment.finding()
         assert "crawled in 2016, a year after the track" in experiment.finding()
     assert "crawled" not in blind.finding()
     page = (experiment.save(tmp_path) / "report.html").read_text()
-    assert f"without them it has {blind.evaluation.mean('profile-only', 'P@5'):.4f}" in page
+    assert f"has P@5 {blind.evaluation.mean('profile-only', 'P@5'):.4f}, " in page
+    assert "crawled in 2016" in (tmp_path / "runs/trec-cs-2015/tables/main.tex").read_text()
+    assert "crawled" not in blind.paper_table().legend
     stars = ltr.run_experiment(study, ["linear"], features={"groups": ["rating"]})
-    assert "without them it cannot be made" in _lead_without_later_crawl(stars)
-
-
-def test_the_finding_is_about_the_systems_run_here():
-    qrels = {str(query): {"1": 1, "0": 0} for query in range(10)}
-    runs = {
-        name: {str(query): {"1" if query < right else "0": 1.0} for query in range(10)}
-        for name, right in (("first", 10), ("second", 9), ("ours", 1))
-    }
-    leaderboard = Leaderboard(ltr.evaluate(qrels, runs, ["P@1"]), "first", ["first", "second"])
-    assert "The best system run here is `ours` at 0.1000, behind it" in leaderboard.finding()
+    assert "Without them `linear` cannot be made" in _lead_without_later_crawl(stars)

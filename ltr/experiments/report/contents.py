@@ -1,6 +1,6 @@
 """Which sections make up each kind of report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, singledispatch
 
@@ -15,7 +15,6 @@ from ltr.experiments.fusion import Fusion
 from ltr.experiments.interactions import find_interactions
 from ltr.experiments.leaderboard import Leaderboard, best_of
 from ltr.experiments.learning_curve import LearningCurve, learning_curve
-from ltr.experiments.outside import LOGGED, later_crawl_caveat
 from ltr.experiments.report import features, reproduction, requests, systems
 from ltr.experiments.report.document import (
     Block,
@@ -33,6 +32,12 @@ from ltr.experiments.result import StudyResult
 from ltr.experiments.study import Study
 from ltr.experiments.summary import Summary
 from ltr.experiments.weights import Weights, compare_weights
+from ltr.experiments.wording import findings, overview
+from ltr.experiments.wording.glossary import FUSION_METHODS, definition
+from ltr.experiments.wording.notes import later_crawl
+from ltr.experiments.wording.tables import in_our_words, paper_table
+from ltr.experiments.wording.tasks import task_of
+from ltr.trec.evaluation.results import mean_name
 
 MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 10_000, 12
 """Within these, the further studies take seconds, and a report has them unasked."""
@@ -44,9 +49,10 @@ _ONE_SEED = (
     "Intervals and tests cover the sample of people or requests. They do not cover the choice of "
     "folds or of seed; `ltr experiment --seeds 5` shows that."
 )
-_OFFICIAL = (
-    "The official runs were made before any judgments existed. The systems that learn here had "
-    "those of the other folds; `profile-only` uses none."
+_QUICK = (
+    "This is one repeat, on the folds of the tables above. `ltr ablate` averages three with "
+    "different seeds, so its figures are steadier and may differ from these; `--repeats 1` gives "
+    "these. It also tries each group alone, single features and forward selection."
 )
 
 
@@ -60,22 +66,11 @@ def report_of(result: StudyResult, record: Record) -> Report:
 def _experiment(experiment: Experiment, record: Record) -> Report:
     diagnosis, wanted = Diagnosis(experiment, experiment.best), record.options["studies"]
     study, leaderboard = experiment.study, experiment.leaderboard
-    known = study.trainer().systems()
-    key = {name: known[name].about.replace("`", "") for name in experiment.outcomes}
-    key |= dict.fromkeys(experiment.outside, "a run that was made elsewhere")
-    key |= {LOGGED: "the order that was shown"} if experiment.position_bias else {}
-    rows = [{"system": name, "what it is": about} for name, about in key.items()]
-    means: list[Block] = [
-        systems.means_charts("systems", experiment.everything, leaderboard.baseline),
-        Table("systems", experiment.sheet(), brief=True, marked=leaderboard.best),
-        *filter(None, [" ".join(experiment.what_ranked_what())]),
-        *[_OFFICIAL] * bool(experiment.official and study.loaded.track),
-        Table("main", replace(experiment.paper_table(), title="For a paper"), folded=True),
-        Table(None, ResultSheet("What each system is", rows), folded=True),
-    ]
+    about, pair = overview.descriptions(experiment), (leaderboard.leader, leaderboard.baseline)
     explain = reproduction.explain_command(study, record, diagnosis.system)
     sections = [
-        Section("Systems", means),
+        _task(study, experiment.evaluation.measures, {name: about[name] for name in pair}),
+        *systems.overall(experiment),
         *systems.position(experiment),
         *systems.significance(leaderboard),
         *systems.tuning(experiment),
@@ -90,7 +85,7 @@ def _experiment(experiment: Experiment, record: Record) -> Report:
         sections.append(features.features_section(study, experiment.tested.table))
     report = _report("Experiment report", experiment, sections, record, experiment.notes())
     if wanted is not False and (lead := _lead_without_later_crawl(experiment)):
-        return replace(report, finding=f"{leaderboard.finding()} {lead}")
+        return replace(report, finding=f"{overview.finding(experiment, with_caveat=False)} {lead}")
     return report
 
 
@@ -103,23 +98,37 @@ def _summary(summary: Summary, record: Record) -> Report:
         for name, file in zip(summary.datasets, names, strict=True)
     ]
     spreads = ResultSheet("Every measure, over the seeds", summary.frame.to_dict("records"))
+    repeats = summary.datasets.values()
+    about = {name: phrase for each in repeats for name, phrase in each.about.items()}
+    key = [{"system": s, "what it is": about[s]} for s in summary.frame["system"].unique()]
+    measures = dict.fromkeys(m for each in repeats for m in each.leaderboard.scored.measures)
+    tasks = [f"On `{name}`: {each.task.description}" for name, each in summary.datasets.items()]
+    standings = {name: findings.standings(r.leaderboard) for name, r in summary.datasets.items()}
     means: list[Block] = [
+        Table(None, ResultSheet("What each system is", key)),
         Table("main", summary.paper_table()),
-        Charts(charts, "A seed changes the folds, the learners, ties and any questions it draws."),
+        Charts(charts, "A seed changes the folds, the learners, ties and any requests it draws."),
         Table("spread", spreads, folded=True, labels=2),
         SavedTable("seeds", ResultSheet("By seed", summary.by_seed.to_dict("records"))),
     ]
     tests = [
-        Table(f"significance-{file}", replace(r.leaderboard.tests, title=name), True, labels=2)
+        Table(
+            f"significance-{file}",
+            replace(in_our_words(r.leaderboard.tests), title=name),
+            True,
+            labels=2,
+        )
         for (name, r), file in zip(summary.datasets.items(), names, strict=True)
         if r.leaderboard.rivals
     ]
-    studies = [repeats.study for repeats in summary.datasets.values()]
+    found = Bullets([f"On `{name}`: {said}" for name, said in standings.items() if said])
+    studies = [each.study for each in repeats]
     sections = [
+        Section("The task", [*tasks, Bullets(list(map(definition, measures)))]),
         Section("Systems", means),
         *[Section("Tuning", [Table("tuning", sheet) for sheet in summary.sheets()[1:]])]
         * bool(summary.sheets()[1:]),
-        *[Section("Significance", tests)] * bool(tests),
+        *[Section("Significance", [found, *tests])] * bool(tests),
         Section("Notes and limits", [Bullets([*summary.sheets()[0].notes, *_METHOD])]),
         reproduction.of_studies("experiment", studies, records, record),
     ]
@@ -132,18 +141,29 @@ def _summary(summary: Summary, record: Record) -> Report:
 @report_of.register
 def _ablation(ablation: Ablation, record: Record) -> Report:
     glossary = Section("Features", [Table("features", features.glossary(ablation.study), True)])
-    return _report("Ablation", ablation, [*features.ablation_sections(ablation), glossary], record)
+    about = overview.described(ablation.study, ablation.options.systems)
+    task = _task(ablation.study, [ablation.measure], about, ablation.repeats_note())
+    sections = [task, *features.ablation_sections(ablation), glossary]
+    return _report("Ablation", ablation, sections, record)
 
 
 @report_of.register
 def _weights(weights: Weights, record: Record) -> Report:
     described = features.features_section(weights.study, weights.study.table)
-    return _report("Weights", weights, [*features.weights_sections(weights), described], record)
+    sections = [
+        _task(weights.study, [weights.measure], overview.described(weights.study, LEARNERS)),
+        *features.weights_sections(weights),
+        described,
+    ]
+    return _report("Weights", weights, sections, record)
 
 
 @report_of.register
 def _curve(curve: LearningCurve, record: Record) -> Report:
-    return _report("Learning curve", curve, [systems.curve_section(curve)], record)
+    task = _task(
+        curve.study, [curve.measure], overview.described(curve.study, curve.frame["system"])
+    )
+    return _report("Learning curve", curve, [task, systems.curve_section(curve)], record)
 
 
 @report_of.register
@@ -157,18 +177,33 @@ def fusion_report(fusion: Fusion, record: Record) -> Report:
     leaderboard, sheet = fusion.leaderboard, fusion.sheets()[0]
     assert fusion.experiment is not None
     study, runs = fusion.experiment.study, fusion.files["run"]
+    about = FUSION_METHODS | {leaderboard.baseline: "the best of the runs that are fused"}
     means: list[Block] = [
+        findings.standings(leaderboard),
+        *systems.scores_table("systems", sheet, leaderboard.best, True, about),
+        " ".join(sheet.notes[1:]),
         systems.means_charts("systems", leaderboard.scored, leaderboard.baseline),
-        Table("systems", sheet, marked=leaderboard.best),
-        Table("main", leaderboard.paper_table("For a paper"), folded=True),
+        Table("main", paper_table(leaderboard, "For a paper"), folded=True),
     ]
+    task = "A fusion merges several runs' lists for a request into one, and the judgments score it."
     sections = [
+        Section("The task", [task, Bullets(list(map(definition, leaderboard.scored.measures)))]),
         Section("Systems", means),
         *systems.significance(leaderboard),
         *(features.weights_sections(fusion.weights) if fusion.weights else ()),
         reproduction.of_fusion(runs if len(runs) == len(study.table.names) else (), record),
     ]
     return Report("Fusion", sheet.title, sections, fusion.finding(), _facts(study))
+
+
+def _task(study: Study, measures: Sequence[str], about: Mapping[str, str], *more: str) -> Section:
+    """What is asked, and what the measures and the systems of the finding are."""
+    terms = [
+        *(f"`{name}`: {phrase}." for name, phrase in about.items()),
+        *map(definition, measures),
+    ]
+    description = task_of(study.dataset).description
+    return Section("The task", [description, Bullets(terms), *filter(None, more)])
 
 
 def _facts(study: Study, result: StudyResult | None = None) -> dict[str, str]:
@@ -213,14 +248,11 @@ def _further_studies(experiment: Experiment, wanted: bool | None) -> list[Sectio
 
     def ablation() -> list[Section]:
         found = ablate(study, modes="without", repeats=1)
-        about = (
-            f"Each learner is trained again without one group of features. {found.finding()} "
-            "`ltr ablate` adds repeats, each group alone, single features and forward selection."
-        )
-        return [Section("Ablation", [about, *features.ablation_sections(found, True)[0].blocks])]
+        said, *figures = features.ablation_sections(found, True)[0].blocks
+        return [Section("Quick ablation", [said, _QUICK, *figures])]
 
     makers: dict[str, Callable[[], list[Section]]] = {
-        "Ablation": ablation,
+        "Quick ablation": ablation,
         "Weights": lambda: features.weights_sections(compare_weights(experiment), folded=True),
         "Learning curve": lambda: [systems.curve_section(learning_curve(study), within=True)],
     }
@@ -235,21 +267,19 @@ def _further_studies(experiment: Experiment, wanted: bool | None) -> list[Sectio
 
 def _lead_without_later_crawl(experiment: Experiment) -> str:
     """What is left of a lead over the official runs, without what they could not have seen."""
-    if not (later_crawl_caveat(experiment.study) and experiment.official):
+    if not ((crawl := later_crawl(experiment.study)) and (official := experiment.official)):
         return ""
-    best, rival = experiment.best, experiment.official.systems[0]
+    best, rival = experiment.best, official.systems[0]
     if best_of(experiment.everything, [best, rival]) == rival:
         return ""
-    what = "venue ratings and counts that were crawled a year after the track"
     try:
         blind = run_experiment(experiment.study, [best], features={"venue_numbers": False})
     except InputError:
-        return f"The lead of `{best}` rests on {what}: without them it cannot be made."
-    left = Leaderboard(blind.everything.only([best, rival]), rival)
-    verb = "uses" if left.verdict == "ahead of" else "rests on"
+        return f"{crawl} Without them `{best}` cannot be made."
+    left = Leaderboard(blind.evaluation.beside(official).only([best, rival]), rival)
     return (
-        f"The lead of `{best}` over the official runs {verb} {what}: without them it has "
-        f"{left.scored.mean(best, left.measure):.4f}, {left.verdict} the best run."
+        f"{crawl} Without them `{best}` has {mean_name(left.measure)} "
+        f"{left.scored.mean(best, left.measure):.4f}, {left.verdict} the best official run."
     )
 
 

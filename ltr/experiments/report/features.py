@@ -22,10 +22,16 @@ from ltr.experiments.report.document import (
 )
 from ltr.experiments.report.systems import FILLED
 from ltr.experiments.study import Study
-from ltr.experiments.weights import Weights
+from ltr.experiments.weights import DISAGREEMENT, Weights
+from ltr.experiments.wording.phrases import counted
 from ltr.features.table import FeatureTable
 
 _OPEN_ROWS = 25
+_HOW = {
+    "without": "Each learner is trained again without one {} at a time.",
+    "alone": "Each learner is trained again on one {} alone.",
+    "forward": "Each learner starts from nothing, and adds the best {} at each step.",
+}
 
 
 def ablation_sections(ablation: Ablation, folded: bool = False) -> list[Section]:
@@ -43,7 +49,9 @@ def ablation_sections(ablation: Ablation, folded: bool = False) -> list[Section]
             )
         name = f"ablation-{mode}"
         charts = Charts([Chart(name, partial(ablation.plot, mode=mode))], caption)
-        sections.append(Section(MODES[mode][0], [charts, Table(name, sheet, folded, labels=2)]))
+        found = f"{_HOW[mode].format(ablation.options.by)} {ablation.finding(mode)}"
+        table = Table(name, sheet, folded, labels=2)
+        sections.append(Section(MODES[mode][0], [found, charts, table]))
     return sections
 
 
@@ -52,7 +60,7 @@ def weights_sections(weights: Weights, folded: bool = False) -> list[Section]:
     files = {"weights": "shares", "weights-linear": "linear", "weights-drops": "drops"}
     charts = [Chart(name, partial(weights.plot, kind=kind)) for name, kind in files.items()]
     caption = (
-        "† The learners disagree. A linear weight has its standard deviation over the folds. "
+        f"† {DISAGREEMENT} A linear weight has its standard deviation over the folds. "
         f"{FILLED}{_cut(len(weights.frame))}"
     )
     shapes = (
@@ -63,11 +71,12 @@ def weights_sections(weights: Weights, folded: bool = False) -> list[Section]:
     table = Table("weights", _without_blanks(weights.sheet()), folded)
     kinds = {"effects": "effects"} | ({"effects-disputed": "disputed"} if weights.disputed else {})
     curves: list[Block] = [
+        weights.main_effect(),
         Charts([Chart(name, partial(weights.plot, kind=k)) for name, k in kinds.items()], shapes),
         SavedTable("effects", ResultSheet("Main effects", effects.to_dict("records"))),
     ]
     return [
-        Section("Weights", [*[weights.reliance()] * folded, Charts(charts, caption), table]),
+        Section("Weights", [weights.reliance(), Charts(charts, caption), table]),
         interactions_section(weights.interactions),
         Section("Main effects", curves),
     ]
@@ -76,7 +85,9 @@ def weights_sections(weights: Weights, folded: bool = False) -> list[Section]:
 def interactions_section(interactions: Interactions) -> Section:
     """The pairs of features that work together, in words, as a figure and as a table."""
     if not (found := interactions.found):
-        return Section("Interactions", [f"{interactions.finding()} {interactions.background()}"])
+        meaning = "Two features interact if the effect of one depends on the other."
+        said = f"{meaning} {interactions.finding()} {interactions.background()}"
+        return Section("Interactions", [said])
     about = (
         "Here the effect of one feature depends on another, which trees can learn and a linear "
         "model cannot. Each pair was chosen on training requests, and holds on held-out ones."
@@ -155,9 +166,9 @@ def features_section(study: Study, table: FeatureTable) -> Section:
     absent = [f"Not extracted: {'; '.join(skipped)}."] if skipped else []
     sheet = coverage(study, table)
     counts = (
-        f"Features: {len(sheet.rows)}. Missing for some candidates: "
-        f"{sum(row['known'] < 1 for row in sheet.rows)}. Never varying within a request: "
-        f"{sum(row['varies'] == 0 for row in sheet.rows)}."
+        f"The learners know each candidate by {counted(len(sheet.rows), 'feature')}. Unknown for "
+        f"some candidates: {sum(row['known'] < 1 for row in sheet.rows)}. The same for all "
+        f"candidates of a request: {sum(row['varies'] == 0 for row in sheet.rows)}."
     )
     meanings = Table("features", glossary(study), folded=len(sheet.rows) > _OPEN_ROWS)
     return Section("Features", [counts, meanings, Table("coverage", sheet, folded=True), *absent])

@@ -1,18 +1,22 @@
 """The sections on how well the systems did: overall, against the baseline, and in parts."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 
 import numpy as np
 
-from ltr.experiments.breakdowns import ABOUT_THE_PERSON, Breakdown
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.breakdowns import ABOUT_THE_PERSON, MIN_PEOPLE, Breakdown
 from ltr.experiments.experiment import Experiment
 from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.learning_curve import LearningCurve
-from ltr.experiments.plots import MAX_PARTS, MIN_PEOPLE, breakdowns_figure, drawn_parts
+from ltr.experiments.misses import misses
+from ltr.experiments.plots import MAX_PARTS, breakdowns_figure, drawn_parts
 from ltr.experiments.report.document import (
     Block,
+    Bullets,
     Chart,
     Charts,
     SavedTable,
@@ -22,12 +26,22 @@ from ltr.experiments.report.document import (
     slug,
 )
 from ltr.experiments.report.reproduction import tuned_file
+from ltr.experiments.wording import findings, overview
+from ltr.experiments.wording.glossary import GENERATORS
+from ltr.experiments.wording.notes import paper_caveats, what_ranked_what
+from ltr.experiments.wording.phrases import counted, percent
+from ltr.experiments.wording.tables import in_our_words, renamed, with_column
+from ltr.experiments.wording.tasks import task_of
 from ltr.trec.evaluation.plots import gains_figure, means_figure, tests_figure
 from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.evaluation.significance import SIGNIFICANT
 
 FILLED = f"A filled mark has a corrected p below {SIGNIFICANT}."
 _MEASURES_DRAWN = 3
+_FIRST_VISITS = (
+    "A first visit is to a venue where the person had never been. “Discovery”, below, scores those "
+    "again with the person's own venues taken out of each list, which makes them easier."
+)
 
 
 def means_charts(
@@ -43,13 +57,56 @@ def means_charts(
     return Charts(charts, "Means with 95% intervals. The dashed line is the baseline.")
 
 
+def scores_table(
+    name: str, sheet: ResultSheet, marked: str, judged: bool, about: Mapping[str, str] | None = None
+) -> list[Block]:
+    """A table of means as it is saved, and as it is shown: with what each system is `about`.
+
+    The judged share is shown only if venues were `judged`. Where the answers are people's visits,
+    it would be the share of right answers under a misleading name.
+    """
+    column = sheet.columns[-1]
+    top = f"top {column.partition('@')[2]}"
+    shown = renamed(sheet, {column: f"{top} judged" if judged else None})
+    note = f"{sheet.notes[0]} “95%” is a mean's 95% confidence interval."
+    if judged:
+        note += f" “{top.capitalize()} judged” is the share of those venues that have a judgment, "
+        note += "good or bad; the others count as not relevant."
+    shown = replace(with_column(shown, "what it is", about) if about else shown, notes=[note])
+    return [SavedTable(name, sheet), Table(None, shown, folded=not about, marked=marked)]
+
+
+def overall(experiment: Experiment) -> list[Section]:
+    """Every system's scores with what it is, and where the best one fails."""
+    board, scored = experiment.leaderboard, experiment.everything
+    about, is_judged = overview.descriptions(experiment), _is_judged(experiment)
+    standing = f"{overview.why_the_baseline(experiment)} {findings.standings(board)}".strip()
+    blocks: list[Block] = [
+        *filter(None, [standing]),
+        *scores_table("systems", experiment.sheet(), board.best, is_judged, about),
+        means_charts("systems", scored, board.baseline),
+        *filter(
+            None, [" ".join([*what_ranked_what(experiment), *paper_caveats(experiment.study)])]
+        ),
+        Table("main", replace(experiment.paper_table(), title="For a paper"), folded=True),
+    ]
+    failures = [misses(experiment), *[_FIRST_VISITS] * bool(experiment.discovery)]
+    return [Section("Systems", blocks), *[Section("Where it fails", failures)] * bool(failures[0])]
+
+
+def _is_judged(experiment: Experiment) -> bool:
+    protocol = experiment.study.dataset.protocol
+    return not (protocol.predicts_visits or protocol.has_positions)
+
+
 def significance(leaderboard: Leaderboard) -> list[Section]:
     """The paired tests, and the leader's gain on each request."""
     if not leaderboard.rivals:
         return []
     about = (
-        f"Each system against `{leaderboard.baseline}` on the same requests. A paired test can "
-        f"tell apart two systems whose own intervals overlap. {leaderboard.power()}"
+        f"{findings.wins_and_losses(leaderboard)} {findings.power(leaderboard)} Each system is "
+        "tested against the baseline on the same requests, which can tell apart two systems whose "
+        "own intervals overlap."
     )
     gains = leaderboard.gains()
     charts = [
@@ -64,7 +121,13 @@ def significance(leaderboard: Leaderboard) -> list[Section]:
         f"`{leaderboard.leader}` less the baseline, request by request, from the largest gain "
         "to the largest loss."
     )
-    table = Table("significance", leaderboard.tests, marked=leaderboard.best, labels=2)
+    tests = in_our_words(leaderboard.tests)
+    key = (
+        "Δ is a system's mean less the baseline's; wins, ties and losses count requests. p is the "
+        "chance of so large a Δ between equal systems, and corrected p allows for their number."
+    )
+    tests = replace(tests, notes=[key, *tests.notes])
+    table = Table("significance", tests, marked=leaderboard.best, labels=2)
     blocks: list[Block] = [about, Charts(charts, caption), table, SavedTable("differences", gains)]
     return [Section("Significance", blocks)]
 
@@ -78,6 +141,7 @@ def position(experiment: Experiment) -> list[Section]:
         "seen, the old ranker put better venues first."
     )
     blocks: list[Block] = [experiment.study.refusal or " ".join(bias.notes()[:2])]
+    blocks += filter(None, [bias.finding()])
     blocks.append(Charts([Chart("position", bias.plot)], caption))
     if bias.gains.rows:
         blocks.append(Table("gains", bias.gains, marked=bias.gains.rows[0]["system"]))
@@ -91,32 +155,45 @@ def tuning(experiment: Experiment) -> list[Section]:
     about = "`tuned.toml`, beside this report, has the winners for `ltr train`."
     saved = [about] if tuned_file(experiment.study, found) else []
     trials = Table("trials", found.trials(), folded=True)
-    return [Section("Tuning", [Table("tuning", found.sheet()), *saved, trials])]
+    return [Section("Tuning", [found.finding(), Table("tuning", found.sheet()), *saved, trials])]
 
 
 def candidates(experiment: Experiment) -> list[Section]:
     """How much each generator finds of what is relevant, if there are several."""
     if not (sheet := experiment.recalls):
         return []
-    caption = (
-        "Recall: the share of a request's relevant venues that are found. No ranker can pass it."
+    *each, together = sheet.rows
+    best = max(each, key=lambda row: row["recall"])
+    found = (
+        f"Generators propose the candidates that a ranker then orders: here about "
+        f"{counted(round(together['venues']), 'venue')} for a request, which hold "
+        f"{percent(together['recall'])} of the relevant ones. "
+        + "No ranker of candidates can find the rest. " * (together["recall"] < 1)
+        + f"No generator finds more than `{best['generator']}`, with {percent(best['recall'])}."
     )
-    charts = Charts([Chart("recall", partial(sheet.plot, column="recall"))], caption)
-    return [Section("Candidates", [charts, Table("recall", sheet)])]
+    about = {row["generator"]: GENERATORS.get(row["generator"], "yours") for row in sheet.rows}
+    shown = renamed(with_column(sheet, "what it is", about), {"by it alone": "found by no other"})
+    note = "Recall is the mean share of a request's relevant venues that a generator proposes."
+    charts = Charts(
+        [Chart("recall", partial(sheet.plot, column="recall"))], "Each generator's recall."
+    )
+    tables: list[Block] = [SavedTable("recall", sheet), Table(None, replace(shown, notes=[note]))]
+    return [Section("Candidates", [found, *tables, charts])]
 
 
 def views(experiment: Experiment) -> list[Section]:
     """A section for each kind of request that is scored by itself."""
+    task = replace(task_of(experiment.study.dataset), given="")
     return [
         Section(
             view.name,
             [
-                f"Here {view.about}. {leaderboard.finding()}",
-                means_charts(slug(view.name), leaderboard.scored, leaderboard.baseline, 1),
-                Table(slug(view.name), experiment.view_sheet(view), True, leaderboard.best),
+                f"Only the requests where {view.about}. {findings.finding(board, task)}",
+                means_charts(slug(view.name), board.scored, board.baseline, 1),
+                *scores_table(slug(view.name), experiment.view_sheet(view), board.best, False),
             ],
         )
-        for view, leaderboard in experiment.views.items()
+        for view, board in experiment.views.items()
     ]
 
 
@@ -133,17 +210,18 @@ def breakdowns(parts: list[Breakdown]) -> list[Section]:
 
 
 _COLD_START = (
-    "How much the systems knew of the person: a profile's size counts their rated examples and "
-    "likes, and a history's length their earlier check-ins. Little is known in the first rows."
+    "Does it matter how much is known of the person? A profile's size counts their rated examples "
+    "and likes, and a history's length their earlier check-ins."
 )
 
 
 def _parts(name: str, parts: Mapping[str, Breakdown]) -> list[Block]:
+    found = Bullets([part.finding() for part in parts.values()])
     tables: list[Block] = [
         Table(n, part.sheet(), folded=True, labels=2) for n, part in parts.items()
     ]
     if not (drawn := list(filter(drawn_parts, parts.values()))):
-        return tables
+        return [found, *tables]
     charts = [Chart(name, partial(breakdowns_figure, drawn, False))]
     if drawn[0].leaderboard.rivals:
         charts.append(Chart(f"{name}-differences", partial(breakdowns_figure, drawn, True)))
@@ -151,7 +229,7 @@ def _parts(name: str, parts: Mapping[str, Breakdown]) -> list[Block]:
         "With 95% intervals, not corrected for their number; in brackets, the requests. Up to "
         f"{MAX_PARTS} values of a column are drawn, each with {MIN_PEOPLE} people or more."
     )
-    return [Charts(charts, caption), *tables]
+    return [found, Charts(charts, caption), *tables]
 
 
 def curve_section(curve: LearningCurve, within: bool = False) -> Section:

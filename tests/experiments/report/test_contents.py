@@ -10,7 +10,6 @@ from bs4 import BeautifulSoup
 
 import ltr
 from ltr.core.drawing import FONT_SIZE, WIDTH, panel, styled
-from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.report.features import coverage
 from ltr.features.registry import GROUPS
 
@@ -22,13 +21,46 @@ def table(folder, name):
 def test_a_small_experiment_has_every_section_unasked(saved):
     page = saved.page
     assert [h.text for h in page("h2")] == [
-        *("Systems", "Significance", "Candidates", "Cold start", "By context"),
-        *("Best and worst", "Look up a request", "Ablation", "Weights", "Interactions"),
-        *("Main effects", "Learning curve", "Features", "Notes and limits", "Reproduce"),
+        *("The task", "Systems", "Where it fails", "Significance", "Candidates", "Cold start"),
+        *("By context", "Best and worst", "Look up a request", "Quick ablation", "Weights"),
+        *(
+            "Interactions",
+            "Main effects",
+            "Learning curve",
+            "Features",
+            "Notes and limits",
+            "Reproduce",
+        ),
     ]
     assert "generated" in page.select_one(".warning").text
     ids = [element["id"] for element in page.select("[id]")]
     assert len(ids) == len(set(ids))
+
+
+def test_each_section_opens_in_words_and_each_name_is_defined(saved):
+    page, experiment = saved.page, saved.experiment
+    assert page.select_one(".finding").text.startswith("Given a person's ratings")
+    for section in page.select("section:not(#reproduce)"):
+        assert section.h2.find_next_sibling().name in ("p", "ul"), section["id"]
+    task = page.select_one("#the-task").text
+    assert all(f"{name} is " in task for name in ("P@5", "nDCG@5", "MRR"))
+    generators = [*experiment.study.lists.parts, "all"]
+    for section, names in (("systems", experiment.outcomes), ("candidates", generators)):
+        rows = page.select_one(f"#{section} tbody")("tr")
+        assert [row.td.text for row in rows if len(row("td")[1].text) > 9] == list(names)
+    prose = " ".join(each.text for each in page.select("main p, main li, th, figcaption"))
+    assert not re.search("judged quer|question|judged@|by it alone", prose)
+    assert "5% or more" in page.select_one("#weights figcaption").text
+    assert "judged@5" in table(saved.folder, "systems")[0]
+    assert "by it alone" in table(saved.folder, "recall")[0]
+
+
+def test_the_quick_ablation_is_the_first_repeat_of_the_whole_one(saved):
+    assert "--repeats 1 gives these" in saved.page.select_one("#quick-ablation").text
+    quick = [row for row in table(saved.folder, "ablation-without") if row["system"] == "linear"]
+    whole = ltr.ablate(saved.experiment, "linear", repeats=1).frame.query("mode == 'without'")
+    scores = [saved.experiment.evaluation.mean("linear", "P@5"), *whole["value"]]
+    assert [float(row["P@5"]) for row in quick] == pytest.approx(scores)
 
 
 def test_users_text_stays_text(saved):
@@ -65,24 +97,6 @@ def test_the_differences_agree_with_the_paired_test(saved):
     test = next(row for row in table(folder, "significance") if row["system"] == leader)
     assert gains.mean() == pytest.approx(float(test["Δ"]))
     assert f"better on {test['wins']}" in page.select_one("#significance").text
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "words"),
-    [
-        ("1111111110", "0000000000", "`a` has P@1 0.9000, ahead of `b` at 0.0000"),
-        ("1111100000", "0000011100", "level with"),
-        ("0000000000", "1111111110", "`b` is best, with P@1 0.9000. Next is `a` at 0.0000, behind"),
-        ("1", "0", "too few people"),
-    ],
-)
-def test_the_finding_claims_no_more_than_the_test_shows(ours, theirs, words):
-    qrels = {str(query): {"1": 1, "0": 0} for query in range(len(ours))}
-    runs = {
-        name: {str(query): {doc: 1.0} for query, doc in enumerate(tops)}
-        for name, tops in (("a", ours), ("b", theirs))
-    }
-    assert words in Leaderboard(ltr.evaluate(qrels, runs, ["P@1"]), "b").finding()
 
 
 def test_coverage_by_hand(ranking):
@@ -164,7 +178,7 @@ def test_the_baseline_is_marked_when_it_is_the_best(ranking, tmp_path):
     ltr.save_experiment(ranking(), tmp_path, systems=["random", "linear"], baseline="linear")
     page = BeautifulSoup((tmp_path / "runs/generated/report.html").read_text(), "lxml")
     assert [row.td.text for row in page.select("#systems .marked")] == ["linear"]
-    assert page.select_one(".finding").text.startswith("The baseline linear is best")
+    assert page.select_one(".finding").text.count("no system beats the baseline, linear")
 
 
 @pytest.mark.parametrize("systems", [["random"], ["linear", "random"]])

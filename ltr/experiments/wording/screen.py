@@ -1,0 +1,82 @@
+"""Paragraphs and tables, laid out for a terminal of 100 columns."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ltr.core.tables.results import ResultSheet
+from ltr.experiments.wording.phrases import counted
+from ltr.experiments.wording.tables import renamed
+
+WIDTH = 100
+HEIGHT = 28
+"""A screen has 30 lines. One says where the report is saved, and one is the next prompt."""
+_NARROWEST_TEXT = 26
+"""A column of names or phrases is not cut to less, so that they can still be told apart."""
+
+
+def paragraph(text: str, bullet: str = "", most: int | None = None) -> list[str]:
+    """The lines of some sentences, without their backticks. Past the `most`, they end in …"""
+    return textwrap.wrap(
+        text.replace("`", ""),
+        WIDTH,
+        initial_indent=bullet,
+        subsequent_indent=" " * len(bullet),
+        break_on_hyphens=False,
+        max_lines=most,
+        placeholder=" …",
+    )
+
+
+def table(sheet: ResultSheet) -> list[str]:
+    """The lines of a table. If it is too wide, its longest texts are cut, then its last columns."""
+    grid = replace(sheet, title="", notes=(), legend="")
+    while (excess := width_of(grid) - WIDTH) > 0:
+        texts = [name for name in grid.columns if not grid.is_numeric(name)]
+        widths = {name: max(len(str(row.get(name, ""))) for row in grid.rows) for name in texts}
+        if widths and widths[widest := max(texts, key=widths.__getitem__)] > _NARROWEST_TEXT:
+            grid = _cut(grid, widest, max(widths[widest] - excess, _NARROWEST_TEXT))
+        else:
+            grid = renamed(grid, {grid.columns[-1]: None})
+    lost = len(sheet.columns) - len(grid.columns)
+    notes = [
+        sheet.legend,
+        *sheet.notes,
+        f"The report has {counted(lost, 'more column')}." * bool(lost),
+    ]
+    return [
+        *paragraph(sheet.title),
+        *grid.to_text().splitlines(),
+        *paragraph(" ".join(notes).strip()),
+    ]
+
+
+def width_of(sheet: ResultSheet) -> int:
+    """That of a table's grid, as text."""
+    return max(map(len, replace(sheet, title="", notes=(), legend="").to_text().splitlines()))
+
+
+def _cut(sheet: ResultSheet, column: str, width: int) -> ResultSheet:
+    def short(text: str) -> str:
+        return text if len(text) <= width else text[: width - 1] + "…"
+
+    rows = [{**row, column: short(str(row.get(column, "")))} for row in sheet.rows]
+    return replace(sheet, rows=rows)
+
+
+def laid_out(parts: Sequence[Sequence[str]], cautions: Sequence[str], last: str) -> str:
+    """Some parts with blank lines between, as many `cautions` as fit, and the `last` sentence.
+
+    However long the parts are, the first caution is shown, and the others are counted.
+    """
+    lines = [line for part in parts if part for line in (*part, "")]
+    closing = paragraph(last)
+    room = HEIGHT - len(lines) - len(closing)
+    bullets = [paragraph(caution, "! ", most=3) for caution in cautions]
+    shown = len(bullets)
+    while shown > 1 and sum(map(len, bullets[:shown])) + (shown < len(bullets)) > room:
+        shown -= 1
+    lines += [line for bullet in bullets[:shown] for line in bullet]
+    if shown < len(bullets):
+        lines.append(f"! And {counted(len(bullets) - shown, 'more warning')}.")
+    return "\n".join([*lines, *closing]) + "\n"
