@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
 _NAMED = 8
-_SHOWN = 10
+_SHOWN = 8
 
 
 @dataclass(frozen=True, repr=False)

@@ -55,7 +55,7 @@ def wrong_guesses(system: str, requests: pd.DataFrame) -> str:
         "return": requests[~requests["first_visit"]],
         "first visit": requests[requests["first_visit"]],
     }
-    parts = []
+    parts: list[str] = []
     for kind, rows in kinds.items():
         if len(rows):
             right, unproposed = int(rows["hit"].sum()), int((~rows["proposed"]).sum())
@@ -79,7 +79,7 @@ def empty_tops(system: str, requests: pd.DataFrame, depth: int) -> str:
         f"{counted(len(requests), 'request')}."
     )
     beyond_reach = {
-        "no relevant venue at all": int((~missed["answerable"]).sum()),
+        "nothing relevant to find": int((~missed["answerable"]).sum()),
         "no relevant candidate": int((missed["answerable"] & ~missed["proposed"]).sum()),
     }
     causes = [f"{n:,} {'has' if n == 1 else 'have'} {why}" for why, n in beyond_reach.items() if n]

@@ -204,7 +204,12 @@ class Summary(StudyResult):
         else:
             found = [self._verdicts()]
         crawls = ((name, later_crawl(r.study)) for name, r in self.datasets.items())
-        return " ".join([*found, *(f"On {name}: {crawl}" for name, crawl in crawls if crawl)])
+        return " ".join(
+            [
+                *found,
+                *(f"On {name}, {crawl[0].lower()}{crawl[1:]}" for name, crawl in crawls if crawl),
+            ]
+        )
 
     def _verdicts(self) -> str:
         groups: dict[str, list[str]] = {}

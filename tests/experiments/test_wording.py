@@ -164,8 +164,8 @@ def test_the_failures_by_hand():
     )
     lists = flags(hit="10000", answerable="11110", proposed="11000")
     assert empty_tops("a", lists, 5) == (
-        "`a` has nothing relevant in its top 5 for 4 of 5 requests. Of those, 1 has no relevant "
-        "venue at all and 2 have no relevant candidate."
+        "`a` has nothing relevant in its top 5 for 4 of 5 requests. Of those, 1 has nothing "
+        "relevant to find and 2 have no relevant candidate."
     )
     assert empty_tops("a", lists[:1], 1) == "`a` has something relevant first for every request."
 
@@ -234,6 +234,13 @@ def test_named_systems_are_all_shown_and_a_folder_of_runs_is_cut(ranking):
     assert_one_screen(text)
     assert {"random", "linear"} < listed(text)
     assert text.count("made elsewhere") == 2  # and the best is the baseline
+
+
+def test_a_long_warning_keeps_its_remedy():
+    warning = f"Hidden: {', '.join(['a_column'] * 80)}. If they are older, use --known-before."
+    lines = screen.laid_out([], [warning], "").splitlines()
+    assert len(lines) == 3
+    assert " ".join(map(str.strip, lines)).endswith("… If they are older, use --known-before.")
 
 
 def test_many_datasets_fit_one_screen(ranking):

@@ -11,6 +11,7 @@ from ltr.experiments.wording.tables import renamed
 WIDTH = 100
 HEIGHT = 28
 """A screen has 30 lines. One says where the report is saved, and one is the next prompt."""
+_WARNING_LINES = 3
 _NARROWEST_TEXT = 26
 """A column of names or phrases is not cut to less, so that they can still be told apart."""
 
@@ -64,15 +65,24 @@ def _cut(sheet: ResultSheet, column: str, width: int) -> ResultSheet:
     return replace(sheet, rows=rows)
 
 
-def laid_out(parts: Sequence[Sequence[str]], cautions: Sequence[str], last: str) -> str:
-    """Some parts with blank lines between, as many `cautions` as fit, and the `last` sentence.
+def _bullet(warning: str) -> list[str]:
+    """A warning in a few lines. A long one loses its middle, as its last sentence is the remedy."""
+    fault, stop, remedy = warning.rpartition(". ")
+    room = _WARNING_LINES * (WIDTH - 12) - len(remedy)  # a wrapped line is about a word short
+    if stop and len(fault) > room > WIDTH // 2:
+        warning = f"{textwrap.shorten(fault, room, placeholder=' …')} {remedy}"
+    return paragraph(warning, "! ", most=_WARNING_LINES)
 
-    However long the parts are, the first caution is shown, and the others are counted.
+
+def laid_out(parts: Sequence[Sequence[str]], warnings: Sequence[str], last: str) -> str:
+    """Some parts with blank lines between, as many `warnings` as fit, and the `last` sentence.
+
+    However long the parts are, the first warning is shown, and the others are counted.
     """
     lines = [line for part in parts if part for line in (*part, "")]
     closing = paragraph(last)
     room = HEIGHT - len(lines) - len(closing)
-    bullets = [paragraph(caution, "! ", most=3) for caution in cautions]
+    bullets = [_bullet(warning) for warning in warnings]
     shown = len(bullets)
     while shown > 1 and sum(map(len, bullets[:shown])) + (shown < len(bullets)) > room:
         shown -= 1
