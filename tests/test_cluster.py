@@ -11,6 +11,8 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import ltr
+from ltr.candidates.generation import CandidateFinder
+from ltr.core import cluster as clusters
 from ltr.core.parallel import parallel_map
 from ltr.features import chunks
 from ltr.features.extraction import Extractor
@@ -67,9 +69,9 @@ def test_folds_cells_and_chunks_survive_a_killed_worker(
     assert [text.splitlines() for text in remote] == [text.splitlines() for text in local]
 
 
-def test_the_workers_make_the_features_from_little_more_than_the_tables(address, town, monkeypatch):
+def test_the_workers_make_candidates_and_features_from_the_tables(address, town, monkeypatch):
     local, remote = (ltr.open_study(town, max_requests=40, protocol="next-move") for _ in "ab")
-    expected, sent = local.table, []
+    expected, recall, sent = local.table, local.recall().rows, []
 
     def measuring(work, chunks):
         sent.append(len(cloudpickle.dumps(work)))
@@ -77,9 +79,27 @@ def test_the_workers_make_the_features_from_little_more_than_the_tables(address,
 
     monkeypatch.setattr(chunks, "parallel_map", measuring)
     monkeypatch.setattr(Extractor, "prepare", None)  # here, and not in the workers' processes
+    monkeypatch.setattr(CandidateFinder, "lists", None)
     with ltr.workers(scheduler=address):
         np.testing.assert_array_equal(remote.table.values, expected.values)
+    assert remote.recall().rows == recall
     assert sent[0] < 1.5 * len(cloudpickle.dumps(remote.dataset))
+
+
+def test_a_table_is_sent_once_for_all_folds_and_systems(address, ranking, monkeypatch):
+    study, sent = ltr.open_study(ranking(queries=50, size=20)), []
+    values, task = study.table.values.tobytes("F"), clusters.Cluster._task
+
+    def recording(self, function, first, *others):
+        sent.append(first)
+        return task(self, function, first, *others)
+
+    monkeypatch.setattr(clusters, "_LARGE_BYTES", len(values))
+    monkeypatch.setattr(clusters.Cluster, "_task", recording)
+    with ltr.workers(scheduler=address):
+        for _ in range(2):
+            ltr.run_experiment(study, ["linear"])
+    assert sum(values in each for each in sent) == 1
 
 
 def test_arima_fits(address, tmp_path, monkeypatch):

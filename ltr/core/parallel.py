@@ -1,26 +1,21 @@
 """The one parallel map: on local threads or processes, or on a Dask cluster."""
 
-import logging
-import operator
 import sys
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from ltr.core.errors import InputError, LtrError, import_extra
+from ltr.core.cluster import Cluster
+from ltr.core.errors import InputError
 
 if TYPE_CHECKING:
-    from distributed import Client
     from threadpoolctl import ThreadpoolController
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,7 +24,7 @@ R = TypeVar("R")
 @dataclass(frozen=True)
 class _Pool:
     jobs: int | None = None
-    client: "Client | None" = None
+    cluster: Cluster | None = None
 
 
 _POOL: ContextVar[_Pool] = ContextVar("pool", default=_Pool())  # noqa: B039
@@ -37,7 +32,10 @@ _POOL: ContextVar[_Pool] = ContextVar("pool", default=_Pool())  # noqa: B039
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Choose where the work inside a `with` block runs. The results are the same anywhere.
+    """Choose where the work inside a `with` block runs.
+
+    The results are the same anywhere, except that `ltr.train` spreads a log that is too large for
+    one machine over a cluster's workers, as docs/logs.md describes.
 
     Parameters
     ----------
@@ -55,24 +53,24 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}")
-    client = None
-    if scheduler:
-        try:
-            client = import_extra("distributed", "cluster").Client(scheduler, timeout=10)
-        except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
-    token = _POOL.set(_Pool(jobs, client))
+    cluster = Cluster(scheduler) if scheduler else None
+    token = _POOL.set(_Pool(jobs, cluster))
     try:
         yield
     finally:
         _POOL.reset(token)
-        if client:
-            client.close()
+        if cluster:
+            cluster.client.close()
+
+
+def current_cluster() -> Cluster | None:
+    """The Dask cluster that `workers` has chosen, if any."""
+    return _POOL.get().cluster
 
 
 def on_cluster() -> bool:
     """Whether a parallel map would send its work to a Dask cluster."""
-    return _POOL.get().client is not None
+    return current_cluster() is not None
 
 
 def parallel_map(
@@ -90,8 +88,8 @@ def parallel_map(
     total = len(items) if isinstance(items, Sized) else None
     task = _Serial(function)
     results: Iterable[R]
-    if pool.client:
-        results = _on_cluster(task, items, pool.client)
+    if pool.cluster:
+        results = _on_cluster(task, items, pool.cluster)
     elif jobs == 1 or total == 1:
         results = map(function, items)
     elif processes:
@@ -161,26 +159,9 @@ def _on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> It
         executor.shutdown(cancel_futures=True)
 
 
-def _on_cluster(function: Callable[[T], R], items: Iterable[T], client: "Client") -> Iterator[R]:
-    dask, distributed = (import_extra(name, "cluster") for name in ("dask", "distributed"))
-    try:
-        with warnings.catch_warnings():
-            # A task, unlike the scattered data that Dask would advise, outlives a worker's death.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.compute(dask.delayed(function, traverse=False))
-        if not (threads := sum(client.nthreads().values())):
-            log.warning("The Dask scheduler has no workers; waiting for one.")
-        submit = partial(client.submit, operator.call, shared, pure=False)
-        yield from _in_order(submit, items, 2 * max(threads, 1))
-    except distributed.KilledWorker:
-        raise LtrError(
-            "a task killed every Dask worker that took it; give the workers more memory, and the "
-            "same version of ltr"
-        ) from None
-    except Exception as error:
-        if client.status == "running" and not isinstance(error, CancelledError):
-            raise
-        raise LtrError("lost the Dask scheduler; start it again, and repeat the command") from None
+def _on_cluster(function: Callable[[T], R], items: Iterable[T], cluster: Cluster) -> Iterator[R]:
+    with cluster.explained():
+        yield from _in_order(cluster.submitter(function), items, 2 * cluster.threads())
 
 
 def _in_order(submit: Callable[[T], Future[R]], items: Iterable[T], ahead: int) -> Iterator[R]:

@@ -43,7 +43,8 @@ def out_of_fold_lists(
 ) -> CandidateLists:
     """Each tested request's candidates, from the model of its fold."""
     which = np.select([fold.test for fold in folds], list(range(len(folds))), -1)
-    return CandidateLists.chosen([model.find_candidates(audience) for model in models], which)
+    lists = [model.find_candidates(audience, which == at) for at, model in enumerate(models)]
+    return CandidateLists.chosen(lists, which)
 
 
 def out_of_fold_features(

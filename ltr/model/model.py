@@ -12,6 +12,7 @@ import pandas as pd
 
 from ltr.candidates.generation import CandidateFinder
 from ltr.candidates.lists import CandidateLists
+from ltr.candidates.on_workers import lists_from_workers
 from ltr.candidates.settings import CandidateSettings
 from ltr.components.state import State
 from ltr.components.world import Audience, World
@@ -19,6 +20,7 @@ from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.ordering import DEPTH
+from ltr.core.parallel import on_cluster
 from ltr.data.dataset import Dataset
 from ltr.data.protocols.settings import SplitSettings
 from ltr.features.chunks import map_features
@@ -145,9 +147,12 @@ class Model:
         }
         return replace(self, learned=learned)
 
-    def find_candidates(self, audience: Audience) -> CandidateLists:
-        """The first step: each request's candidates."""
-        return self.finder(audience.world).lists(audience)
+    def find_candidates(self, audience: Audience, wanted: Bools | None = None) -> CandidateLists:
+        """The first step: each request's candidates, or at least those of the `wanted` ones."""
+        finder = self.finder(audience.world)
+        if on_cluster() and finder.makers and len(audience.requests) > 1:
+            return lists_from_workers(finder, audience, wanted)
+        return finder.lists(audience)
 
     def finish(
         self, audience: Audience, table: FeatureTable, scores: Floats, count: int = LIST_LENGTH
