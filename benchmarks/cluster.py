@@ -1,21 +1,38 @@
-"""Who makes the features under Dask, and what is sent: `python -m benchmarks.cluster`.
+"""ltr on a Dask cluster of two workers on loopback: `python -m benchmarks.cluster [PART...]`.
 
-The cluster is two workers on loopback. Its scheduler's time counts as the client's.
+features  Who finds the candidates and makes the features, and what is sent.
+large     Training on a generated log that is larger than the workers' memory. It needs 5 GB.
+quality   The same on smaller logs of each make, which are only too large for these workers.
 """
 
+import resource
+import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cloudpickle
+import numpy as np
+import pandas as pd
 from distributed import Client, LocalCluster
 
 import ltr
 from benchmarks.forecast import long_study
-from benchmarks.harness import data_dir
+from benchmarks.generated_logs import generate_log, true_ndcg
+from benchmarks.harness import data_dir, measure, program
 from ltr.components.world import Audience
+from ltr.core.tables.files import write_table
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.study import Study
+
+LENGTH, PART_ROWS, SCORED_ROWS = 20, 1_000_000, 100_000
+
+
+def loopback(**options) -> LocalCluster:
+    addresses = {"dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    addresses |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    return LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **addresses, **options)
 
 
 def measured(work: str, study: Study, client: Client) -> dict[str, object]:
@@ -32,9 +49,9 @@ def measured(work: str, study: Study, client: Client) -> dict[str, object]:
     return {"work": work, "pairs": pairs, **seconds, "MB sent to a worker": len(sent) / 2**20}
 
 
-def main() -> None:
-    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with tempfile.TemporaryDirectory() as folder, LocalCluster(n_workers=2, **local) as cluster:
+def features() -> ResultSheet:
+    """The scheduler's time counts as the client's."""
+    with tempfile.TemporaryDirectory() as folder, loopback() as cluster:
         weeks = long_study(Path(folder, "weeks"), 10_000, 300_000, 120, 500)
         studies = {
             "Popularity over 120 weeks": ltr.open_study(weeks, features={"groups": "popularity"})
@@ -44,8 +61,68 @@ def main() -> None:
         with Client(cluster) as client:
             rows = [measured(work, study, client) for work, study in studies.items()]
     formats = dict.fromkeys([*rows[0]][2:], ".1f")
-    print(ResultSheet("", rows, formats=formats).to_markdown())
+    return ResultSheet("", rows, formats=formats)
+
+
+def write_log(folder: Path, make: str, clicks: str, rows: int, venues: int) -> None:
+    """CSV parts in `log`, and its last lists, which are not trained on, with their true gains."""
+    log, truth = generate_log(make, clicks, rows // LENGTH, seed=101, length=LENGTH, venues=venues)
+    for part, start in enumerate(range(0, rows, PART_ROWS)):
+        write_table(folder / "log" / f"part-{part}.csv", log[start : start + PART_ROWS])
+    write_table(folder / "last.csv", log[-SCORED_ROWS:])
+    np.save(folder / "truth.npy", truth[-SCORED_ROWS:])
+
+
+def true_quality(folder: Path, model: str) -> float:
+    pairs = pd.read_csv(folder / "last.csv", usecols=["search_id", "venue_id"], dtype=str)
+    run = ltr.rank(folder / model, folder / "last.csv")
+    scores = pairs.set_axis(["query_id", "doc_id"], axis=1).merge(run, "left")["score"]
+    return true_ndcg(scores, np.load(folder / "truth.npy"), LENGTH)
+
+
+def trained(make: str, clicks: str, rows: int, venues: int, cap: int) -> dict[str, object]:
+    """`ltr train` with workers that Dask kills at 95% of `cap` megabytes, and on one machine."""
+
+    def usage() -> tuple[float, float]:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return time.process_time(), peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with ProcessPoolExecutor(1) as apart:  # as a process inherits its parent's peak memory
+            apart.submit(write_log, folder, make, clicks, rows, venues).result()
+        size = sum(path.stat().st_size for path in (folder / "log").iterdir()) / 2**20
+        row = {"log": f"{make}, {clicks}", "rows": rows, "CSV MB": size, "cap MB": cap}
+        with loopback(memory_limit=cap * 2**20) as cluster, Client(cluster) as client:
+            command = program("ltr", "train", "log", "--scheduler", cluster.scheduler_address)
+            _, row["client MB"] = measure([*command, "--out", "spread.json"], folder)
+            seconds, peaks = zip(*client.run(usage).values(), strict=True)
+            row["workers MB"] = " and ".join(f"{peak:.0f}" for peak in peaks)
+            row |= {"scheduler MB": usage()[1], "workers' CPU seconds": sum(seconds)}
+        print(row, file=sys.stderr)
+        alone = program("ltr", "train", "log", "--system", "lambdamart", "--jobs", 1)
+        _, row["one machine's MB"] = measure([*alone, "--out", "single.json"], folder)
+        row["nDCG@5, cluster"] = true_quality(folder, "spread.json")
+        return row | {"nDCG@5, one machine": true_quality(folder, "single.json")}
+
+
+def logs(*cases: tuple) -> ResultSheet:
+    rows = [trained(*case) for case in cases]
+    formats = {name: ".0f" for name in rows[0] if name.endswith(("MB", "seconds"))}
+    del formats["workers MB"]
+    return ResultSheet("Generated logs: peak memory, and true nDCG@5", rows, formats=formats)
+
+
+def large() -> ResultSheet:
+    return logs(("terraces", "position", 10_000_000, 20_000, 700))
+
+
+def quality() -> ResultSheet:
+    kinds = (("hotels", "cascade"), ("tangle", "position"))
+    return logs(*((*kind, 1_000_000, 600, 650) for kind in kinds))
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (features, large, quality)}
+    for chosen in sys.argv[1:] or parts:
+        print(parts[chosen]().to_markdown(), flush=True)

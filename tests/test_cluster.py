@@ -3,6 +3,7 @@
 import os
 import signal
 from functools import partial
+from itertools import product
 
 import cloudpickle
 import numpy as np
@@ -11,9 +12,12 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import ltr
+from benchmarks.generated_logs import generate_log, true_ndcg
 from ltr.candidates.generation import CandidateFinder
 from ltr.core import cluster as clusters
 from ltr.core.parallel import parallel_map
+from ltr.experiments.large_log import training
+from ltr.experiments.large_log.finding import find_large_log
 from ltr.features import chunks
 from ltr.features.extraction import Extractor
 
@@ -100,6 +104,95 @@ def test_a_table_is_sent_once_for_all_folds_and_systems(address, ranking, monkey
         for _ in range(2):
             ltr.run_experiment(study, ["linear"])
     assert sum(values in each for each in sent) == 1
+
+
+CAP = 2_000_000
+
+
+@pytest.fixture
+def capped(address):
+    """Workers that may keep 2 MB of data in memory, and put the rest on disk.
+
+    Python itself takes far more, so their processes are not limited. benchmarks/cluster.py does so.
+    """
+
+    def cap(limit, dask_worker):
+        memory = dask_worker.memory_manager
+        memory.memory_pause_fraction = memory.memory_spill_fraction = False
+        before, memory.memory_limit = memory.memory_limit, limit
+        dask_worker.data.n = 0.6 * limit
+        return before
+
+    with Client(address) as client:
+        before = min(client.run(cap, CAP).values())
+        with ltr.workers(scheduler=address):
+            yield
+        client.run(cap, before)
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """A generated log in three files, which cut through its lists; and its true gains."""
+    folder = tmp_path_factory.mktemp("large")
+    log, truth = generate_log(searches=4000, length=10, venues=80)
+    log["user_id"] = log["user_id"].astype(str).mask(log["search_id"] % 10 == 0, "guest")
+    log["bookings_so_far"] = log.groupby("venue_id")["booking"].transform("sum")
+    for day in range(3):
+        log[day::3].to_csv(folder / f"day-{day}.csv", index=False)
+    assert sum(path.stat().st_size for path in folder.iterdir()) > CAP
+    return folder, log, truth
+
+
+def test_a_log_larger_than_any_worker_trains_as_well_as_on_one_machine(
+    capped, address, large, cli, tmp_path, monkeypatch
+):
+    (folder, log, truth), test = large, slice(32_000, None)
+    monkeypatch.setattr(training, "bytes_per_row", lambda features: 1)  # or most lists would go
+    (tmp_path / "log.toml").write_text(
+        f"dataset = '{folder}'\nrankers.lambdamart.learning_rate = 0.4"
+    )
+    notes = cli("train", "log.toml", "--scheduler", address).err
+    assert "2 workers hold its 40,000 rows in 2 parts" in notes
+    assert "Trained on the first 3,200 requests" in notes
+    assert "count as unknown: 1, such as 'guest'" in notes
+    assert "On 800 test lists" in notes
+    with ltr.workers(1):
+        study = ltr.open_study("log.toml")
+        spread, single = ltr.load_model(tmp_path / "model.json"), ltr.train(study, "lambdamart")
+        runs = [ltr.rank(model, study) for model in (spread, single)]
+    pairs = (
+        log[["search_id", "venue_id"]][test].set_axis(["query_id", "doc_id"], axis=1).astype(str)
+    )
+    assert len(runs[0]) == len(pairs)  # the lists that it has not learned from
+    ours, theirs = (true_ndcg(pairs.merge(run)["score"], truth[test], 10) for run in runs)
+    assert ours > theirs - 0.02 > true_ndcg(-log["position"][test], truth[test], 10) + 0.1
+    assert spread.ranker.features == single.ranker.features  # so neither has revenue or the totals
+    assert "[num_machines: 2]" in spread.ranker.trees
+    assert spread.ranker.booster.num_trees() < 200  # they stopped together
+    assert "127.0.0.1" not in spread.ranker.trees
+    rates, exact = spread.own.rates, single.own.rates
+    assert rates.venues.ids == exact.venues.ids
+    for name, values in exact.venues.features.items():
+        np.testing.assert_allclose(rates.venues.features[name], values, rtol=0.1)
+    people, venues = zip(*product(rates.people.ids[::20], rates.venues.ids), strict=True)
+    found, expected = (
+        each.features(each.people.rows(people), each.venues.rows(venues)) for each in (rates, exact)
+    )
+    np.testing.assert_array_equal(found["person_venue_clicks"], expected["person_venue_clicks"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"system": "ensemble"}, "only lambdamart can be trained"), ({"tune": 2}, "nothing is tuned")],
+)
+def test_what_a_large_log_cannot_train_is_refused(capped, large, settings, message):
+    with pytest.raises(ltr.InputError, match=message):
+        ltr.train(large[0], **settings)
+
+
+def test_a_log_that_fits_is_loaded_as_on_one_machine(address, large):
+    with ltr.workers(scheduler=address):
+        assert find_large_log(large[0]) is None
 
 
 def test_arima_fits(address, tmp_path, monkeypatch):

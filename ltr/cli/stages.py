@@ -12,12 +12,14 @@ import ltr
 from ltr.cli.common import DatasetName, ModelFile
 from ltr.cli.options import EXTRACTING, SCORING, Given, with_options
 from ltr.core.errors import InputError
+from ltr.core.files import check_not_input
 from ltr.core.outputs import replacing_one
 
 log = logging.getLogger(__name__)
 
 _FEATURES_OUT = "A .parquet, .csv, .tsv or .jsonl table, or .letor. Else features/<name>.parquet."
 _AS_GIVEN = "For all of the dataset's own requests, not an experiment's judged or derived ones."
+_TRAINED = "As linear or profile-only. Else ensemble, or lambdamart for a log spread over workers."
 _TABLES = "A known name, a folder, an experiment's TOML file, or a table from `ltr features`."
 
 DatasetOrTable = Annotated[str, Argument(metavar="DATASET", help=_TABLES)]
@@ -52,18 +54,24 @@ def features(
 def train(
     settings: Given,
     dataset: DatasetOrTable,
-    system: Annotated[str, Option(help="As linear, lambdamart or profile-only.")] = "ensemble",
+    system: Annotated[str | None, Option(help=_TRAINED)] = None,
     out: Annotated[Path | None, Option("--out", help="The model's file. Else model.json.")] = None,
 ) -> None:
     """Fit a system to all of a dataset's judgments, and save it."""
-    study = ltr.open_study(dataset, **settings)
+    from ltr.experiments.large_log.finding import LargeLog, find_large_log
+    from ltr.experiments.large_log.training import train_on_workers
+
+    study = find_large_log(dataset, **settings) or ltr.open_study(dataset, **settings)
     usual = Path("model.json")
     with _saving(out, usual, study.inputs) as path:
-        study.protect(path)
-        model = ltr.train(study, system)
+        check_not_input(path, study.inputs)
+        if isinstance(study, LargeLog):
+            model = train_on_workers(study, system)
+        else:
+            model = ltr.train(study, system)
         model.save(path)
     basis = "all venues" if model.recommender else f"{len(model.ranker.features)} features"
-    log.info("Saved %s: %s, on %s", out or usual, system, basis)
+    log.info("Saved %s: %s, on %s", out or usual, model.system, basis)
 
 
 @with_options(*SCORING, *EXTRACTING, "qrels")

@@ -63,7 +63,7 @@ class Cluster:
             self.client.wait_for_workers(1)
             return dict(sorted(self.client.run(_described).items()))
 
-    def submitter(self, function: Callable[[T], R]) -> Callable[[T], Future[R]]:
+    def submitter(self, function: Callable[[T], R]) -> Callable[..., Future[R]]:
         """Send a function, and get one that starts a call of it.
 
         Large arrays within it, such as a table of features, stay on the cluster. Later functions

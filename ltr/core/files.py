@@ -105,12 +105,14 @@ def read_utf8(path: StrPath, limit: int = MAX_TEXT_BYTES, encoding: str = "utf-8
     return buffer.getvalue()
 
 
-def iter_line_blocks(path: StrPath, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
+def iter_line_blocks(
+    path: StrPath, limit: int = MAX_TEXT_BYTES, encoding: str = "utf-8"
+) -> Iterator[tuple[int, str]]:
     """Blocks of whole lines with `\\n` between them, and the number of each block's first line."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     number = 1
     waiting: list[str] = []
-    for text in iter_text(path, limit):
+    for text in iter_text(path, limit, encoding):
         lines, newline, rest = newlines.decode(text).rpartition("\n")
         if newline:
             yield number, "".join([*waiting, lines])

@@ -1,7 +1,7 @@
 """JSON and JSON-lines files, with errors that name the line."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ltr.core.errors import InputError
@@ -29,7 +29,14 @@ def read_json(path: StrPath) -> Any:
 
 def iter_json_lines(path: StrPath) -> Iterator[tuple[int, JsonObject]]:
     """The line number and object of each line, streamed."""
-    for number, line in iter_lines(path):
+    return json_objects(iter_lines(path), path)
+
+
+def json_objects(
+    lines: Iterable[tuple[int, str]], path: StrPath
+) -> Iterator[tuple[int, JsonObject]]:
+    """`iter_json_lines` for some numbered lines of a file."""
+    for number, line in lines:
         value = parse_json(line, path, number)
         if not isinstance(value, dict):
             raise InputError("expected one JSON object on each line", path, number)

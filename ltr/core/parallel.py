@@ -9,7 +9,8 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Generic, TypeVar
+from itertools import cycle
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ltr.core.cluster import Cluster
 from ltr.core.errors import InputError
@@ -97,6 +98,17 @@ def parallel_map(
     else:
         results = _on_threads(task, items, jobs)
     yield from progress(results, label, total) if label else results
+
+
+def start_on_workers(function: Callable[[T], R], items: Iterable[Any]) -> list[Future[R]]:
+    """Start a map on the cluster, whose workers take the items in turn and keep the results.
+
+    The futures can be items of later maps, or parts of items, and then stand for those results.
+    """
+    cluster = current_cluster()
+    assert cluster
+    submit, addresses = cluster.submitter(_Serial(function)), cycle(cluster.workers())
+    return [submit(item, workers=[next(addresses)]) for item in items]
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:

@@ -36,8 +36,7 @@ class OutcomeTests:
         self._position = position[self._rows]
         self._outcomes = [click[self._rows], booking[self._rows]]
         self._of_requests = [np.bincount(request, outcome) for outcome in (click, booking)]
-        totals = [np.bincount(venue, outcome) for outcome in (click, booking)]
-        self._of_venues = [total / per for per in (1, np.bincount(venue)) for total in totals]
+        self._of_venues = [np.bincount(venue, outcome) for outcome in (click, booking, None)]
 
     def of_pairs(self, name: str, column: pa.ChunkedArray) -> str | None:
         """For a column with a value for each impression."""
@@ -72,8 +71,13 @@ class OutcomeTests:
 
     def of_venues(self, column: pa.ChunkedArray) -> str | None:
         """For a column with a value for each venue of the log."""
-        values = _numbers(column)
-        return TOTALS if any(_equals(values, totals) for totals in self._of_venues) else None
+        return TOTALS if sums_up(column, *self._of_venues) else None
+
+
+def sums_up(column: pa.ChunkedArray, clicks: Ints, bookings: Ints, shown: Ints) -> bool:
+    """Whether a column of venues gives their totals of clicks or bookings, or their rates."""
+    values = _numbers(column)
+    return any(_equals(values, total / per) for per in (1, shown) for total in (clicks, bookings))
 
 
 def _numbers(column: pa.ChunkedArray) -> Floats:

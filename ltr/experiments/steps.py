@@ -19,6 +19,8 @@ from ltr.data.layouts.letor import write_letor
 from ltr.data.sources.base import FileSource
 from ltr.data.sources.registry import SourceNames, open_sources
 from ltr.experiments.applying import requests_to_rank
+from ltr.experiments.large_log.finding import find_large_log
+from ltr.experiments.large_log.training import train_on_workers
 from ltr.experiments.outside import coverage
 from ltr.experiments.settings import SystemLike, system_name
 from ltr.experiments.study import DatasetLike, Study, mention, open_study
@@ -177,7 +179,7 @@ def write_features(
         write_chunks(path, study.features(data))
 
 
-def train(source: DatasetLike, system: SystemLike = "ensemble", **settings: Setting) -> Model:
+def train(source: DatasetLike, system: SystemLike | None = None, **settings: Setting) -> Model:
     """Fit a whole pipeline to a dataset's judgments: all of them, but for a protocol's test part.
 
     Parameters
@@ -185,7 +187,9 @@ def train(source: DatasetLike, system: SystemLike = "ensemble", **settings: Sett
     source, **settings
         As for `ltr.open_study`.
     system
-        A system's name, or a ranker of your own: anything with `fit` and `predict`.
+        A system's name, or a ranker of your own: anything with `fit` and `predict`. By default
+        `ensemble`. A log that is too large for one machine stays on the workers of
+        `ltr.workers(scheduler=...)`. There `lambdamart` is the default, and the only system.
 
     Returns
     -------
@@ -199,6 +203,9 @@ def train(source: DatasetLike, system: SystemLike = "ensemble", **settings: Sett
     """
     if isinstance(system, list | tuple | dict):
         raise InputError(f"expected one system's name, not a {type(system).__name__}")
+    if large := find_large_log(source, **settings):
+        return train_on_workers(large, None if system is None else system_name(system))
+    system = "ensemble" if system is None else system
     study = open_study(source, systems=None if isinstance(system, str) else system, **settings)
     learns = study.trainer().system(system_name(system)).learn
     gaps = coverage(study, tested=False) if learns else []

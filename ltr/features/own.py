@@ -77,6 +77,12 @@ class OwnFeatures:
         """For `FeatureTable.categories`."""
         return {column.name: column.labels for column in self.columns if column.kind == "category"}
 
+    @property
+    def categorical_columns(self) -> list[int]:
+        """Which of the `column_features` hold codes of categories."""
+        names = (name for column in self.columns for name in column.meanings)
+        return [at for at, name in enumerate(names) if name in self.categories]
+
     def only(self, features: Collection[str]) -> "OwnFeatures":
         """With just the groups that give these features."""
         wanted = set(features)

@@ -8,14 +8,14 @@ import pandas as pd
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.data.dataset import Dataset
 from ltr.data.ids import rows_of
-from ltr.data.impressions import ANONYMOUS
-from ltr.data.protocols.logged import moments_of
+from ltr.data.impressions import ANONYMOUS, OUTCOMES
+from ltr.data.protocols.logged import Logged, moments_of
 from ltr.features.column_choice import choose_columns
 from ltr.features.own import OwnFeatures, TrainingRates, digest_of, pair_rows
 from ltr.features.registry import known_groups
 from ltr.features.settings import FeatureSettings
-from ltr.history.click_rates import MEANINGS, History, fit_rates
-from ltr.history.position_bias import PositionCurve, Shown, estimate_curve
+from ltr.history.click_rates import MEANINGS, FittedRates, History, fit_rates
+from ltr.history.position_bias import Columns, PositionCurve, Shown, estimate_curve
 
 _NAMED = ("query_id", "venue_id", "user_id", "time")
 
@@ -35,30 +35,47 @@ def fit_own_features(data: Dataset, training: Bools, settings: FeatureSettings) 
     own = OwnFeatures(tuple(columns), timezone=data.timezone, notes=tuple(notes))
     if data.impressions is None or not data.protocol.has_positions:
         return own
-    request = rows_of(data.impressions["query_id"], data.requests["query_id"])
-    rows = training[request]
-    log = data.impressions.loc[rows, ["query_id", "venue_id", "position", "click", "booking"]]
-    request, venue = request[rows], rows_of(log["venue_id"], data.venues["venue_id"])
-    position, click = log["position"].to_numpy(), log["click"].to_numpy()
     curve = PositionCurve.unknown()
     if data.protocol.split.correct_position:
-        curve = _curve(own, data, Shown(request, venue, position, click, shuffled(data)[request]))
-    outcomes = {name: log[name].to_numpy() for name in ("click", "booking") if log[name].any()}
-    people = data.requests["user_id"]
-    asked = (moments_of(data.requests), people.mask(people.str.startswith(ANONYMOUS)))
-    rates = fit_rates(
-        History(request, venue, curve.seen(position), outcomes, *asked, data.venues["venue_id"])
-    )
-    pairs = log[["query_id", "venue_id"]].rename(columns={"venue_id": "doc_id"})
+        shown = shown_in(data, training)
+        curve = estimate_curve(shown, columns_of(own, data, shown), own.categorical_columns)
     headers = data.declared["impressions"].columns
     return replace(
-        own,
-        rates=rates.at_end,
+        with_rates(own, data, training, fit_rates(history_of(data, training, curve))),
         headers={name: headers[name][0] for name in _NAMED if headers.get(name)},
         learned_from=(int(training.sum()), digest_of(data.requests[training])),
         curve=curve,
-        training=TrainingRates(pairs, rates.at_the_time),
     )
+
+
+def shown_in(data: Dataset, training: Bools) -> Shown:
+    """The impressions of a log's `training` requests."""
+    log = _rows(data, training)
+    request = rows_of(log["query_id"], data.requests["query_id"])
+    venue = rows_of(log["venue_id"], data.venues["venue_id"])
+    position, click = log["position"].to_numpy(), log["click"].to_numpy()
+    return Shown(request, venue, position, click, shuffled(data)[request])
+
+
+def history_of(data: Dataset, training: Bools, curve: PositionCurve) -> History:
+    """The same impressions, as the rates need them."""
+    log, shown, people = _rows(data, training), shown_in(data, training), data.requests["user_id"]
+    outcomes = {name: log[name].to_numpy() for name in ("click", "booking") if log[name].any()}
+    asked = (moments_of(data.requests), people.mask(people.str.startswith(ANONYMOUS)))
+    seen = curve.seen(shown.position)
+    return History(shown.request, shown.venue, seen, outcomes, *asked, data.venues["venue_id"])
+
+
+def with_rates(own: OwnFeatures, data: Dataset, training: Bools, rates: FittedRates) -> OwnFeatures:
+    """With the rates that were fitted to the `history_of` these requests."""
+    pairs = _rows(data, training)[["query_id", "venue_id"]].rename(columns={"venue_id": "doc_id"})
+    return replace(own, rates=rates.at_end, training=TrainingRates(pairs, rates.at_the_time))
+
+
+def _rows(data: Dataset, training: Bools) -> pd.DataFrame:
+    log = Logged.log_of(data)
+    rows = training[rows_of(log["query_id"], data.requests["query_id"])]
+    return log.loc[rows, ["query_id", "venue_id", *OUTCOMES]]
 
 
 def shuffled(data: Dataset) -> Bools:
@@ -67,8 +84,8 @@ def shuffled(data: Dataset) -> Bools:
     return np.asarray(marks.to_numpy(float, na_value=0) > 0)
 
 
-def _curve(own: OwnFeatures, data: Dataset, shown: Shown) -> PositionCurve:
-    """The old ranker may have gone by any of the columns, or of the ready-made features."""
+def columns_of(own: OwnFeatures, data: Dataset, shown: Shown) -> Columns:
+    """What the old ranker may have gone by: any of the columns, or of the ready-made features."""
     given = pd.DataFrame() if data.features is None else data.features.iloc[:, 2:]
 
     def columns(rows: Ints) -> Floats:
@@ -77,7 +94,6 @@ def _curve(own: OwnFeatures, data: Dataset, shown: Shown) -> PositionCurve:
         if data.features is not None:
             row = pair_rows(data.features, data).of(request, venue)
             found += [np.where(row < 0, np.nan, given[name].to_numpy()[row]) for name in given]
-        return np.array(found, np.float32).reshape(-1, len(rows)).T
+        return np.array(found, np.float32).reshape(len(found), len(rows)).T
 
-    categorical = [at for at, name in enumerate(own.meanings) if name in own.categories]
-    return estimate_curve(shown, columns, categorical)
+    return columns

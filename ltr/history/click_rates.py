@@ -9,6 +9,8 @@ training.
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
+from statistics import median
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +18,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator
 
 from ltr.core.arrays import Floats, Ints
+from ltr.data.ids import rows_of
 from ltr.data.timeline import HOUR
 
 MEANINGS = {
@@ -27,6 +30,7 @@ MEANINGS = {
     "person_venue_clicks": "how often the person has clicked this venue",
     "person_venue_bookings": "how often the person has booked this venue",
 }
+_SUMMED = ("shown", "seen", "click", "booking")
 _PRIOR_OUTCOMES = (1, 200)
 """The least and the most that the mean counts for, in clicks or bookings."""
 
@@ -72,6 +76,27 @@ class ClickRates(BaseModel):
     """Empty unless some person has several requests."""
     pairs: dict[str, list[NonNegativeInt]]
     """For each feature that counts them, the outcomes, as person's row × venues + venue's row."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["ClickRates"]) -> "ClickRates":
+        """The rates of a log's parts, which have the same venues' rates and no person in common."""
+        venues, people = parts[0].venues, [part.people for part in parts]
+        shared = [name for name in parts[0].names if all(name in part.names for part in parts)]
+        features = {
+            name: [value for each in people for value in each.features[name][:-1]]
+            + [median(each.features[name][-1] for each in people)]
+            for name in people[0].features
+            if name in shared
+        }
+        starts = list(accumulate((len(each.ids) * len(venues.ids) for each in people), initial=0))
+        pairs = {
+            name: [key + starts[at] for at, part in enumerate(parts) for key in part.pairs[name]]
+            for name in parts[0].pairs
+            if name in shared
+        }
+        ids = [person for each in people for person in each.ids] if features else []
+        everyone = Totals.model_construct(ids=ids, features=features)
+        return cls.model_construct(venues=venues, people=everyone, pairs=pairs)
 
     @property
     def names(self) -> list[str]:
@@ -123,23 +148,35 @@ class FittedRates(NamedTuple):
     at_the_time: dict[str, Floats]
 
 
-def fit_rates(history: History) -> FittedRates:
-    """Outcomes of the last hour before a request do not count for it: they may come later still."""
-    request, venue, seen = history.request, history.venue.astype(np.int64), history.seen
+class VenueRates(NamedTuple):
+    """The venues' share of `FittedRates`."""
+
+    at_end: Totals
+    at_the_time: dict[str, Floats]
+
+
+def fit_rates(history: History, given: VenueRates | None = None) -> FittedRates:
+    """Outcomes of the last hour before a request do not count for it: they may come later still.
+
+    For a part of a log, the venues' rates are `given`, by the whole log's `StepRates`.
+    """
+    request, seen = history.request, history.seen
     asked = np.unique(request)
     moments = np.sort(history.moments[asked])
-    delay = min(HOUR, (moments[-1] - moments[0]) / 100)
     when = np.searchsorted(moments, history.moments)
-    until = np.searchsorted(moments, history.moments - delay)
-    shown, venue = np.unique(venue, return_inverse=True)
-
-    of_venues = _Past(venue, when[request], until[request], len(moments))
-    past, final = _rates("venue", of_venues, seen, history.outcomes)
-    past["venue_shown"] = of_venues.sums(np.ones(len(venue))) / until[request].clip(1)
-    past["venue_shown"][until[request] < 100] = np.nan  # a share of a few lists is mere noise
-    final["venue_shown"] = np.append(np.bincount(venue), 0) / len(moments)
-    venues = _totals(history.venue_ids.iloc[shown], final)
-    del of_venues
+    until = np.searchsorted(moments, history.moments - _delay(moments))
+    venue: Ints
+    if given is None:
+        shown, venue = np.unique(history.venue.astype(np.int64), return_inverse=True)
+        given = _venue_rates(
+            _Past(venue, when[request], until[request], len(moments)),
+            history.venue_ids.iloc[shown],
+            {"shown": np.ones(len(venue)), "seen": seen, **history.outcomes},
+            (until[request], len(moments)),
+        )
+    else:
+        venue = given.at_end.rows(history.venue_ids.tolist())[history.venue]
+    venues, past = given.at_end, dict(given.at_the_time)
 
     person, people = pd.factorize(history.people.iloc[asked])
     if len(people) == np.count_nonzero(person >= 0):
@@ -151,7 +188,7 @@ def fit_rates(history: History) -> FittedRates:
     rates, final = _rates("person", of_people, np.bincount(own, seen) * 1.0, by_request)
     final = {name: np.append(each[: len(people)], each[-1]) for name, each in final.items()}
     past |= {name: values[own] for name, values in rates.items()}
-    pair, pairs = person[own] * len(shown) + venue, {}
+    pair, pairs = person[own] * len(venues.ids) + venue, {}
     for name, done in history.outcomes.items():
         keys = np.unique(pair[done > 0])
         code = np.searchsorted(keys, pair).clip(max=len(keys) - 1)
@@ -161,6 +198,50 @@ def fit_rates(history: History) -> FittedRates:
         counts[ever] = both.sums(done[ever])
         pairs[f"person_venue_{name}s"] = pair[(done > 0) & (person[own] < len(people))].tolist()
     return FittedRates(ClickRates(venues=venues, people=_totals(people, final), pairs=pairs), past)
+
+
+def step_totals(history: History, venue_ids: pd.Index, starts: Floats) -> Floats:
+    """`_SUMMED` × venues × steps, which are the stretches of time that begin at `starts`."""
+    step = np.searchsorted(starts, history.moments, "right")[history.request] - 1
+    cell = (
+        rows_of(history.venue_ids, venue_ids).astype(np.int64)[history.venue] * len(starts) + step
+    )
+    values = {"shown": np.ones(len(cell)), "seen": history.seen, **history.outcomes}
+    totals = np.zeros((len(_SUMMED), len(venue_ids) * len(starts)), np.float32)
+    for name, each in values.items():
+        totals[_SUMMED.index(name)] = np.bincount(cell, each, totals.shape[1])
+    return totals.reshape(len(_SUMMED), len(venue_ids), len(starts))
+
+
+@dataclass(frozen=True, eq=False)
+class StepRates:
+    """The venues' rates in a log that lies in parts, at the start of each step of time."""
+
+    rates: VenueRates
+    """With a value for each venue and step."""
+    starts: Floats
+    delay: float
+
+    @classmethod
+    def fit(cls, totals: Floats, venue_ids: pd.Index, starts: Floats, moments: Floats) -> Self:
+        """From the sum of all parts' `step_totals`, and the moments of all training requests."""
+        venue, step = np.divmod(np.arange(totals[0].size), len(starts))
+        sums = {n: each.ravel() for n, each in zip(_SUMMED, totals, strict=True) if each.any()}
+        lists = np.searchsorted(np.sort(moments), starts)[step], len(moments)
+        rates = _venue_rates(_Past(venue, step, step, len(starts)), venue_ids, sums, lists)
+        return cls(rates, starts, _delay(moments))
+
+    def of(self, history: History) -> VenueRates:
+        """A part's impressions get the rates of the steps that ended an hour or more before."""
+        at_end = self.rates.at_end
+        step = np.searchsorted(self.starts, history.moments - self.delay, "right").clip(1) - 1
+        venue = at_end.rows(history.venue_ids.tolist())[history.venue]
+        cell = venue * len(self.starts) + step[history.request]
+        return VenueRates(at_end, {n: each[cell] for n, each in self.rates.at_the_time.items()})
+
+
+def _delay(moments: Floats) -> float:
+    return min(HOUR, float(np.ptp(moments)) / 100)
 
 
 class _Past:
@@ -178,6 +259,18 @@ class _Past:
         sums = np.empty(len(values), np.float32)
         sums[self._order] = running[self._stop] - running[self._start]
         return sums
+
+
+def _venue_rates(
+    events: _Past, ids: Sequence[str], sums: Mapping[str, Floats], lists: tuple[Ints, int]
+) -> VenueRates:
+    """`sums` go by the names of `_SUMMED`. `lists` counts those before each event, and all."""
+    outcomes = {name: sums[name] for name in _SUMMED[2:] if name in sums}
+    (past, final), (before, in_all) = _rates("venue", events, sums["seen"], outcomes), lists
+    past["venue_shown"] = events.sums(sums["shown"]) / before.clip(1)
+    past["venue_shown"][before < 100] = np.nan  # a share of a few lists is mere noise
+    final["venue_shown"] = np.append(np.bincount(events.key, sums["shown"]), 0) / in_all
+    return VenueRates(_totals(ids, final), past)
 
 
 def _rates(

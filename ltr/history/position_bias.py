@@ -9,7 +9,7 @@ sorted lists it does. There the fit also holds where the old ranker usually puts
 that the curve rests only on venues that stood higher or lower than was usual for them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -23,7 +23,7 @@ LEAST_CLICKS = 20
 """Fewer show no curve at all."""
 MOST_DOUBT = 0.5
 """The largest standard error, in the logarithm of `seen` at a middling position, that is of use."""
-_MOST_ROWS = 400_000
+MOST_ROWS = 400_000
 """Beyond these, a sample of the lists stands for all."""
 _SINGLE_POSITIONS = 12
 """Each of these has a value of its own. Later ones lie between knots."""
@@ -51,6 +51,18 @@ class Shown:
     """From 1."""
     click: Bools
     shuffled: Bools
+
+    @classmethod
+    def joined(cls, parts: Sequence["Shown"]) -> "Shown":
+        """The lists of several logs that number their venues alike, with new numbers."""
+        all_rows = cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+        starts = np.concatenate([np.diff(part.request, prepend=-1) != 0 for part in parts])
+        return replace(all_rows, request=np.cumsum(starts) - 1)
+
+    def place_totals(self, venues: int = 0) -> Floats:
+        """Of each venue in sorted lists: the summed logarithms of its positions, and how many."""
+        venue, place = self.venue[~self.shuffled], np.log(self.position[~self.shuffled])
+        return np.array([np.bincount(venue, each, venues) for each in (place, None)])
 
     def take(self, rows: Ints | Bools) -> "Shown":
         return Shown(*(column[rows] for column in vars(self).values()))
@@ -109,24 +121,26 @@ class _Estimate(NamedTuple):
     covariance: Floats
 
 
-def estimate_curve(shown: Shown, columns: Columns, categorical: list[int]) -> PositionCurve:
+def estimate_curve(
+    shown: Shown, columns: Columns, categorical: list[int], places: Floats | None = None
+) -> PositionCurve:
     """The curve that these impressions show, or `PositionCurve.unknown()`.
 
-    `categorical` lists the `columns` that hold codes of categories.
+    `categorical` lists the `columns` that hold codes of categories. If the impressions are the
+    `telling_rows` of a larger log, `places` are its `place_totals`.
     """
     knots = _knots(int(shown.position.max(initial=1)))
-    clicked = np.bincount(shown.request, shown.click)[shown.request] > 0
+    sums, counts = shown.place_totals() if places is None else places
+    usual = sums / counts.clip(1)
     estimates: dict[Source, _Estimate] = {}
-    kinds: dict[Source, Bools] = {"shuffled": shown.shuffled, "sorted": ~shown.shuffled}
-    for source, lists in kinds.items():
-        rows = _sample(shown.request, lists & clicked)
+    for source, rows in telling_rows(shown).items():
         if len(knots) < 2 or shown.click[rows].sum() < LEAST_CLICKS:
             continue
         controls: Floats = np.empty((len(rows), 0))
         if source == "sorted":
-            if not _change_places(shown.take(lists)):
+            if not _change_places(shown.take(~shown.shuffled), usual):
                 continue
-            controls = _usual_places(shown, columns, categorical, rows)
+            controls = _usual_places(shown, usual, columns, categorical, rows)
         estimates[source] = _fit(shown.take(rows), knots, controls)
     if not estimates:
         return PositionCurve.unknown()
@@ -134,6 +148,13 @@ def estimate_curve(shown: Shown, columns: Columns, categorical: list[int]) -> Po
     curve = PositionCurve(knots, *estimate, source)
     middling = np.array([max(2, int(np.median(shown.position)))])
     return curve if curve.errors(middling)[0] <= MOST_DOUBT else PositionCurve.unknown()
+
+
+def telling_rows(shown: Shown, most: int = MOST_ROWS) -> dict[Source, Ints]:
+    """The rows of the shuffled and the sorted lists that have a click, or of a sample of each."""
+    clicked = np.bincount(shown.request, shown.click)[shown.request] > 0
+    kinds: dict[Source, Bools] = {"shuffled": shown.shuffled, "sorted": ~shown.shuffled}
+    return {kind: _sample(shown.request, lists & clicked, most) for kind, lists in kinds.items()}
 
 
 def _knots(last: int) -> Floats:
@@ -149,21 +170,22 @@ def _hats(values: Floats, knots: Floats) -> Floats:
     return np.array(columns).reshape(-1, len(values)).T
 
 
-def _sample(request: Ints, wanted: Bools) -> Ints:
+def _sample(request: Ints, wanted: Bools, most: int) -> Ints:
     """The wanted rows, or those of evenly spaced requests among them."""
     rows = np.flatnonzero(wanted)
     number = np.cumsum(np.diff(request[rows], prepend=-1) != 0)
-    return np.asarray(rows[number % max(1, -(-len(rows) // _MOST_ROWS)) == 0])
+    return np.asarray(rows[number % max(1, -(-len(rows) // most)) == 0])
 
 
-def _change_places(shown: Shown) -> bool:
+def _change_places(shown: Shown, usual: Floats) -> bool:
     """Whether enough of the variation in position is that of single venues, from list to list."""
     place = np.log(shown.position)
-    usual = np.bincount(shown.venue, place) / np.bincount(shown.venue).clip(1)
     return bool(np.var(place - usual[shown.venue]) > _LEAST_MOVEMENT * np.var(place))
 
 
-def _usual_places(shown: Shown, columns: Columns, categorical: list[int], rows: Ints) -> Floats:
+def _usual_places(
+    shown: Shown, usual: Floats, columns: Columns, categorical: list[int], rows: Ints
+) -> Floats:
     """For some rows of sorted lists, all that tells where the old ranker tends to put them.
 
     That is the venue's mean position, the position that trees predict from it and the columns, and
@@ -171,13 +193,11 @@ def _usual_places(shown: Shown, columns: Columns, categorical: list[int], rows: 
     """
     import lightgbm
 
-    venue, place = shown.venue[~shown.shuffled], np.log(shown.position[~shown.shuffled])
-    usual = (np.bincount(venue, place) / np.bincount(venue).clip(1))[shown.venue[rows]]
-    values = columns(rows)
+    usual, values = usual[shown.venue[rows]], columns(rows)
     trees = {"num_leaves": 31, "learning_rate": 0.2, "max_bin": 63, "verbosity": -1}
     trees |= {"num_threads": 1, "deterministic": True, "force_col_wise": True}
     inputs = np.column_stack([values, usual.astype(np.float32)])
-    some = slice(None, None, 1 + len(rows) * 3 // _MOST_ROWS)
+    some = slice(None, None, 1 + len(rows) * 3 // MOST_ROWS)
     places = np.log(shown.position[rows])
     examples = lightgbm.Dataset(inputs[some], places[some], categorical_feature=categorical)
     predicted = np.asarray(lightgbm.train(trees, examples, 40).predict(inputs, num_threads=1))

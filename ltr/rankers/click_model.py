@@ -6,9 +6,11 @@ weighting each click by 1 / seen, this does not let a few clicks far down the li
 others.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from ltr.core.arrays import Bools, Floats, Ints
@@ -21,6 +23,7 @@ _UNCLICKED_PER_CLICK = 10
 """Venues without a click are sampled, by their chance of being seen: the others teach little."""
 _UNCLICKED = (80_000, 1_000_000)
 """The least and the most that the sample aims for, if that leaves two for each click."""
+_BY_ROW = ("rows", "gain", "seen", "weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +44,43 @@ class ClickModel:
     """The log keeps only lists with a click, so only which venue got it can be learned."""
 
     @classmethod
-    def of(cls, data: LabelledFeatures, seed: int) -> "ClickModel":
-        """The model of a log's features and gains."""
+    def of(
+        cls, data: LabelledFeatures, seed: int, parts: int = 1, within_lists: bool | None = None
+    ) -> "ClickModel":
+        """The model of a log's features and gains, or of one of its `parts`."""
         assert data.position is not None
         data.contrasting()
         table, clicked, seen = data.table, data.relevance > 0, data.seen
         order = np.lexsort((data.position, table.query))
         follows = np.empty(len(table), bool)
         follows[order] = _follows_click(clicked[order], table.sizes())
-        within_lists = _only_clicked_lists(clicked[order], follows[order], table.sizes())
+        if within_lists is None:
+            reached = last_venues_reached(table.query, data.position, clicked)
+            within_lists = keeps_only_clicked_lists(reached)
         seen = seen / np.quantile(seen, 0.99)
         if not within_lists:
             seen = seen * _effect_of_clicks_above(clicked, follows, data.position)
         seen = seen.clip(1e-6, _MOST_SEEN)
-        budget = max(np.clip(_UNCLICKED_PER_CLICK * clicked.sum(), *_UNCLICKED), 2 * clicked.sum())
+        budget = unclicked_rows(parts * int(clicked.sum())) / parts
         chance = np.where(clicked, 1, np.minimum(seen * budget / seen.sum(), 1))
         rows = np.flatnonzero(table.hashes(seed + 1) / 2.0**64 < chance)
         gain = data.relevance[rows].clip(0) / data.relevance[clicked].mean()
         usual = float(logit(min(clicked.sum() / seen.sum(), 0.5)))
         return cls(table.take(rows), rows, gain, seen[rows], 1 / chance[rows], usual, within_lists)
+
+    @classmethod
+    def joined(cls, parts: Sequence["ClickModel"], names: Sequence[str] = ()) -> "ClickModel":
+        """The lists of a log's parts, without their ids. By default, with the features of all."""
+        tables, nobody = [part.table for part in parts], pd.Index([])
+        names = tuple(names or (n for n in tables[0].names if all(n in t.names for t in tables)))
+        sizes = np.concatenate([table.sizes() for table in tables])
+        query = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        values = np.concatenate([table.select(names).values for table in tables])
+        categories = {n: labels for n, labels in tables[0].categories.items() if n in names}
+        table = FeatureTable(nobody, nobody, query, query, names, values, categories=categories)
+        rows, gain, seen, weight = (np.concatenate([vars(p)[n] for p in parts]) for n in _BY_ROW)
+        usual = float(np.mean([part.usual for part in parts]))
+        return cls(table, rows, gain, seen, weight, usual, parts[0].within_lists)
 
     @property
     def key(self) -> tuple[Floats, ...]:
@@ -68,7 +89,7 @@ class ClickModel:
 
     def take(self, rows: Bools) -> "ClickModel":
         """Some whole lists."""
-        arrays = {name: getattr(self, name)[rows] for name in ("rows", "gain", "seen", "weight")}
+        arrays = {name: getattr(self, name)[rows] for name in _BY_ROW}
         return replace(self, table=self.table.take(rows), **arrays)
 
     def loss(self, scores: Floats) -> float:
@@ -106,6 +127,11 @@ def as_judgments(data: LabelledFeatures, seed: int) -> LabelledFeatures:
     return replace(data.rows(clicks.rows[~passed | (lots < chance)]), position=None)
 
 
+def unclicked_rows(clicks: int) -> int:
+    """How many rows without a click are sampled beside so many clicks, if there are that many."""
+    return max(int(np.clip(_UNCLICKED_PER_CLICK * clicks, *_UNCLICKED)), 2 * clicks)
+
+
 def _totals(values: Floats, sizes: Ints) -> Floats:
     """For each row, the sum over its list."""
     return np.repeat(np.add.reduceat(values, np.cumsum(sizes) - sizes), sizes)
@@ -121,14 +147,21 @@ def _follows_click(clicked: Bools, sizes: Ints) -> Bools:
     return np.asarray(above > np.repeat(above[np.cumsum(sizes) - sizes], sizes))
 
 
-def _only_clicked_lists(clicked: Bools, follows: Bools, sizes: Ints) -> bool:
+def last_venues_reached(request: Ints, position: Ints, clicked: Bools) -> Ints:
+    """How many lists have no click above their last venue, and how many of those have one on it."""
+    starts = np.flatnonzero(np.diff(request, prepend=-1))
+    last = np.maximum.reduceat(position, starts)
+    first = np.minimum.reduceat(np.where(clicked, position, position.max() + 1), starts)
+    return np.array([np.sum(first >= last), np.sum(first == last)])
+
+
+def keeps_only_clicked_lists(reached: Ints) -> bool:
     """Whether those who came to the last venue without a click mostly clicked it.
 
     People do not behave so. It shows that the lists without a click were left out of the log.
+    `reached` is from `last_venues_reached`.
     """
-    last = np.cumsum(sizes) - 1
-    reached = clicked[last][~follows[last]]
-    return bool(2 * reached.sum() > len(reached))
+    return bool(2 * reached[1] > reached[0])
 
 
 def _effect_of_clicks_above(clicked: Bools, follows: Bools, position: Ints) -> Floats:

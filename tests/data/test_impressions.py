@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 
 import ltr
 from benchmarks.generated_logs import generate_log
+from ltr.core import files
 from ltr.core.errors import InputError
+from ltr.core.tables import parts
+from ltr.core.tables.files import write_table
 
 FLAT = Path(__file__).parents[1] / "field-cases/flat-log"
 TINY = pd.DataFrame(
@@ -144,3 +147,53 @@ def test_a_venue_shown_twice_counts_at_its_first_place_with_any_click(rows):
     expected = frame.groupby(["query_id", "venue_id"]).agg({"position": "min", "click": "any"})
     found = read(frame).impressions[["position", "click"]]
     assert found.to_numpy().tolist() == expected.to_numpy().tolist()
+
+
+def write_parts(log, folder, name):
+    """In three files that cut through the lists, of which the second has its columns reversed."""
+    for number in range(3):
+        part = log[number * 1335 : (number + 1) * 1335].iloc[:, :: -1 if number == 1 else 1]
+        write_table(folder / name.format(number + 9), part.reset_index(drop=True))
+
+
+@pytest.mark.parametrize(
+    "name", ["day-{}.csv", "impressions/x{}.tsv.gz", "day={}/part.parquet", "{}.jsonl"]
+)
+def test_a_log_in_parts_is_the_same_log(log, tmp_path, name):
+    write_parts(log, tmp_path, name)
+    found, whole = ltr.load_dataset(tmp_path), read(log)
+    assert len(found.files) == 3
+    columns = ["query_id", "venue_id", "position", "click", "price"]
+    pd.testing.assert_frame_equal(
+        found.impressions[columns], whole.impressions[columns], check_dtype=False
+    )
+
+
+def test_parts_may_differ_in_a_columns_type_but_not_in_their_columns(tmp_path):
+    TINY[:2].assign(user_id=7).to_parquet(tmp_path / "1.parquet")
+    TINY[2:].assign(user_id=7.0).to_parquet(tmp_path / "2.parquet")
+    assert ltr.load_dataset(tmp_path).requests["user_id"].tolist() == ["7", "7"]
+    TINY[2:].to_parquet(tmp_path / "2.parquet")
+    with pytest.raises(InputError, match=r"2\.parquet: only one .* has the column 'user_id'"):
+        ltr.load_dataset(tmp_path)
+
+
+def test_logs_of_different_names_are_not_taken_for_parts(tmp_path):
+    for name in ("old.csv", "new.csv"):
+        TINY.to_csv(tmp_path / name, index=False)
+    with pytest.raises(InputError, match=r"has both new\.csv and old\.csv"):
+        ltr.load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(("bad", "cause"), [("9,a,first,0,", "is not a number"), ("9,a", "fields")])
+def test_pieces_keep_cells_whole_and_errors_on_their_lines(tmp_path, monkeypatch, bad, cause):
+    monkeypatch.setattr(files, "_BLOCK_BYTES", 64)
+    monkeypatch.setattr(parts, "_CELLS_AT_ONCE", 10)
+    top = "A title\nquery_id,venue_id,position,click,remark\n"
+    rows = "".join(f'{number},a,1,0,"two\nlines"\n\n' for number in range(20))
+    (tmp_path / "1.csv").write_text(f"{top}20,a,1,1,\n")
+    (tmp_path / "2.csv").write_text(top + rows)
+    assert len(ltr.load_dataset(tmp_path).impressions) == 21
+    (tmp_path / "2.csv").write_text(f"{top}{rows}{bad}\n")
+    with pytest.raises(InputError, match=rf"2\.csv, line 63: .*{cause}"):
+        ltr.load_dataset(tmp_path)

@@ -60,10 +60,13 @@ def find_header(lines: Iterable[list[Header]], schema: Schema) -> Header | None:
 
 
 class DelimitedFile:
-    """A table under a header, which may have a title or blank rows above it."""
+    """A table under a header, which may have a title or blank rows above it.
 
-    def __init__(self, path: StrPath, schema: Schema) -> None:
-        self.path, self._encoding = path, schema.declared.encoding
+    `data` is UTF-8 text to read in place of the file's own.
+    """
+
+    def __init__(self, path: StrPath, schema: Schema, data: bytes | None = None) -> None:
+        self.path, self._encoding, self._given = path, schema.declared.encoding, data
         top = self._data[: 1 << 20].splitlines(keepends=True)[:HEADER_LINES]
         lines = [line.decode(errors="replace") for line in top]
         readings = (
@@ -73,14 +76,16 @@ class DelimitedFile:
         )
         if not (header := find_header(readings, schema)):
             raise InputError(f"is empty; expected a table of {schema.name}", path)
-        self.header_line, self._headers, self._separator = header
-        if len(self._headers) == 1:
+        self.header_line, self.headers, self._separator = header
+        if len(self.headers) == 1:
             self._separator = "\x1f"  # with one column, a comma is just text
         self._start = sum(map(len, top[: self.header_line]))
         self._is_quoted = self._separator != "\t" or not self._has_plain_quotes()
 
     @cached_property
     def _data(self) -> bytes:
+        if self._given is not None:
+            return self._given
         return read_utf8(self.path, MAX_TABLE_BYTES, self._encoding)
 
     def _has_plain_quotes(self) -> bool:
@@ -92,16 +97,16 @@ class DelimitedFile:
             return False
         lines = self._data[self._start :].decode().replace("\r", "\n").split("\n")
         rows = [line for line in lines if not self._is_filler(line)]
-        tabs = len(self._headers) - 1
+        tabs = len(self.headers) - 1
         quotes_all = all(re.match(_QUOTED_CELL, row) for row in rows[:1])
         return not quotes_all and all(row.count("\t") == tabs for row in rows)
 
     def read(self) -> pa.Table:
         """Every cell as text, under the file's own column names."""
-        names = [str(position) for position in range(len(self._headers))]
+        names = [str(position) for position in range(len(self.headers))]
         body = pa.py_buffer(self._data).slice(self._start)
         if not body.size:
-            return pa.schema([(name, pa.string()) for name in self._headers]).empty_table()
+            return pa.schema([(name, pa.string()) for name in self.headers]).empty_table()
         try:
             # `read_csv` would hold every parsed block until the last: more than the file's size.
             table = pyarrow.csv.open_csv(
@@ -125,7 +130,7 @@ class DelimitedFile:
             self._check_rows()  # Arrow lets an unclosed quote swallow the lines after it
         if Path(self.path).is_file():  # unlike a pipe, it can be read again if a line is asked for
             del self._data
-        return table.rename_columns(self._headers)
+        return table.rename_columns(self.headers)
 
     def line_of(self, row: int) -> int:
         """The line on which a row of `read` starts."""
@@ -141,9 +146,9 @@ class DelimitedFile:
     def _check_rows(self) -> None:
         quotes_all = self._data.startswith(b'"', self._start)  # so a program wrote it, with care
         for line, cells in self.rows():
-            if len(cells) != len(self._headers):
+            if len(cells) != len(self.headers):
                 raise InputError(
-                    f"the header has {len(self._headers)} fields, but this row has {len(cells)}; "
+                    f"the header has {len(self.headers)} fields, but this row has {len(cells)}; "
                     f"add the missing ones, or quote any text that contains {self._separator!r}",
                     self.path,
                     line,
@@ -162,7 +167,7 @@ class DelimitedFile:
             return False
         between = re.compile(re.escape(self._separator) + "(?! )")
         counts = [len(between.findall(line)) for line in row.split("\n")]
-        return set(counts) == {len(self._headers) - 1} and sum(counts[1:]) >= _TELLING_SEPARATORS
+        return set(counts) == {len(self.headers) - 1} and sum(counts[1:]) >= _TELLING_SEPARATORS
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's first line and its cells: the slow reading, for error messages."""
@@ -172,7 +177,7 @@ class DelimitedFile:
         line = self.header_line + 1
         try:
             for cells in reader:
-                if len(cells) == len(self._headers) or not self._is_filler("".join(cells)):
+                if len(cells) == len(self.headers) or not self._is_filler("".join(cells)):
                     yield line, cells
                 line = self.header_line + reader.line_num + 1
         except csv.Error:

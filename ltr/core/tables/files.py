@@ -1,8 +1,8 @@
 """The one place where tables are read and written."""
 
 import json
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -15,7 +15,7 @@ from ltr.core.files import StrPath, format_of, is_path, iter_bytes, iter_lines, 
 from ltr.core.jsonfiles import JsonObject, iter_json_lines, read_json
 from ltr.core.tables.conform import conform
 from ltr.core.tables.delimited import DelimitedFile
-from ltr.core.tables.inputs import Frame, Records, TableSource
+from ltr.core.tables.inputs import Frame, Gathered, Records, TableSource
 from ltr.core.tables.origin import Origin
 from ltr.core.tables.schema import Schema
 from ltr.core.tables.workbooks import read_sheet
@@ -73,6 +73,9 @@ def as_located(data: TableSource, schema: Schema) -> tuple[pa.Table, Origin]:
     """`as_table`, and the origin that turns a row number into an error."""
     if is_path(data):
         return read_located(data, schema)
+    if isinstance(data, Gathered) and not isinstance(data, Frame):  # whose column may be `cells`
+        raw, origin = data.cells(schema)
+        return conform(raw, schema, origin)
     origin = Origin(f"the {schema.name} table")
     try:
         table = from_records(data) if isinstance(data, list) else _to_arrow(data)
@@ -113,16 +116,22 @@ def _to_arrow(data: Any) -> pa.Table:
 
 
 def _read_parquet(path: StrPath) -> pa.Table:
+    with open_parquet(path) as file:
+        if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
+            raise InputError(f"is over the limit of {MAX_CELLS:,} rows × columns", path)
+        return file.read()
+
+
+@contextmanager
+def open_parquet(path: StrPath) -> Iterator[Any]:
+    """Arrow's `ParquetFile`, whose failures are InputErrors."""
     from pyarrow import parquet
 
     try:
         packed = str(path).lower().endswith(".gz")
         source = pa.BufferReader(b"".join(iter_bytes(path))) if packed else pa.OSFile(str(path))
         with source:
-            file = parquet.ParquetFile(source)
-            if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
-                raise InputError(f"is over the limit of {MAX_CELLS:,} rows × columns", path)
-            return file.read()
+            yield parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"cannot be read as Parquet: {error}", path) from None
 

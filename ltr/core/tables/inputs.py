@@ -1,7 +1,7 @@
 """The forms in which a caller may give a table. Naming them here loads neither pandas nor Arrow."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from ltr.core.files import StrPath
 
@@ -16,7 +16,15 @@ class Frame(Protocol):
     def __len__(self) -> int: ...
 
 
+@runtime_checkable
+class Gathered(Protocol):
+    """Rows from several files, as `parts.py` gives them."""
+
+    def cells(self, schema: Any) -> tuple[Any, Any]:
+        """An unchecked Arrow table, and its `Origin`."""
+
+
 Records = Sequence[Mapping[str, object]]
 """A dict for each row."""
-TableSource = StrPath | Frame | Records | Mapping[str, Iterable[object]]
+TableSource = StrPath | Frame | Gathered | Records | Mapping[str, Iterable[object]]
 """A file, a frame, a dict for each row, or a dict of columns."""

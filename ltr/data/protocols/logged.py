@@ -37,13 +37,25 @@ class Logged(FixedSplit):
     def suits(cls, data: Dataset) -> bool:
         return data.impressions is not None
 
-    def cut(self, data: Dataset, seed: int) -> Dataset:
-        log, split = data.impressions, self.split
-        if log is None:
+    @staticmethod
+    def log_of(data: Dataset) -> pd.DataFrame:
+        """A dataset's impressions, which must have outcomes."""
+        if data.impressions is None:
             raise InputError(f"{data.name} has no impressions; docs/logs.md shows such a table")
-        if "position" not in log:
+        if "position" not in data.impressions:
             raise InputError(f"{data.name}: {lacking_outcomes([], data.declared['impressions'])}")
-        requests = data.requests[is_in(data.requests["query_id"], log["query_id"])]
+        return data.impressions
+
+    def cut(self, data: Dataset, seed: int) -> Dataset:
+        log = self.log_of(data)
+        logged = data.requests[is_in(data.requests["query_id"], log["query_id"])]
+        requests, notes = self.split_requests(logged, data.name, bool(log["booking"].any()))
+        return replace(self.judged(data, requests), notes=(*data.notes, *notes))
+
+    def split_requests(
+        self, requests: pd.DataFrame, name: str, has_bookings: bool
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """Those of a log's requests that are used, with their `split`, and the notes on it."""
         notes = []
         if (timeless := requests["time"].isna()).all():
             notes.append(
@@ -52,11 +64,16 @@ class Logged(FixedSplit):
         elif timeless.any():
             notes.append(f"Requests that have no time, and are left out: {timeless.sum():,}.")
             requests = requests[~timeless]
-        tested = self._latest(requests, data.name)
-        if split.validation:
+        tested = self._latest(requests, name)
+        if self.split.validation:
             requests = requests[~tested]
-            tested = self._latest(requests, data.name)
+            tested = self._latest(requests, name)
         requests = requests.assign(split=np.where(tested, "test", "train")).reset_index(drop=True)
+        return requests, [self._described(requests, tested, has_bookings), *notes]
+
+    def judged(self, data: Dataset, requests: pd.DataFrame) -> Dataset:
+        """A log with only the requests that `split_requests` gave, and with their judgments."""
+        log, split, tested = self.log_of(data), self.split, requests["split"] == "test"
         if len(requests) < len(data.requests):
             log = log[is_in(log["query_id"], requests["query_id"])].reset_index(drop=True)
         gain = np.where(log["booking"], split.booking_gain, log["click"] * split.click_gain)
@@ -66,7 +83,6 @@ class Logged(FixedSplit):
             raise InputError(
                 f"the training part of {data.name} has no click or booking with a gain"
             )
-        notes.insert(0, self._described(requests, tested, bool(log["booking"].any())))
         candidates = data.candidates
         if candidates is not None and len(candidates) > len(log):
             candidates = candidates[is_in(candidates["query_id"], requests["query_id"])]
@@ -76,7 +92,7 @@ class Logged(FixedSplit):
             "qrels": qrels,
             "candidates": candidates,
         }
-        return replace(data.with_tables(tables), notes=(*data.notes, *notes))
+        return data.with_tables(tables)
 
     def _latest(self, requests: pd.DataFrame, name: str) -> Bools:
         """The latest `test_share` of the requests. Those of one moment stay together."""
