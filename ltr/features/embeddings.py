@@ -40,9 +40,9 @@ class EmbeddingsFeatures(FeatureGroup):
     @staticmethod
     def lacks_by_default(world: World) -> str | None:
         # On held-out ratings these features gain nothing, and 50,000 venues take minutes to embed.
-        if world.may_bring("likes", "dislikes") or world.settings.embeddings != "auto":
+        if world.settings.embeddings != "auto":
             return None
-        return "likes; for rated examples alone, name the group or an --embeddings model"
+        return "--embeddings model; name one, or this group, to embed every candidate"
 
     def prepare(self, audience: Audience) -> Extract:
         embed, texts = self.world.shared(embedder_of), self.world.shared(VenueTexts)

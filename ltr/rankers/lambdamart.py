@@ -1,6 +1,7 @@
 """LambdaMART, by LightGBM."""
 
 import difflib
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
@@ -9,23 +10,28 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import JsonValue
 
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.cache import Arrays, cached_arrays, fingerprint
 from ltr.core.errors import InputError, choose
 from ltr.core.ordering import ranks
 from ltr.features.table import FeatureTable
+from ltr.rankers.held_out import held_out_parts
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.leaf_masks import LeafMasks
 from ltr.rankers.ranker import ConstantModelError, Ranker
 from ltr.rankers.sampling import sample_candidates
 from ltr.rankers.settings import LambdaMartSettings
-from ltr.rankers.trees import Trees, is_plain_sum
+from ltr.rankers.trees import Trees, is_plain_sum, joined_text
 from ltr.trec.grades import gain_levels
 
 if TYPE_CHECKING:
-    from lightgbm import Booster
+    from lightgbm import Booster, Dataset
 
 FEW_REQUESTS, FEW_ROWS = 1000, 50_000
+_MOST_TREES, _USUAL_TREES = 1000, 30
+_PATIENCE = 20
+"""Trees are added until this many in a row have not helped on held-out requests. Those are kept
+too: the best number is known only roughly, and too few trees cost far more than too many."""
 _MANY_SPLITS = 100
 """`Trees` tests every split and LightGBM only those on a row's path, which wins from here."""
 _SHORT_LIST = 300
@@ -38,12 +44,17 @@ class LambdaMartRanker(Ranker):
     """Boosted trees, kept as LightGBM's own text. Its columns are `features`, in order."""
 
     kind = "lambdamart"
+    part_texts: Sequence[str] = ()
+    """Of its `parts`."""
 
     def __init__(self, features: Sequence[str], trees: str) -> None:
         self.features, self.trees = tuple(features), trees
         self._trees, self._is_sum = Trees.parse(trees), is_plain_sum(trees)
         if self._trees.feature.max() >= len(self.features):
             raise ValueError("its trees split on features that it does not name")
+
+    def parts(self) -> Sequence[Ranker]:
+        return [LambdaMartRanker(self.features, text) for text in self.part_texts]
 
     @cached_property
     def booster(self) -> Any:
@@ -103,23 +114,22 @@ class LambdaMartRanker(Ranker):
 
 
 def parameters(requests: int, rows: int, settings: LambdaMartSettings) -> dict[str, Any]:
-    """LightGBM's parameters for this much training data.
+    """LightGBM's parameters for this much training data, but for the number of trees.
 
     A few hundred requests support only small, randomised trees. More earn larger trees.
     """
     large = requests >= FEW_REQUESTS and rows > FEW_ROWS
-    trees, rate = (100, 0.1) if large else (50, 0.15) if requests >= FEW_REQUESTS else (60, 0.085)
     return {
         "objective": "lambdarank",
-        "num_iterations": settings.trees or trees,
         "num_leaves": settings.leaves or int(np.clip(np.sqrt(requests) / 2, 7, 40)),
-        "learning_rate": settings.learning_rate or rate,
+        "learning_rate": settings.learning_rate or (0.1 if large else 0.2),
         "extra_trees": True,
         "min_data_in_leaf": 100 if large else int(np.clip(rows // 20, 1, 20)),
         "min_data_in_bin": 1 if rows < 1000 else 3,
-        "max_bin": 63 if requests >= FEW_REQUESTS else 31,
+        "max_bin": 63,
         "bin_construct_sample_cnt": max(rows // 4, 2000),
-        "lambdarank_truncation_level": 30 if large else 12,
+        "metric": "ndcg",
+        "eval_at": 30,
         # Chosen on the validation splits of check-ins, where most candidates differ by chance.
         **({"lambda_l2": 30, "feature_fraction": 0.5} if large else {}),
         # One thread each: folds run side by side, and the trees are the same at any --jobs.
@@ -133,9 +143,14 @@ def parameters(requests: int, rows: int, settings: LambdaMartSettings) -> dict[s
 def fit_lambdamart(
     data: LabelledFeatures, settings: LambdaMartSettings, seed: int
 ) -> LambdaMartRanker:
-    """Fit to the gains that nDCG uses in evaluation. The same fit is never made twice."""
+    """Fit to the gains that nDCG uses in evaluation. The same fit is never made twice.
+
+    Unless the number of trees is set, a model is grown without each of the `held_out_parts`,
+    until more trees no longer help on those. The ranker is the sum of these models.
+    """
     import lightgbm
 
+    parts = held_out_parts(data, seed)
     data = sample_candidates(data, seed, keep_relevant=False)[0].informative()
     rows = _shuffled_and_cut(data, seed)
     table, (levels, gains) = data.table.take(rows), gain_levels(data.relevance[rows])
@@ -144,14 +159,44 @@ def fit_lambdamart(
     sizes = table.sizes()
     chosen = {"seed": seed, "label_gain": gains} | parameters(len(sizes), len(table), settings)
     chosen |= users_parameters(table, settings)
+    trees: Any = chosen.pop("num_iterations", None) or settings.trees
+    held = [part[table.query] for part in parts]
+    can_stop = held and all(map(np.any, held)) and chosen.get("boosting", "gbdt") == "gbdt"
+    if not (trees or can_stop):
+        trees = _USUAL_TREES
 
-    def train() -> "Booster":
+    def train() -> "Booster | list[Booster]":
         examples = lightgbm.Dataset(
             table.values, levels, group=sizes, categorical_feature=table.categorical
         )
-        return lightgbm.train(chosen, examples, keep_training_booster=True)
+        if trees:
+            return lightgbm.train(chosen, examples, trees, keep_training_booster=True)
+        return _stopped_early(chosen, examples, held)
 
-    return boosted(table, train, chosen, levels)
+    return boosted(table, train, chosen, levels, trees or np.array(held))
+
+
+def _stopped_early(
+    chosen: dict[str, Any], examples: "Dataset", held: list[Bools]
+) -> list["Booster"]:
+    """A model without each set of `held` rows. They stop together, by their mean nDCG on those."""
+    import lightgbm
+
+    seeds = itertools.count(len(held) * chosen["seed"])
+
+    def reseeded(train: "Dataset", test: "Dataset", own: dict[str, Any]) -> Any:
+        return train, test, {"extra_seed": next(seeds)} | own  # or all would try the same splits
+
+    found: dict[str, Any] = lightgbm.cv(
+        chosen,
+        examples,
+        _MOST_TREES,
+        folds=[(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held],
+        fpreproc=reseeded,
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+        return_cvbooster=True,
+    )
+    return list(found["cvbooster"].boosters)
 
 
 def users_parameters(table: FeatureTable, settings: LambdaMartSettings) -> dict[str, JsonValue]:
@@ -166,21 +211,34 @@ def users_parameters(table: FeatureTable, settings: LambdaMartSettings) -> dict[
     return settings.lightgbm | ({"monotone_constraints": directions} if any(directions) else {})
 
 
-def boosted(table: FeatureTable, train: Callable[[], "Booster"], *key: object) -> LambdaMartRanker:
-    """The trees that `train` gives, or gave before on this table. `key` is all else it uses."""
+def boosted(
+    table: FeatureTable, train: Callable[[], "Booster | list[Booster]"], *key: object
+) -> LambdaMartRanker:
+    """The trees that `train` gives, or gave before on this table. `key` is all else it uses.
+
+    A list has a model without each held-out part, and all of their trees are added up.
+    """
     import lightgbm
 
-    def text() -> Arrays:
+    def texts() -> Arrays:
         try:
-            booster = train()
+            grown = train()
         except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
             raise InputError(f"LightGBM cannot train: {str(error).strip()}") from None
-        if not booster.feature_importance().any():
+        boosters = grown if isinstance(grown, list) else [grown]
+        if not any(booster.feature_importance().any() for booster in boosters):
             raise ConstantModelError
-        return {"trees": np.frombuffer(booster.model_to_string().encode(), np.uint8)}
+        if isinstance(grown, list):
+            found = {f"part {at}": each.model_to_string(-1) for at, each in enumerate(grown)}
+        else:
+            found = {"trees": grown.model_to_string()}
+        return {name: np.frombuffer(text.encode(), np.uint8) for name, text in found.items()}
 
     digest = fingerprint("lambdamart", table.values.T, table.sizes(), table.categorical, *key)
-    return LambdaMartRanker(table.names, cached_arrays(digest, text)["trees"].tobytes().decode())
+    found = {name: text.tobytes().decode() for name, text in cached_arrays(digest, texts).items()}
+    ranker = LambdaMartRanker(table.names, joined_text([*found.values()]))
+    ranker.part_texts = [] if "trees" in found else [*found.values()]
+    return ranker
 
 
 @cache

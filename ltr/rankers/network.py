@@ -3,9 +3,9 @@
 It is written in NumPy, as no light library has this loss, and its weights must save as JSON.
 """
 
+import copy
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import pairwise
+from itertools import chain, cycle, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from ltr.core.errors import InputError
 from ltr.core.parallel import one_blas_thread, parallel_map
 from ltr.features.table import FeatureTable
 from ltr.rankers.click_model import ClickModel
+from ltr.rankers.held_out import held_out_parts
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.linear import INDICATOR_SCALE, usual_range
 from ltr.rankers.ranker import ConstantModelError, Ranker
@@ -26,6 +27,7 @@ from ltr.trec.grades import gain_levels
 
 _SHARE_FLOOR, _LARGEST_SHARE, _CLIP = 0.002, 1.5, 6
 _ROWS_AT_ONCE = 2048
+_USUAL_NETWORKS = 2
 _WARM_UP_STEPS, _LEAST_STEPS = 30, 100
 _EVIDENCE = 1.1
 """Clicks are few, and a log's columns many. Chance alone moves a weight by about 1 / √batches of
@@ -44,6 +46,8 @@ class NetworkRanker(Ranker):
     """
 
     kind = "network"
+    held_out: Sequence[list[Floats]] = ()
+    """The layers of its `parts`."""
 
     def __init__(
         self,
@@ -72,6 +76,12 @@ class NetworkRanker(Ranker):
         standard = (expanded - self.means) / self.scales
         standard[np.isnan(standard)] = 0
         return np.asarray(standard.clip(-_CLIP, _CLIP, out=standard))
+
+    def parts(self) -> Sequence[Ranker]:
+        parts = [copy.copy(self) for _ in self.held_out]
+        for part, layers in zip(parts, self.held_out, strict=True):
+            part.layers, part.held_out = layers, ()
+        return parts
 
     def used(self) -> set[str]:
         return {self.features[at] for at in self._sources[self.layers[0][:-1].any(axis=1)]}
@@ -105,6 +115,7 @@ class NetworkRanker(Ranker):
 def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) -> NetworkRanker:
     """Several networks from different starts, joined into one that gives their mean.
 
+    Unless their number is set, each is fitted without one of the `held_out_parts`.
     On a log they maximise the likelihood of its clicks, which allows for position.
     """
     if data.position is None:
@@ -130,6 +141,11 @@ def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) ->
     scales[len(scales) - len(indicators) :] = INDICATOR_SCALE
     scaling = (table.names, shares, unknown, means.tolist(), scales.tolist())
 
+    parts = [] if settings.networks else held_out_parts(data, seed)
+    lists_of = table.query[np.cumsum(table.sizes()) - 1]
+    taught = [np.flatnonzero(~part[lists_of]) for part in parts] or [np.arange(len(lists_of))]
+    each = [*islice(cycle(taught), settings.networks or max(len(taught), _USUAL_NETWORKS))]
+
     def train() -> Arrays:
         scaler = NetworkRanker(*scaling, [], indicators)
         inputs = np.empty((len(table), len(means)), np.float32)  # by row, as batches read it
@@ -137,14 +153,20 @@ def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) ->
             rows = slice(start, start + _ROWS_AT_ONCE)
             inputs[rows] = scaler.inputs(table.values[rows])
         lists = _Lists(inputs, table.sizes(), errors, prunes=data.position is not None)
-        rngs = np.random.default_rng(seed).spawn(settings.networks)
-        layers = _side_by_side([*parallel_map(partial(lists.descend, settings), rngs)])
-        layers[0][:-1][~varies] = 0
-        return {str(at): layer for at, layer in enumerate(layers)}
+        starts = zip(each, np.random.default_rng(seed).spawn(len(each)), strict=True)
+        networks = [*parallel_map(lambda start: lists.descend(settings, *start), [*starts])]
+        for layers in networks:
+            layers[0][:-1][~varies] = 0
+        return {str(at): layer for at, layer in enumerate(chain(*networks))}
 
     given = (settings.model_dump(), seed, table.values.T, table.sizes(), indicators)
-    layers = cached_arrays(fingerprint("network", *given, *key), train).values()
-    return NetworkRanker(*scaling, [layer.tolist() for layer in layers], indicators)
+    layers = [*cached_arrays(fingerprint("networks", *given, *key, *each), train).values()]
+    depth = len(settings.layers) + 1
+    networks = [layers[start : start + depth] for start in range(0, len(layers), depth)]
+    joined = [layer.tolist() for layer in _side_by_side(networks)]
+    ranker = NetworkRanker(*scaling, joined, indicators)
+    ranker.held_out = [_side_by_side(networks[at :: len(parts)]) for at in range(len(parts))]
+    return ranker
 
 
 class _Task(NamedTuple):
@@ -199,9 +221,11 @@ class _Lists:
         self._starts, self._sizes = np.cumsum(sizes) - sizes, sizes
 
     @one_blas_thread()
-    def descend(self, settings: NetworkSettings, rng: np.random.Generator) -> list[Floats]:
-        """AdamW, with a rate that rises briefly and then falls to 0."""
-        widths, count = [self._inputs.shape[1], *settings.layers, 1], len(self._sizes)
+    def descend(
+        self, settings: NetworkSettings, lists: Ints, rng: np.random.Generator
+    ) -> list[Floats]:
+        """AdamW on some of the lists, with a rate that rises briefly and then falls to 0."""
+        widths, count = [self._inputs.shape[1], *settings.layers, 1], len(lists)
         layers: list[Floats] = [
             np.vstack([rng.normal(0, a**-0.5, (a, b)), np.zeros(b)], dtype=np.float32)
             for a, b in pairwise(widths)
@@ -210,7 +234,7 @@ class _Lists:
         batches = -(-count // int(np.clip(count // 128, 16, 128)))
         epochs = max(settings.epochs, -(-_LEAST_STEPS // batches))
         schedule = (
-            b for _ in range(epochs) for b in np.array_split(rng.permutation(count), batches)
+            b for _ in range(epochs) for b in np.array_split(rng.permutation(lists), batches)
         )
         for step, batch in enumerate(schedule, 1):
             rate = settings.learning_rate * min(

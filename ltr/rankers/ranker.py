@@ -1,7 +1,7 @@
 """The interface of a ranker, and the one way in which scores become a run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -44,6 +44,10 @@ class Ranker(ABC):
     def used(self) -> set[str]:
         """The features on which a score really depends."""
         return set(self.features)
+
+    def parts(self) -> Sequence["Ranker"]:
+        """If it was just fitted as a model without each of the `held_out_parts`, those models."""
+        return ()
 
     def term_with(self, feature: str) -> Callable[[FeatureTable], Floats]:
         """A part of `score` that holds all of a used feature's effect, and may cost less."""

@@ -20,7 +20,7 @@ class LambdaMartSettings(Settings):
     """LightGBM's LambdaMART. What is unset follows the number of training requests."""
 
     trees: int | None = Field(None, ge=1, le=100_000)
-    """The number of trees."""
+    """The number of trees. Unset, they are added while they help on held-out training requests."""
     leaves: int | None = Field(None, ge=2, le=4096)
     """Leaves in each tree."""
     learning_rate: float | None = Field(None, gt=0, le=1)
@@ -36,8 +36,8 @@ class NetworkSettings(Settings):
 
     layers: tuple[Annotated[int, Field(ge=1, le=1024)], ...] = Field((64, 32), max_length=8)
     """The widths of the hidden layers."""
-    networks: int = Field(2, ge=1, le=16)
-    """How many are trained, from different starts, and averaged."""
+    networks: int | None = Field(None, ge=1, le=16)
+    """How many are trained and averaged. Unset: one without each held-out third, or else two."""
     epochs: int = Field(10, ge=1, le=10_000)
     """Passes over the training requests."""
     learning_rate: float = Field(0.005, gt=0, le=1)
@@ -51,9 +51,8 @@ class NetworkSettings(Settings):
 SPACES: dict[str, Space] = {
     "linear": {"strength": Range(0.1, 10_000.0, log=True)},
     "lambdamart": {
-        "trees": Range(30, 300, log=True),
         "leaves": Range(4, 64, log=True),
-        "learning_rate": Range(0.02, 0.3, log=True),
+        "learning_rate": Range(0.03, 0.3, log=True),
     },
     "network": {
         "layers": [[32], [64, 32], [128, 64]],

@@ -1,20 +1,22 @@
 """The named systems: what each needs, and how its ranker is made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ltr.components.settings import CollaborativeSettings
 from ltr.core.parallel import parallel_map
-from ltr.core.ranges import Choice, Space, without_named
+from ltr.core.ranges import DEFAULTS, Choice, Space, without_named
 from ltr.features.categories import CategoriesFeatures
 from ltr.features.context import ContextFeatures
 from ltr.features.popularity import PopularityFeatures
 from ltr.features.rating import RatingFeatures
+from ltr.preferences.wishes import WISH_WEIGHTS
 from ltr.rankers.baselines import baselines
 from ltr.rankers.click_trees import fit_click_trees
-from ltr.rankers.ensemble import fit_ensemble
+from ltr.rankers.ensemble import best_shares, fit_ensemble
+from ltr.rankers.held_out import held_out_parts
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.lambdamart import fit_lambdamart
 from ltr.rankers.linear import fit_least_squares, fit_linear
@@ -24,8 +26,8 @@ from ltr.rankers.ranker import Ranker
 if TYPE_CHECKING:
     from ltr.rankers.trainer import Trainer
 
-NETWORK_REQUESTS = 600
-"""From this many training requests, the ensemble takes the network in place of `linear`."""
+ENOUGH_REQUESTS = 600
+"""From this many training requests, the ensemble has no use for `linear`."""
 
 # Jiang and He (2013), equation 2.
 PITT_WEIGHTS = {
@@ -38,18 +40,6 @@ PITT_WEIGHTS = {
 # These add up to a predicted rating.
 _RATED = dict.fromkeys(("crowd_prior", "crowd_residual", "taste", "similar_people"), 1.0)
 _RATED |= {"visit_share": 2.0, "category_share": 1.0}  # a visit is a rating too, in such points
-# Set by judgement, in the units of `proximity`: a match that is 0.1 better is worth a longer way.
-WISH_WEIGHTS = {
-    "likes_meaning": 12.0,
-    "dislikes_meaning": -6.0,
-    "query_meaning": 12.0,
-    "query_embedding": 4.0,
-    "query_reviews": 2.0,
-    "query_bm25": 0.5,
-    "wanted_category": 3.0,
-    "wanted_branch": 3.0,
-    "price_fit": 1.5,
-}
 PROFILE_WEIGHTS = _RATED | {name: weight / 3 for name, weight in WISH_WEIGHTS.items()}
 # Set by judgement, not fitted: what `ltr suggest` uses until there is a model.
 BLEND_WEIGHTS = {
@@ -103,24 +93,32 @@ def _network(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Rank
     return fit_network(data, trainer.settings.network.but(**choice), trainer.seed)
 
 
-def ensemble_members(requests: int) -> tuple[str, str]:
-    """The two learners that the ensemble combines, given so many training requests."""
-    return "network" if requests >= NETWORK_REQUESTS else "linear", "lambdamart"
+def ensemble_members(requests: int) -> list[str]:
+    """The learners that the ensemble combines, given so many training requests."""
+    return ["linear"] * (requests < ENOUGH_REQUESTS) + ["network", "lambdamart"]
 
 
 def _ensemble(data: LabelledFeatures, trainer: "Trainer", choice: Choice) -> Ranker:
-    trainer = trainer.for_members(choice)
-    if "network" in ensemble_members(trainer.requests or data.active.sum()):
-        members = [*parallel_map(partial(trainer.fit, data=data), ["network", "lambdamart"])]
-        return fit_ensemble(
-            members, (0.7, 0.3) if data.position is None else (0.5, 0.5), data.table
-        )
-    # So few requests cannot show the trees what is known already: that more is better.
-    known = dict.fromkeys(_RISING, 1) | dict.fromkeys(_FALLING, -1)
-    monotone = {"lambdamart": {"monotone": known | trainer.settings.lambdamart.monotone}}
-    trees = replace(trainer, settings=trainer.settings.merged(monotone))
-    members = [trainer.fit("linear", data), trees.fit("lambdamart", data)]
-    return fit_ensemble(members, (0.5, 0.5), data.table)
+    trainer, parts = trainer.for_members(choice), held_out_parts(data, trainer.seed)
+    names = ensemble_members(trainer.requests or int(data.active.sum()))
+    if "linear" in names:  # few requests cannot show the trees what is known: more is better
+        known = dict.fromkeys(_RISING, 1) | dict.fromkeys(_FALLING, -1)
+        monotone = {"lambdamart": {"monotone": known | trainer.settings.lambdamart.monotone}}
+        trainer = replace(trainer, settings=trainer.settings.merged(monotone))
+        if not parts:  # nor, with none held out, whether a network can be trusted
+            names.remove("network")
+    members = [*parallel_map(partial(trainer.fit, data=data), names)]
+    if not parts:
+        return fit_ensemble(members, [1 / len(names)] * len(names), data.table)
+
+    def without_each_part(name: str, member: Ranker) -> Sequence[Ranker]:
+        if len(own := member.parts()) == len(parts):
+            return own
+        chosen = member.tuning.winner if member.tuning else DEFAULTS
+        return [trainer.make(name, data.take(~part), chosen) for part in parts]
+
+    unseen = [*map(without_each_part, names, members)]
+    return fit_ensemble(members, best_shares(data, parts, unseen, trainer.seed), data.table)
 
 
 def baseline_systems(settings: CollaborativeSettings) -> dict[str, System]:
@@ -154,15 +152,29 @@ SYSTEMS = {
     "random": System("a seeded random order"),
     "distance": System("nearest first", ("distance_km",), {"distance_km": -1.0}),
     "nearby": System("within 500 m, in random order", ("distance_km",), within_km=0.5),
-    "popularity": System("P(v|l) · P(v|t')", _FULL[:2], _product(*_FULL[:2])),
-    "interestingness": System("P(v|u)", _FULL[2:], _product(*_FULL[2:])),
-    "full": System("P(v|u) · P(v|l) · P(v|t')", _FULL, _product(*_FULL), is_baseline=True),
-    "pitt-published": System("PITT's printed weights", ("similarity",), PITT_WEIGHTS),
+    "popularity": System(
+        "near, and forecast to be busy: P(v|l) · P(v|t')", _FULL[:2], _product(*_FULL[:2])
+    ),
+    "interestingness": System(
+        "the fit with the person's interests: P(v|u)", _FULL[2:], _product(*_FULL[2:])
+    ),
+    "full": System(
+        "the venue-centric paper: interests × nearness × forecast popularity",
+        _FULL,
+        _product(*_FULL),
+        is_baseline=True,
+    ),
+    "pitt-published": System(
+        "the PITT paper's formula, with its printed weights", ("similarity",), PITT_WEIGHTS
+    ),
     "pitt": System(
-        "least squares on PITT's five features", ("similarity",), learn=_pitt, is_baseline=True
+        "the PITT paper's five features, fitted by least squares",
+        ("similarity",),
+        learn=_pitt,
+        is_baseline=True,
     ),
     "profile-only": System("the rating that profiles predict", ("taste",), PROFILE_WEIGHTS),
-    "bm25": System("BM25 of the query", ("query_bm25",), {"query_bm25": 1.0}),
+    "bm25": System("the words of the query, matched by BM25", ("query_bm25",), {"query_bm25": 1.0}),
     "request": System("the query's meaning and words, untrained", ("query_meaning",), WISH_WEIGHTS),
     "blend": System("`full` and `profile-only` together, untrained", ("proximity",), BLEND_WEIGHTS),
     **baseline_systems(CollaborativeSettings()),
@@ -171,13 +183,17 @@ SYSTEMS = {
         ("venue_click_rate",),
         {"venue_click_rate": 1.0},
     ),
-    "linear": System("standardised ridge regression", learn=_linear, needs_contrast=True),
-    "lambdamart": System("boosted trees", learn=_lambdamart, needs_contrast=True),
+    "linear": System(
+        "a learned weight for each feature (ridge regression)", learn=_linear, needs_contrast=True
+    ),
+    "lambdamart": System(
+        "learned decision trees (LambdaMART)", learn=_lambdamart, needs_contrast=True
+    ),
     "network": System(
         "a small neural network with a listwise loss", learn=_network, needs_contrast=True
     ),
     "ensemble": System(
-        "lambdamart with network or, on few requests, with linear",
+        "the learners together, each by how it does on held-out requests",
         learn=_ensemble,
         needs_contrast=True,
     ),

@@ -5,7 +5,7 @@ for bit several times sooner, and a saved model ranks without the second that im
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import pairwise
@@ -30,6 +30,17 @@ _TRANSFORMED = re.compile(
 def is_plain_sum(text: str) -> bool:
     """Whether a model only adds up a leaf of each tree. Some settings make it do more."""
     return not _TRANSFORMED.search(text)
+
+
+def joined_text(models: Sequence[str]) -> str:
+    """LightGBM's text of one model with the trees of all these, which have the same features."""
+    if len(models) == 1:
+        return models[0]
+    pieces = [text.partition("end of trees")[0].split("\nTree=") for text in models]
+    trees = [block.partition("\n")[2].rstrip() for each in pieces for block in each[1:]]
+    head = re.sub(r"^tree_sizes=.*\n", "", pieces[0][0], flags=re.M)
+    body = "".join(f"\nTree={at}\n{tree}\n\n" for at, tree in enumerate(trees))
+    return f"{head}{body}\nend of trees\n\n{models[0][models[0].index('parameters:') :]}"
 
 
 def _category_sets(tree: dict[str, str]) -> list[int]:

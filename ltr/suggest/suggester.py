@@ -31,9 +31,8 @@ from ltr.preferences.matching import embedder_of
 from ltr.preferences.reading import read_request
 from ltr.preferences.targets import Target, like_targets
 from ltr.preferences.venue_texts import VenueTexts
-from ltr.preferences.wishes import shared_wishes
+from ltr.preferences.wishes import WISH_WEIGHTS, shared_wishes
 from ltr.rankers.ranker import Ranker, ranked_rows
-from ltr.rankers.systems import WISH_WEIGHTS
 from ltr.suggest.cities import Cities
 from ltr.suggest.notes import nothing_in_reach, request_notes, why_short
 from ltr.suggest.reasons import Evidence, reasons, request_reasons, target_reason

@@ -49,10 +49,10 @@ def test_a_topic_keeps_its_query(data):
     assert terrier.topics(ltr.open_study(data))["query"].tolist() == ["cheap sushi"]
 
 
-def test_rated_examples_alone_are_embedded_only_if_asked_for(town, toy_embeddings, monkeypatch):
+def test_candidates_are_embedded_only_if_that_is_asked_for(town, toy_embeddings, monkeypatch):
     monkeypatch.setenv("LTR_EMBEDDINGS", str(toy_embeddings))
     rated = replace(town, likes=None)
-    assert "embeddings" in ltr.open_study(town).groups
+    assert "embeddings" not in ltr.open_study(town).groups
     assert "embeddings" not in ltr.open_study(rated).groups
     assert (
         "embeddings" in ltr.open_study(rated, features={"embeddings": str(toy_embeddings)}).groups
