@@ -56,6 +56,17 @@ def test_batch_files(tmp_path):
     assert read_requests(tmp_path / "batch_requests.json")[0]["user_id"].tolist() == ["7", "7"]
 
 
+def test_titles_lose_their_html_but_the_users_own_names_do_not(tmp_path):
+    titles = f"{A},9,,Canoe &amp; Kayak&#39;s &amp...\n{B},9,,AT&T Arts&copy &amp;lt;\n{C},9,,Zoo\n"
+    files = {
+        "batch_requests.json": request(),
+        "collection_2015.csv": titles,
+        "venues.csv": f"venue_id,name\n{C},R&amp;B\n",
+    }
+    names = load_dataset(folder(tmp_path, files)).venues["name"]
+    assert names.tolist() == ["Canoe & Kayak's &...", "AT&T Arts&copy &lt;", "R&amp;B"]
+
+
 def test_2016_candidates_bring_tags(tmp_path):
     files = {"requests.json": request(candidates=[{"documentId": B, "tags": ["Beer", "beer "]}])}
     dataset = load_dataset(folder(tmp_path, files))

@@ -3,6 +3,7 @@
 Their venues are the collection's. Those of 2015 get the details that Siena College's team crawled.
 """
 
+import html
 import io
 import logging
 import re
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 _COLLECTION_FILES = r"(.*collection.*|fullBatchExamples.*)\.csv"
 _CITY = r"^TRECCS-\d+-(?P<city>\d+)$"
+_ENTITY = r"&#?\w+;|&amp\b"  # a title that was cut short may end in "&amp..."
 _NUMBERS = ("rating", "review_count", "certificate", *SEASON_COLUMNS, *TRAVELLER_COLUMNS)
 _FACETS = {"Trip type": "trip_type", "Trip duration": "duration", "Group type": "group"}
 
@@ -70,6 +72,7 @@ def read_batch(listing: Listing) -> Contents | None:
     # The 2015 files know a fifth of the 2016 candidates, and any ranker would favour that fifth.
     if year == "2015":
         venues = _with_crawl(venues, listing)
+    venues["name"] = _as_read(venues["name"])
     if tags:
         venues["tags"] = venues["venue_id"].map({v: "|".join(sorted(t)) for v, t in tags.items()})
     if scores := data_file("context-appropriateness", "contextual_features.csv", listing.data_dir):
@@ -174,6 +177,13 @@ def _with_crawl(venues: pd.DataFrame, listing: Listing) -> pd.DataFrame:
     details = _read_crawl(attractions, categorised).reindex(numbers).set_axis(venues.index)
     venues["name"] = venues["name"].fillna(details.pop("name"))
     return venues.join(details)
+
+
+def _as_read(titles: pd.Series) -> pd.Series:
+    """The names are web pages' titles, some still in HTML: `Canoe &amp; Kayak`."""
+    escaped = titles.str.contains(_ENTITY, na=False)
+    plain = titles[escaped].str.replace(_ENTITY, lambda found: html.unescape(found[0]), regex=True)
+    return titles.mask(escaped, plain)
 
 
 def _read_collection(path: Path) -> pa.Table:
