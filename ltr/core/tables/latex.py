@@ -1,27 +1,39 @@
-"""Tables as LaTeX that fits the line, and anyone's text as LaTeX that prints that text.
+"""Tables as LaTeX that fits the line and the page, and anyone's text as LaTeX that prints it.
 
 tabulate can neither wrap a column nor split a table, and its escapes leave Δ and [ to break TeX.
-Widths here are estimates in ems of Computer Modern, which is wider than ACM's Libertine. Long texts
-wrap, and columns that still do not fit go into further blocks underneath. TeX itself then shrinks
-the whole to the line, if it must.
+Columns are fitted to the line by their estimated widths, and rows that do not fit a page go on in
+another float, since longtable works neither in a float nor in two columns. TeX itself then shrinks
+each float's part to the line and the page, if it must.
 """
 
+import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import groupby, takewhile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, compress, groupby
+from typing import NamedTuple
+
+from ltr.core.tables.fitting import GAP, MARK, TypesetColumn, blocks_of, ems, width
 
 ACM_COLUMN_PT = 241
 ACM_PAGE_PT = 506
 SMALLEST_PT = 7
 
 _NORMAL_PT = 10
-_GAP, _MARK = 0.8, 0.4
-"""In ems: between columns, and for each mark after a number."""
-_NARROWEST_TEXT = 7
-_EMS = {" ": 0.34} | dict.fromkeys("iljft.,:;'!|[]()-r", 0.36) | dict.fromkeys("mw%+@&−", 0.82)
+_BREAKS = r"\s|(?<=[_/])"
+_PAGE_LINES, _UNSHRUNK_LINES, _RULE_LINES = 54, 36, 2
+"""The lines that a page of `article` holds beside a caption and a legend, at 7 pt and at 10."""
+_TO_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+_TO_PAGE = r"\resizebox*{!}{\ifdim\totalheight>.82\textheight.82\textheight\else\totalheight\fi}"
+# A group of type 4 is the float's own box. Within braces or another environment it cannot be ended.
+_NEXT_FLOAT = r"""\par\medskip
+\ifcsname @captype\endcsname\ifnum\currentgrouptype=4
+  \edef\nextfloat{\noexpand\end{\csname @currenvir\endcsname}%
+    \noexpand\begin{\csname @currenvir\endcsname}}\nextfloat
+  \centering{\footnotesize\emph{(continued)}\par}\smallskip
+\fi\fi\noindent
+"""
 
 _GREEK = {
     letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
@@ -55,122 +67,96 @@ def escape_latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", escaped)  # -- would become a dash
 
 
-@lru_cache(1 << 14)
-def _ems(text: str) -> float:
-    return sum(_EMS.get(c, 0.8 if c.isupper() or not c.isascii() else 0.52) for c in text)
-
-
-@dataclass(frozen=True)
-class TypesetColumn:
-    """A header and its cells, as `plain` text and `typeset`."""
-
-    plain: Sequence[str]
-    typeset: Sequence[str]
-    numeric: bool
-    marks: int
-    """How many marks hang after a number, at most."""
-    heading: str = ""
-    """What stands over it and its neighbours, such as their dataset."""
-    wrap: float | None = None
-
-    @property
-    def width(self) -> float:
-        return (self.wrap or max(map(_ems, self.plain))) + _GAP + _MARK * self.marks
-
-    def wrapped(self, ems: float) -> "TypesetColumn":
-        """Texts wrap at this width, and a header at that of its numbers, but never in a word."""
-        words = re.split(r"\s|(?<=[_/])", self.plain[0] if self.numeric else " ".join(self.plain))
-        least = [1.05 * _ems(word) + 0.1 for word in words]
-        ems = max(*least, *(map(_ems, self.plain[1:]) if self.numeric else [ems]))
-        return replace(self, wrap=ems) if ems < max(map(_ems, self.plain)) else self
-
-    def with_minus_signs(self) -> "TypesetColumn":
-        """A hyphen in a number is too short for one."""
-        if not self.numeric:
-            return self
-        plain = [self.plain[0], *(cell.replace("-", "−") for cell in self.plain[1:])]
-        typeset = [self.typeset[0], *(cell.replace("-", "$-$") for cell in self.typeset[1:])]
-        return replace(self, plain=plain, typeset=typeset)
-
-    def specification(self, gap: float) -> str:
-        room = gap + _MARK * self.marks
-        return ("r" if self.numeric else "l") + (rf"@{{\hspace{{{room:g}em}}}}" if room else "@{}")
-
-    def cells(self) -> list[str]:
-        return [
-            self._paragraph(typeset, row) if self.wrap and _ems(plain) > self.wrap else typeset
-            for row, (plain, typeset) in enumerate(zip(self.plain, self.typeset, strict=True))
-        ]
-
-    def _paragraph(self, text: str, row: int) -> str:
-        side = r"\raggedleft" if self.numeric else r"\raggedright"
-        text = re.sub(r"\\_|/", r"\g<0>\\allowbreak{}", text)
-        return rf"\parbox[{'t' if row else 'b'}]{{{self.wrap:.1f}em}}{{{side}\strut {text}\strut}}"
-
-
 def table(columns: Sequence[TypesetColumn], legend: str, width_pt: float) -> str:
     """The table, and its legend underneath."""
     if not columns:
         return ""
-    blocks = _blocks([c.with_minus_signs() for c in columns], 0.97 * width_pt / SMALLEST_PT)
-    text = _tabular(blocks[0])
-    if len(blocks) > 1:
-        stacked = "\\\\ \\addlinespace[1em]\n".join(map(_tabular, blocks))
-        text = f"\\begin{{tabular}}{{@{{}}l@{{}}}}\n{stacked}\\end{{tabular}}\n"
-    if max(map(_width, blocks)) > 0.8 * min(width_pt, ACM_COLUMN_PT) / _NORMAL_PT:
-        shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
-        text = f"% Needs booktabs and graphicx.\n{shrink}{{%\n{text.rstrip()}}}\n"
-        if width_pt > ACM_COLUMN_PT < max(map(_width, blocks)) * SMALLEST_PT:
-            text = f"% On a page of two columns, put it in a table* environment.\n{text}"
+    columns = [replace(_with_minus_signs(column), breaks=_BREAKS) for column in columns]
+    blocks = blocks_of(columns, 0.97 * width_pt / SMALLEST_PT)
+    widest, pages = max(map(width, blocks)), _pages(blocks)
+    is_wide = widest > 0.8 * min(width_pt, ACM_COLUMN_PT) / _NORMAL_PT
+    is_tall = any(sum(part.lines for part in page) > _UNSHRUNK_LINES for page in pages)
+    text = _NEXT_FLOAT.join(_page(page, is_wide, is_tall) for page in pages)
+    if is_wide or is_tall:
+        text = f"% Needs booktabs and graphicx.\n{text}"
+    if pages[1:]:
+        text = f"% It goes on in further floats, if it is \\input directly within one.\n{text}"
+    if width_pt > ACM_COLUMN_PT < widest * SMALLEST_PT:
+        text = f"% On a page of two columns, put it in a table* environment.\n{text}"
     if legend:
         note = rf"\parbox{{\linewidth}}{{\footnotesize {escape_latex(legend)}}}"
         text += f"\\par\\smallskip\\noindent{note}\n"
     return text
 
 
-def _width(columns: Sequence[TypesetColumn]) -> float:
-    return sum(column.width for column in columns) - _GAP
+class _Part(NamedTuple):
+    """Some rows of a block, and how many lines they take with the header and the rules."""
+
+    columns: Sequence[TypesetColumn]
+    rows: Sequence[int]
+    lines: int
 
 
-def _blocks(columns: Sequence[TypesetColumn], room: float) -> list[list[TypesetColumn]]:
-    """One block if wrapping makes it fit. Else several, each led by the columns that name a row."""
-    if _width(columns) <= room:
-        return [list(columns)]
-    for ems in range(int(room), _NARROWEST_TEXT, -1):
-        if _width(wrapped := [column.wrapped(ems) for column in columns]) <= room:
-            return [wrapped]
-    count = _naming_columns(columns)
-    names = [c.wrapped(max(room * 0.4 / count, _NARROWEST_TEXT)) for c in columns[:count]]
-    blocks = [list(names)]
-    rest = [column.wrapped((room - _width(names)) / 2) for column in columns[count:]]
-    for column, after in zip(rest, [*rest[1:], None], strict=False):
-        # A mean stays with its interval, and a heading's columns begin a block if they must.
-        kept = [column, after] if after and after.plain[0] == f"{column.plain[0]} 95%" else [column]
-        if column.heading and column.heading != blocks[-1][-1].heading:
-            kept = [other for other in rest if other.heading == column.heading]
-        if len(blocks[-1]) > count and _width([*blocks[-1], *kept]) > room:
-            blocks.append(list(names))
-        blocks[-1].append(column)
-    return blocks
+def _pages(blocks: Sequence[Sequence[TypesetColumn]]) -> list[list[_Part]]:
+    """What each float holds. A block is cut only if it does not fit in one by itself."""
+    pages: list[list[_Part]] = [[]]
+    for part in (part for block in blocks for part in _parts(block)):
+        if pages[-1] and sum(each.lines for each in pages[-1]) + part.lines > _PAGE_LINES:
+            pages.append([])
+        pages[-1].append(part)
+    return pages
 
 
-def _naming_columns(columns: Sequence[TypesetColumn]) -> int:
-    """How many of the first columns, up to three, help to tell the rows apart."""
+def _parts(block: Sequence[TypesetColumn]) -> Iterator[_Part]:
+    """A block's rows in as few parts as fit a page, all of about one height."""
+    head, *heights = (max(c.lines(row) for c in block) for row in range(len(block[0].plain)))
+    head += _RULE_LINES + any(column.heading for column in block)
+    count = 1
+    if head + sum(heights) > _PAGE_LINES:  # the row that straddles a cut must fit too
+        count = math.ceil(sum(heights) / max(_PAGE_LINES - head - max(heights) + 1, 1))
+    starts = [0, *accumulate(heights)]
+    for _, same in groupby(range(len(heights)), lambda at: starts[at] * count // starts[-1]):
+        rows = list(same)
+        yield _Part(block, [at + 1 for at in rows], head + sum(heights[at] for at in rows))
 
-    def distinct(count: int) -> int:
-        return len(set(zip(*(column.plain for column in columns[:count]), strict=True)))
 
-    texts = 1 + len(list(takewhile(lambda column: not column.numeric, columns[1:3])))
-    return max(range(1, texts + 1), key=distinct)
+def _page(parts: Sequence[_Part], is_wide: bool, is_tall: bool) -> str:
+    text = "\\\\ \\addlinespace[1em]\n".join(_tabular(part.columns, part.rows) for part in parts)
+    if parts[1:]:
+        text = f"\\begin{{tabular}}{{@{{}}l@{{}}}}\n{text}\\end{{tabular}}\n"
+    for shrink in compress((_TO_LINE, _TO_PAGE), (is_wide, is_tall)):
+        text = f"{shrink}{{%\n{text.rstrip()}}}\n"
+    return text
 
 
-def _tabular(columns: Sequence[TypesetColumn]) -> str:
-    cells = zip(*(column.cells() for column in columns), strict=True)
-    header, *rows = [" & ".join(row) + r" \\" for row in cells]
-    sides = "".join(c.specification(_GAP) for c in columns[:-1]) + columns[-1].specification(0)
+def _with_minus_signs(column: TypesetColumn) -> TypesetColumn:
+    """A hyphen in a number is too short for one."""
+    if not column.numeric:
+        return column
+    plain = [column.plain[0], *(cell.replace("-", "−") for cell in column.plain[1:])]
+    typeset = [column.typeset[0], *(cell.replace("-", "$-$") for cell in column.typeset[1:])]
+    return replace(column, plain=plain, typeset=typeset)
+
+
+def _tabular(columns: Sequence[TypesetColumn], rows: Sequence[int]) -> str:
+    header, *body = (" & ".join(_cell(c, row) for c in columns) + r" \\" for row in (0, *rows))
+    sides = "".join(_side(c, GAP) for c in columns[:-1]) + _side(columns[-1], 0)
     start = rf"\begin{{tabular}}{{@{{}}{sides}}}"
     head = [start, r"\toprule", *_headings(columns), header, r"\midrule"]
-    return "\n".join([*head, *rows, r"\bottomrule", r"\end{tabular}"]) + "\n"
+    return "\n".join([*head, *body, r"\bottomrule", r"\end{tabular}"]) + "\n"
+
+
+def _side(column: TypesetColumn, gap: float) -> str:
+    room = gap + MARK * column.marks
+    return ("r" if column.numeric else "l") + (rf"@{{\hspace{{{room:g}em}}}}" if room else "@{}")
+
+
+def _cell(column: TypesetColumn, row: int) -> str:
+    if not (column.wrap and ems(column.plain[row]) > column.wrap):
+        return column.typeset[row]
+    side = r"\raggedleft" if column.numeric else r"\raggedright"
+    text = re.sub(r"\\_|/", r"\g<0>\\allowbreak{}", column.typeset[row])
+    return rf"\parbox[{'t' if row else 'b'}]{{{column.wrap:.1f}em}}{{{side}\strut {text}\strut}}"
 
 
 def _headings(columns: Sequence[TypesetColumn]) -> list[str]:

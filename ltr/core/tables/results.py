@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, format_of, write_text
-from ltr.core.tables import latex
+from ltr.core.tables import fitting, latex
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -181,13 +181,26 @@ class ResultSheet:
         return text.getvalue()
 
     def to_latex(self, width_pt: float | None = None) -> str:
-        """For booktabs and graphicx. It fits any line, at 7 pt or more in one of `width_pt`.
+        """For booktabs and graphicx. It fits any line and page, at 7 pt or more in `width_pt`.
 
         That is one of ACM's columns or, for a table with headings, both.
         """
-        plain, typeset = (zip(*self.cells(markup), strict=True) for markup in (_TEXT, _LATEX))
-        columns = [
-            latex.TypesetColumn(
+        usual = latex.ACM_PAGE_PT if self.headings else latex.ACM_COLUMN_PT
+        return latex.table(self._typeset(_LATEX), self.legend, width_pt or usual)
+
+    def blocks(self, ems: float) -> list["ResultSheet"]:
+        """Its columns in tables that each fit a line, and begin with those that name a row."""
+        blocks = fitting.even_blocks(self._typeset(_TEXT), ems)
+        return [
+            replace(self, rows=[{c.name: row.get(c.name) for c in block} for row in self.rows])
+            for block in blocks
+        ]
+
+    def _typeset(self, markup: _Markup) -> list[fitting.TypesetColumn]:
+        plain, typeset = (zip(*self.cells(each), strict=True) for each in (_TEXT, markup))
+        return [
+            fitting.TypesetColumn(
+                name,
                 texts,
                 cells,
                 self.is_numeric(name),
@@ -196,8 +209,6 @@ class ResultSheet:
             )
             for name, texts, cells in zip(self.columns, plain, typeset, strict=True)
         ]
-        usual = latex.ACM_PAGE_PT if self.headings else latex.ACM_COLUMN_PT
-        return latex.table(columns, self.legend, width_pt or usual)
 
     def render(self, kind: str) -> str:
         """As `txt`, `md`, `html`, `csv` or `tex`."""

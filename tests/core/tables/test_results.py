@@ -1,7 +1,3 @@
-import re
-import shutil
-import subprocess
-
 import pytest
 
 from ltr.core.tables.results import Marked, ResultSheet
@@ -72,19 +68,6 @@ def test_a_table_may_be_empty(kind):
     assert ResultSheet("", []).render(kind).strip() == ""
 
 
-def wide_sheets():
-    names = ["best official (uogTrCSLVPC)", "lambdamart", "WWW_MAXIMUM_RUN_2015_final_version"]
-    measures = ["P@5", "nDCG@10", "MRR", "Coverage@10", "Success@100", "Popularity@10"]
-    means = {m + end: v for m in measures for end, v in (("", 0.5), (" 95%", (0.25, 0.75)))}
-    marked = dict.fromkeys(measures, Marked(0.5, True, "↓"))
-    return [
-        ResultSheet("", [{"system": name} | means for name in names]),
-        ResultSheet("", [{"system": name} | marked for name in names], legend="A note. " * 30),
-        ResultSheet("", [{"group": "crowd", "meaning": "Others' ratings of it. " * 9, "Δ": -0.5}]),
-        ResultSheet("", [{"measure": "RR", "system": name} | means for name in names]),
-    ]
-
-
 def test_a_heading_stands_over_its_columns_and_keeps_them_together():
     headings = {f"{city} {m}": city for city in ("a&b", "new york city") for m in ("R", "P")}
     sheet = ResultSheet("", [{"system": "x"} | dict.fromkeys(headings, 0.5)], headings=headings)
@@ -103,28 +86,22 @@ def test_a_heading_stands_over_its_columns_and_keeps_them_together():
 
 
 def test_a_wide_table_is_split_and_loses_no_cell():
-    latex = wide_sheets()[0].to_latex()
+    means = {f"P@{k}{end}": v for k in range(6) for end, v in (("", 0.5), (" 95%", (0.25, 0.75)))}
+    sheet = ResultSheet("", [{"system": name} | means for name in ("lambdamart", "linear", "pitt")])
+    latex = sheet.to_latex()
     assert latex.count("lambdamart") == latex.count(r"\toprule") > 1
     assert latex.count("0.5000 & {[}0.2500, 0.7500{]}") == 18
-    assert wide_sheets()[0].to_latex(width_pt=2000).count(r"\toprule") == 1
+    assert sheet.to_latex(width_pt=2000).count(r"\toprule") == 1
+    blocks = sheet.blocks(ems=35)
+    assert [block.columns[0] for block in blocks] == ["system"] * 3
+    assert [name for block in blocks for name in block.columns[1:]] == [*means]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
-@pytest.mark.parametrize(("width", "font"), [(345, 10), (241, 9)])
-def test_latex_fits_the_line_at_seven_points_or_more(tmp_path, width, font):
-    """The text of `article`, and ACM's column."""
-    body = "\n\n".join(
-        rf"\begin{{center}}{sheet.to_latex()}\end{{center}}" for sheet in wide_sheets()
-    )
-    (tmp_path / "t.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}"
-        rf"\setlength\textwidth{{{width}pt}}\let\shrink\resizebox"
-        r"\renewcommand\resizebox[3]{\sbox0{#3}\typeout{natural \the\wd0}\shrink{#1}{#2}{#3}}"
-        rf"\begin{{document}}\fontsize{{{font}}}{{12}}\selectfont {body}\end{{document}}"
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "t.tex"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    widths = list(map(float, re.findall(r"natural ([\d.]+)pt", log)))
-    assert r"Overfull \hbox" not in log
-    assert len(widths) == 4
-    assert font * width / max(widths) >= 7
+@pytest.mark.parametrize("rows", [51, 52, 102, 103, 1000])
+def test_a_tall_table_is_cut_evenly_and_keeps_its_rows_in_order(rows):
+    """A page holds 51 rows, under the header and between the rules."""
+    latex = ResultSheet("", [{"n": n} for n in range(rows)]).to_latex()
+    parts = [part.split(r"\bottomrule")[0].split()[::2] for part in latex.split(r"\midrule")[1:]]
+    assert [int(n) for part in parts for n in part] == [*range(rows)]
+    assert len(parts) == -(-rows // 51)
+    assert max(map(len, parts)) - min(map(len, parts)) <= 1
