@@ -7,25 +7,28 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.errors import choose
 from ltr.core.ordering import hash_ids, ranks
 from ltr.core.parallel import parallel_map
+from ltr.data.ids import is_in, rows_of
+from ltr.data.protocols.protocol import BOOKKEEPING
+from ltr.experiments.backgrounds import Backgrounds, Examples, Familiarity, as_clock, as_span
+from ltr.experiments.breakdowns import MAX_VALUES
 from ltr.experiments.experiment import Experiment
 from ltr.experiments.importance import SHAP_ROWS
-from ltr.history.histories import Histories, lacks_visits
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.rankers.ranker import Ranker, ranked_rows
 from ltr.text.taxonomy import specific_categories
 from ltr.trec.evaluation.measures import parse_measures
 
-REASONS, LISTED = 4, 30
-"""How many features are given for a venue, and how many of a person's examples of each kind."""
+REASONS = 4
+"""How many features are given for a venue."""
 MAX_CASES = 10_000
 """Of more requests, a seeded sample is described. A browser must be able to open the report."""
 _CONTEXT = ("query", "categories", "city", "season", "group", "trip_type", "duration")
-_CHECKINS, _TYPICAL, _REQUESTS_AT_ONCE = 5, 10, 500
+_UNSAID = ("query_id", "user_id", "venue_id", "lat", "lon", "time", "time_of_day", "fold")
+_TYPICAL, _REQUESTS_AT_ONCE = 10, 500
 
 
 def breaks_down(ranker: Ranker | None) -> bool:
@@ -38,23 +41,21 @@ class Placed:
     """A venue in a request's ranking. A rank is 0 where the run lacks it."""
 
     venue: int
-    """Its row in the dataset's venues, or -1."""
+    """Its row in the dataset's venues. Judged venues that the dataset lacks follow the last."""
     rank: int
     baseline_rank: int
     grade: float
     """NaN if it is unjudged."""
     missed: bool
+    is_listed: bool
+    """Whether it is a candidate or, if the system ranks all venues, in its list."""
+    position: int
+    """In a log, where it was shown."""
+    action: str
+    """In a log, "booked" or "clicked" if it was."""
+    known: Familiarity
     reasons: Sequence[tuple[int, float, float]]
     """A feature's column, its value, and how far it lifts the score above the request's mean."""
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Some of a person's liked, disliked or visited venues, each with its rating or visits."""
-
-    kind: str
-    total: int
-    venues: Sequence[tuple[int, float]]
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,24 @@ class Case:
     baseline_value: float
     relevant: int
     """How many venues are relevant to it."""
+    listed: int
+    """How many candidates it has or, if the system ranks all venues, how many that listed."""
+    relevant_listed: int
     ranking: Sequence[Placed]
     gaps: Sequence[tuple[int, float]]
     """The features that most lift wrong venues above the relevant ones, and by how much."""
     examples: Sequence[Examples]
     titles: Mapping[str, Sequence[str]]
     """The person's likes and dislikes."""
+
+    @property
+    def top(self) -> list[Placed]:
+        return [placed for placed in self.ranking if not placed.missed]
+
+    @property
+    def best_missed(self) -> Placed | None:
+        """Of the highest grade, the one that came nearest to the top."""
+        return max((p for p in self.ranking if p.missed), key=lambda p: p.grade, default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +128,11 @@ class Diagnosis:
         return int(np.clip(cutoff or 10, 5, 10))
 
     @property
+    def lists_all(self) -> bool:
+        """Whether the system ranks all venues, and so has no candidates."""
+        return self.experiment.outcomes[self.system].own_lists is not None
+
+    @property
     def has_reasons(self) -> bool:
         outcome = choose(self.experiment.outcomes, self.system, "system")
         return not outcome.rerankings and all(map(breaks_down, outcome.rankers))
@@ -133,12 +151,32 @@ class Diagnosis:
             for s in (self.system, experiment.baseline)
         )
         reasons, gaps = self._reasons()
-        columns = (shown[c].tolist() for c in ("venue", "rank", "baseline", "grade", "missed"))
-        placed = list(map(Placed, *columns, reasons))
-        lists, qrels = shown.groupby("request").indices, self._tested.qrels
+        columns = [
+            "venue",
+            "rank",
+            "baseline",
+            "grade",
+            "missed",
+            "is_listed",
+            "position",
+            "action",
+        ]
+        facts = list(zip(*(shown[column].tolist() for column in columns), strict=True))
+        lists, tested = shown.groupby("request").indices, self._tested
+        qrels, table = tested.qrels, tested.table
         relevant = qrels.loc[qrels["relevance"] >= self.level, "query_id"].value_counts().to_dict()
+        listed, found = (
+            np.bincount(requests, minlength=len(ids)).tolist()
+            for requests in (table.query, table.query[tested.relevance >= self.level])
+        )
         rows = np.flatnonzero(self._asked)
-        people = _People(experiment, rows)
+        people = Backgrounds(experiment.study, rows)
+
+        def ranking(person: int, places: Sequence[int]) -> list[Placed]:
+            known = people.familiarity(person, [facts[at][0] for at in places])
+            pairs = zip(places, known, strict=True)
+            return [Placed(*facts[at], known=each, reasons=reasons[at]) for at, each in pairs]
+
         return [
             Case(
                 query,
@@ -146,9 +184,11 @@ class Diagnosis:
                 ours[query],
                 theirs[query],
                 relevant.get(query, 0),
-                [placed[at] for at in lists.get(row, ())],
+                listed[row],
+                found[row],
+                ranking(k, lists.get(row, ())),
                 gaps.get(row, ()),
-                [each for each in people.examples(k) if each.total],
+                people.examples(k),
                 people.titles(k),
             )
             for k, (row, query, context) in enumerate(
@@ -175,7 +215,7 @@ class Diagnosis:
         def located(pairs: pd.DataFrame, **columns: pd.Series) -> pd.DataFrame:
             request, venue = (
                 _rows(table.query_ids, pairs["query_id"]),
-                _rows(table.doc_ids, pairs["doc_id"]),
+                _rows(self._ids, pairs["doc_id"]),
             )
             found = pd.DataFrame({"request": request, "venue": venue, **columns})
             return found[(request >= 0) & self._asked[request]]
@@ -202,7 +242,14 @@ class Diagnosis:
         theirs = located(run, baseline=run["rank"])
         shown = shown.merge(theirs[theirs["venue"] >= 0], "left", pair)
         unknown = {"row": -1, "rank": 0, "baseline": 0}
-        return shown.fillna(unknown).astype(dict.fromkeys(unknown, int))
+        shown = shown.fillna(unknown).astype(dict.fromkeys(unknown, int))
+        shown = shown.assign(is_listed=shown["row"] >= 0, position=0, action="")
+        if tested.position is None or (log := self.experiment.study.dataset.impressions) is None:
+            return shown
+        log = log[(log["click"] > 0) | (log["booking"] > 0)].rename(columns={"venue_id": "doc_id"})
+        done = located(log, action=(log["booking"] > 0).map({True: "booked", False: "clicked"}))
+        shown = shown.drop(columns="action").merge(done, "left", pair).fillna({"action": ""})
+        return shown.assign(position=tested.position[shown["row"]])
 
     def _reasons(
         self,
@@ -216,7 +263,9 @@ class Diagnosis:
         for at, found in parallel_map(partial(self._parts, rows), list(self._batches()), "Reasons"):
             parts[at] = found
         largest = np.argsort(-np.abs(parts), kind="stable")[:, :REASONS]
-        values, sizes = (np.take_along_axis(a, largest, 1) for a in (table.values[rows], parts))
+        distinct, places = np.unique(rows.clip(0), return_inverse=True)
+        own = table.take(distinct).values[places]
+        values, sizes = (np.take_along_axis(a, largest, 1) for a in (own, parts))
         reasons = [
             [reason for reason in zip(*each, strict=True) if reason[2]]
             for each in zip(largest.tolist(), values.tolist(), sizes.tolist(), strict=True)
@@ -266,33 +315,57 @@ class Diagnosis:
         return at, parts[np.searchsorted(rows, shown[at])]
 
     def _contexts(self, rows: Ints) -> list[str]:
-        requests = self._tested.requests.iloc[rows]
+        """Each request in words. Of the user's own columns, those with few values are given."""
+        every = self._tested.requests
+        requests = every.iloc[rows]
         words = requests.reindex(columns=_CONTEXT).astype(object)
+        for column in every.columns.difference([*_CONTEXT, *_UNSAID, *BOOKKEEPING], sort=False):
+            if 1 < every[column].nunique() <= MAX_VALUES:
+                words[column] = [
+                    f"{column} {value:{'g' * isinstance(value, float)}}"
+                    if pd.notna(value)
+                    else None
+                    for value in requests[column].tolist()
+                ]
         if requests["time"].notna().any():
-            local = self.experiment.study.dataset.local_times(requests)
-            words["time"] = local.dt.strftime("%a %Y-%m-%d %H:%M")
+            words["time"] = as_clock(self.experiment.study.dataset.local_times(requests))
         if "venue_id" in requests:
-            here = self._tested.table.doc_ids.get_indexer(requests["venue_id"])
-            words["here"] = [f"at {self.name(venue)}" if venue >= 0 else None for venue in here]
+            here = self._ids.get_indexer(requests["venue_id"])
+            arrived = requests.get("arrived", requests["time"])
+            since = (requests["time"] - arrived) / pd.Timedelta(seconds=1)
+            words["venue_id"] = [
+                f"{f'{as_span(gap)} after a check-in ' if gap > 0 else ''}at {self.name(venue)}"
+                if venue >= 0
+                else None
+                for venue, gap in zip(here, since, strict=True)
+            ]
         return [", ".join(str(w) for w in each if pd.notna(w)) for each in words.to_numpy()]
 
     @cached_property
+    def _ids(self) -> pd.Index:
+        """The dataset's venues, and then the judged ones that it lacks or a protocol has hidden."""
+        known, judged = self._tested.table.doc_ids, self._tested.qrels["doc_id"]
+        return known.append(pd.Index(np.asarray(judged[~is_in(judged, known)].unique())))
+
+    @cached_property
     def _venues(self) -> np.ndarray:
-        venues = self.experiment.study.dataset.venues
-        return np.asarray(venues[["venue_id", "name", "categories"]].to_numpy(object, na_value=""))
+        study, columns = self.experiment.study, ["name", "categories"]
+        known, loaded = study.dataset.venues, study.loaded.venues
+        others = loaded[columns].reindex(rows_of(self._ids[len(known) :], loaded["venue_id"]))
+        return np.vstack([part.to_numpy(object, na_value="") for part in (known[columns], others)])
+
+    def is_known(self, venue: int) -> bool:
+        """Whether the systems could know of the venue in this row."""
+        return venue < len(self._tested.table.doc_ids)
 
     def name(self, venue: int) -> str:
-        """The name of the venue in this row or, if it has none, its id."""
-        return (
-            "(not in the dataset)"
-            if venue < 0
-            else self._venues[venue, 1] or self._venues[venue, 0]
-        )
+        """The name of the venue in this row or, if it has none, as "venue 946"."""
+        name, key = self._venues[venue, 0], self._ids[venue]
+        return name if name and name != key else f"venue {key}"
 
     def kinds(self, venue: int) -> str:
         """The first three specific categories of the venue in this row."""
-        cell = "" if venue < 0 else self._venues[venue, 2]
-        leaves = [path.split(" > ")[-1] for path in cell.split("|")]
+        leaves = [path.split(" > ")[-1] for path in self._venues[venue, 1].split("|")]
         return ", ".join([leaf for leaf in leaves if specific_categories(leaf)][:3])
 
 
@@ -300,42 +373,3 @@ def _rows(index: pd.Index, ids: pd.Series) -> Ints:
     """The position of each id. Each distinct one is looked up once, as runs are long."""
     codes, distinct = pd.factorize(ids)
     return np.asarray(index.get_indexer(np.asarray(distinct))[codes])
-
-
-class _People:
-    """What the systems knew of the person behind each of some requests."""
-
-    def __init__(self, experiment: Experiment, rows: Ints) -> None:
-        world = experiment.study.world
-        self._audience = Audience(world, experiment.study.dataset).part(rows, world)
-        people, data = self._audience.people, world.dataset
-        self._starts = np.searchsorted(self._audience.profiles.person, np.arange(len(people) + 1))
-        self._titles = {
-            kind: table.groupby("user_id")["title"].agg(list).reindex(people).tolist()
-            for kind, table in {"Likes": data.likes, "Dislikes": data.dislikes}.items()
-            if table is not None
-        }
-        self._histories = None if lacks_visits(world) else Histories(self._audience)
-
-    def titles(self, at: int) -> dict[str, list[str]]:
-        found = {kind: lists[self._audience.person[at]] for kind, lists in self._titles.items()}
-        return {kind: titles[:LISTED] for kind, titles in found.items() if isinstance(titles, list)}
-
-    def examples(self, at: int) -> Iterator[Examples]:
-        rated, person = self._audience.profiles, self._audience.person[at]
-        own = np.arange(self._starts[person], self._starts[person + 1])
-        for kind, kept, sign in (("Liked", rated.liked, -1), ("Disliked", rated.disliked, 1)):
-            rows = own[kept[own]]
-            first = rows[np.argsort(sign * rated.rating[rows], kind="stable")][:LISTED]
-            yield Examples(kind, len(rows), _pairs(rated.venue[first], rated.rating[first]))
-        if self._histories:
-            past, (venues, counts) = self._histories.of(np.array([at])), self._histories.visited(at)
-            timed = past.venue[~np.isnan(past.age)]
-            last, usual = timed[::-1][:_CHECKINS], np.argsort(-counts, kind="stable")[:_CHECKINS]
-            visits = counts[venues.searchsorted(last)]
-            yield Examples("Last check-ins", len(timed), _pairs(last, visits))
-            yield Examples("Most visited", len(venues), _pairs(venues[usual], counts[usual]))
-
-
-def _pairs(venues: Ints, numbers: Floats) -> list[tuple[int, float]]:
-    return list(zip(venues.tolist(), numbers.tolist(), strict=True))

@@ -24,6 +24,8 @@ from ltr.experiments.result import as_html
 TABLE_FORMATS = ("csv", "md", "tex")
 _MOST_TYPESET_ROWS = 1000
 """A longer table is for programs, and is saved only as CSV."""
+_PRINTED_EMS = 60
+"""A4's line is 67 ems of a printed table. A browser's font may be wider than `blocks` reckons."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Table:
     """Only the first note is shown, as the report has the others elsewhere."""
     labels: int = 1
     """How many of the first columns name a row, and so stay in view."""
+
+    @property
+    def printed(self) -> list[ResultSheet]:
+        """The blocks in which it is printed, if it is too wide for the page."""
+        blocks = self.sheet.blocks(_PRINTED_EMS)
+        return blocks if blocks[1:] else []
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,8 @@ class Cards:
     name: str
     sheet: ResultSheet
     measure: str
+    marks: Sequence[tuple[str, str]]
+    """For each row, "right", "wrong" or "neutral", and the text that says so."""
 
 
 @dataclass(frozen=True)
