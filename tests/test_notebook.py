@@ -23,7 +23,7 @@ def outputs(data, tmp_path, monkeypatch):
 
 def test_ones_own_components_run_and_are_kept_from_the_future(outputs):
     table = outputs("own-models.ipynb")[1]["text/html"]
-    assert "ahead of <code>most-frequent</code>" in table
+    assert "for the baseline, <code>most-frequent</code>. That lead is significant" in table
     assert "busiest reads check-ins from after a request" in table
 
 

@@ -22,6 +22,7 @@ from ltr.experiments.result import StudyResult
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study
 from ltr.experiments.wording import screen
+from ltr.experiments.wording.glossary import definition
 from ltr.experiments.wording.phrases import listing
 from ltr.experiments.wording.tables import renamed
 from ltr.rankers.labelled import LabelledFeatures
@@ -197,6 +198,7 @@ class Ablation(StudyResult):
                 rows[c.unit][column] = Marked(value, mark=mark)
         title = f"{mean_name(self.measure)}: {self.study.label}, {self.study.describe_folds()}"
         notes = ["↓ ↑: significantly below or above the same learner with all features."]
+        notes += [definition(self.measure)]
         notes += [f"These are {len(rows)} of {len(units)}."] * (len(rows) < len(units))
         return ResultSheet(title, [*rows.values()], notes, formats, headings=headings)
 

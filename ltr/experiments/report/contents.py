@@ -35,7 +35,7 @@ from ltr.experiments.weights import Weights, compare_weights
 from ltr.experiments.wording import findings, overview
 from ltr.experiments.wording.glossary import FUSION_METHODS, definition
 from ltr.experiments.wording.notes import later_crawl
-from ltr.experiments.wording.tables import in_our_words, paper_table
+from ltr.experiments.wording.tables import in_our_words, paper_table, with_column
 from ltr.experiments.wording.tasks import task_of
 from ltr.trec.evaluation.results import mean_name
 
@@ -49,6 +49,7 @@ _ONE_SEED = (
     "Intervals and tests cover the sample of people or requests. They do not cover the choice of "
     "folds or of seed; `ltr experiment --seeds 5` shows that."
 )
+_GROUPS = "Related features make a group. “Features”, below, says what is in each."
 _QUICK = (
     "This is one repeat, on the folds of the tables above. `ltr ablate` averages three with "
     "different seeds, so its figures are steadier and may differ from these; `--repeats 1` gives "
@@ -100,13 +101,13 @@ def _summary(summary: Summary, record: Record) -> Report:
     spreads = ResultSheet("Every measure, over the seeds", summary.frame.to_dict("records"))
     repeats = summary.datasets.values()
     about = {name: phrase for each in repeats for name, phrase in each.about.items()}
-    key = [{"system": s, "what it is": about[s]} for s in summary.frame["system"].unique()]
     measures = dict.fromkeys(m for each in repeats for m in each.leaderboard.scored.measures)
     tasks = [f"On `{name}`: {each.task.description}" for name, each in summary.datasets.items()]
     standings = {name: findings.standings(r.leaderboard) for name, r in summary.datasets.items()}
     means: list[Block] = [
-        Table(None, ResultSheet("What each system is", key)),
-        Table("main", summary.paper_table()),
+        Bullets([f"On `{name}`: {said}" for name, said in standings.items() if said]),
+        SavedTable("main", main := summary.paper_table()),
+        Table(None, with_column(main, "what it is", about)),
         Charts(charts, "A seed changes the folds, the learners, ties and any requests it draws."),
         Table("spread", spreads, folded=True, labels=2),
         SavedTable("seeds", ResultSheet("By seed", summary.by_seed.to_dict("records"))),
@@ -121,7 +122,11 @@ def _summary(summary: Summary, record: Record) -> Report:
         for (name, r), file in zip(summary.datasets.items(), names, strict=True)
         if r.leaderboard.rivals
     ]
-    found = Bullets([f"On `{name}`: {said}" for name, said in standings.items() if said])
+    compared = {name: r.leaderboard for name, r in summary.datasets.items() if r.leaderboard.rivals}
+    over = ", counting a request once for each seed" * (len(summary.seeds) > 1)
+    found = Bullets(
+        [f"On `{name}`{over}: {findings.wins_and_losses(each)}" for name, each in compared.items()]
+    )
     studies = [each.study for each in repeats]
     sections = [
         Section("The task", [*tasks, Bullets(list(map(definition, measures)))]),
@@ -142,7 +147,7 @@ def _summary(summary: Summary, record: Record) -> Report:
 def _ablation(ablation: Ablation, record: Record) -> Report:
     glossary = Section("Features", [Table("features", features.glossary(ablation.study), True)])
     about = overview.described(ablation.study, ablation.options.systems)
-    task = _task(ablation.study, [ablation.measure], about, ablation.repeats_note())
+    task = _task(ablation.study, [ablation.measure], about, _GROUPS, ablation.repeats_note())
     sections = [task, *features.ablation_sections(ablation), glossary]
     return _report("Ablation", ablation, sections, record)
 
@@ -249,7 +254,7 @@ def _further_studies(experiment: Experiment, wanted: bool | None) -> list[Sectio
     def ablation() -> list[Section]:
         found = ablate(study, modes="without", repeats=1)
         said, *figures = features.ablation_sections(found, True)[0].blocks
-        return [Section("Quick ablation", [said, _QUICK, *figures])]
+        return [Section("Quick ablation", [said, f"{_GROUPS} {_QUICK}", *figures])]
 
     makers: dict[str, Callable[[], list[Section]]] = {
         "Quick ablation": ablation,
