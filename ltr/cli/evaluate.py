@@ -1,6 +1,7 @@
 """`ltr evaluate`: score runs and submissions, and compare them."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -59,6 +60,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score runs as trec_eval does, with intervals and significance tests."""
+    # Arrow's own allocator starts by clearing huge pages, which takes longer than reading a run.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from ltr.experiments import review
 
     if as_json and (median_of or by) and not out:

@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import hashlib
 import io
 import os
 import shutil
@@ -247,5 +246,7 @@ def write_text(path: StrPath, text: str) -> None:
 
 def sha256(path: StrPath) -> str:
     """A file's SHA-256 in hexadecimal."""
+    import hashlib  # it loads OpenSSL, which reading a file does not need
+
     with Path(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

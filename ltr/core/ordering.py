@@ -5,7 +5,6 @@ by document id, descending. Our own go by a seeded hash, since both ids and inpu
 information about the labels.
 """
 
-import hashlib
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -72,6 +71,8 @@ def _as_ordinal(scores: Floats) -> NDArray[np.int32]:
 
 def hash_ids(ids: Iterable[str], seed: int) -> Hashes:
     """A seeded hash of each id that is the same on every machine."""
+    import hashlib  # it loads OpenSSL, which scoring a run does not need
+
     digests = (hashlib.blake2b(f"{seed}:{i}".encode(), digest_size=8).digest() for i in ids)
     return np.frombuffer(b"".join(digests), "<u8")
 

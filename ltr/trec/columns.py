@@ -5,17 +5,18 @@ scoring most runs.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ltr.core.arrays import Bools, Floats, Hashes, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
 from ltr.core.tables.inputs import Frame
+from ltr.core.tables.kernels import cast, compute
 
 TEXT = pa.large_string()
 CODED = pa.dictionary(pa.int32(), TEXT)
@@ -34,7 +35,7 @@ def to_numpy(numbers: pa.Array | pa.ChunkedArray, missing: float = -1) -> NDArra
     """A read-only view of integers or floats, with `missing` in place of each null."""
     numbers = whole(numbers)
     if numbers.null_count:
-        numbers = numbers.fill_null(to_arrow(np.array([missing])).cast(numbers.type)[0])
+        numbers = compute("coalesce", numbers, cast(to_arrow(np.array([missing])), numbers.type)[0])
     return np.from_dlpack(numbers)
 
 
@@ -50,9 +51,9 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def encoded(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
     """A column's distinct texts, and each row's place among them (-1 for a null)."""
     if not pa.types.is_dictionary(column.type):
-        column = column.cast(TEXT).dictionary_encode()
+        column = compute("dictionary_encode", cast(column, TEXT))
     column = whole(column)
-    return column.dictionary.cast(TEXT), to_numpy(column.indices)
+    return cast(column.dictionary, TEXT), to_numpy(column.indices)
 
 
 def cut(data: bytes, offsets: Ints) -> pa.Array:
@@ -69,12 +70,18 @@ def texts(values: Sequence[str]) -> pa.Array:
 
 def take(column: pa.Array, rows: Ints) -> pa.Array:
     """The values at these rows."""
-    return column.take(to_arrow(rows))
+    return compute("take", column, to_arrow(rows))
 
 
 def matches(column: pa.Array, pattern: str) -> Bools:
     """Whether each text contains the regular expression."""
-    return to_numpy(pc.match_substring_regex(column, pattern).cast(pa.int8())).astype(bool)
+    found = compute("match_substring_regex", column, pattern=pattern)
+    return to_numpy(cast(found, pa.int8())).astype(bool)
+
+
+def places_in(known: pa.Array, column: pa.Array) -> Ints:
+    """Where each of a column's values is among the known ones; -1 if it is not."""
+    return to_numpy(compute("index_in", column, value_set=known))
 
 
 def bytes_of(column: pa.Array) -> NDArray[np.uint8]:
@@ -89,7 +96,7 @@ def fingerprints(column: pa.Array) -> Hashes:
     prints = np.empty(len(column), np.uint64)
     for start in range(0, len(column), _CACHED_ROWS):
         rows = slice(start, start + _CACHED_ROWS)
-        lengths = to_numpy(pc.binary_length(column[rows]))
+        lengths = to_numpy(compute("binary_length", column[rows]))
         data = np.concatenate([np.zeros(64, np.uint8), bytes_of(column[rows])])
         words = np.ndarray(len(data) - 7, "<u8", data, strides=1)  # one at every byte
         ends, total = np.cumsum(lengths) + 64, np.zeros(len(lengths), np.uint64)
@@ -118,6 +125,5 @@ def joined(fields: Sequence[pa.Array | str], separator: str) -> memoryview:
     """A line for each row, with the separator between its fields. A null field is empty."""
     between, end, nothing = texts([separator, "\n", ""])
     *parts, last = [texts([f])[0] if isinstance(f, str) else f.cast(TEXT) for f in fields]
-    last = pc.binary_join_element_wise(last, end, nothing, null_handling="replace")
-    lines = pc.binary_join_element_wise(*parts, last, between, null_handling="replace")
-    return bytes_of(lines).data
+    join = partial(compute, "binary_join_element_wise", null_handling="replace")
+    return bytes_of(join(*parts, join(last, end, nothing), between)).data

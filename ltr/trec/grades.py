@@ -43,7 +43,7 @@ def whole_gains(gains: Floats, queries: Ints) -> Ints:
     They are exact if they fit a scale of `MAX_GRADE` equal steps. Others, such as click rates,
     are rounded to that many steps up to the highest gain of their query.
     """
-    distinct = np.unique(gains)
+    distinct = np.unique_counts(gains).values  # `np.unique` alone would import `numpy.ma`
     if len(distinct) <= MAX_GRADE + 1:
         fractions = [Fraction(gain).limit_denominator(MAX_GRADE) for gain in distinct.tolist()]
         factor = math.lcm(*(fraction.denominator for fraction in fractions))

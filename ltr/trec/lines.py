@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.files import StrPath
-from ltr.core.tables.cells import CellError, parse_cells
 from ltr.core.tables.ids import ERROR_VALUE
+from ltr.core.tables.kernels import cast, compute
 from ltr.trec.columns import CODED, TEXT, encoded, joined, matches, take, texts, to_arrow, to_numpy
 from ltr.trec.problems import Problems, quoted
 from ltr.trec.scored import ScoredDocs
@@ -176,7 +175,7 @@ def _by_line(
         position = form.fields.index(name)
         cells = texts([words[position] for words in rows])
         if name != form.value:
-            return cells.dictionary_encode() if wanted[name] == CODED else cells
+            return compute("dictionary_encode", cells) if wanted[name] == CODED else cells
         numbers = _as_numbers(cells)
         problems.add_rows(
             np.flatnonzero(np.isnan(numbers)),
@@ -192,8 +191,10 @@ def _by_line(
 def _as_numbers(cells: pa.Array) -> Floats:
     """NaN stands for each cell that is not a number, or that could be either of two."""
     with suppress(pa.ArrowInvalid):
-        return to_numpy(cells.cast(pa.float64()))
-    distinct, codes = encoded(pc.replace_substring(cells, "−", "-"))
+        return to_numpy(cast(cells, pa.float64()))
+    from ltr.core.tables.cells import CellError, parse_cells
+
+    distinct, codes = encoded(compute("replace_substring", cells, pattern="−", replacement="-"))
     readable = np.flatnonzero(matches(distinct, _NUMBER))
     numbers = np.full(len(distinct), np.nan)
     with suppress(CellError):
@@ -205,7 +206,7 @@ def trec_lines(fields: Sequence[pa.Array | str], path: StrPath) -> memoryview:
     """Lines of fields between spaces. Ids that would not read back as they are, are refused."""
 
     def refuse(ids: pa.Array, bad: pa.Array, cause: str) -> None:
-        if pc.any(bad).as_py():
+        if compute("any", bad).as_py():
             found = quoted(ids.filter(bad)[0])
             raise InputError(f"an id in a TREC file cannot {cause}; rename {found}", path)
 
@@ -214,7 +215,9 @@ def trec_lines(fields: Sequence[pa.Array | str], path: StrPath) -> memoryview:
     data = joined(columns, " ")
     if _count_gaps(data) != len(fields) * len(query):
         for ids in (query, doc):
-            refuse(ids, pc.match_substring_regex(ids, r"[\x00- ]"), "contain a space")
+            refuse(
+                ids, compute("match_substring_regex", ids, pattern=r"[\x00- ]"), "contain a space"
+            )
         raise InputError("cannot be written: a row has an empty id or no number", path)
-    refuse(query, pc.starts_with(query, "#"), "start a line with '#'")
+    refuse(query, compute("starts_with", query, pattern="#"), "start a line with '#'")
     return data

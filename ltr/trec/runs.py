@@ -21,7 +21,6 @@ from ltr.trec.columns import column_names, columns_of, to_numpy
 from ltr.trec.lines import RUN_LINE, SHORT_RUN_LINE, Blocks, first_line, read_lines, trec_lines
 from ltr.trec.problems import Problems
 from ltr.trec.scored import ScoredDocs
-from ltr.trec.submission_json import read_records, suggestions_of
 
 TableLike = TableSource | ScoredDocs
 """A run or qrels: a file, a frame, a dict for each row, or `{query_id: {doc_id: value}}`."""
@@ -164,6 +163,8 @@ def _read_file(path: StrPath, problems: Problems) -> ScoredDocs:
     if form == "short lines":
         return _by_rank_or_score(read_lines(text, SHORT_RUN_LINE, problems), problems)
     if form == "json submission":
+        from ltr.trec.submission_json import read_records, suggestions_of
+
         return suggestions_of(read_records(path, problems), problems)
     if form == "csv submission":
         from ltr.trec.submission_csv import read_csv_submission

@@ -8,15 +8,16 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ltr.core.arrays import Floats, Hashes, Ints
 from ltr.core.ordering import order, ranks
 from ltr.core.tables.ids import find_damaged
+from ltr.core.tables.kernels import cast, compute
 from ltr.trec.columns import TEXT, bytes_of, encoded, fingerprints, take, to_arrow, to_numpy, whole
 from ltr.trec.problems import Problems, quoted
 
 _TIES_AT_ONCE = 1 << 16
+_TIE_ORDER = [("tie", "ascending"), ("doc", "descending")]
 
 
 def _no_line(row: int) -> None:
@@ -42,7 +43,7 @@ class ScoredDocs:
         line_of: Callable[[int], int | None] = _no_line,
     ) -> Self:
         """From a query id, a document id and a value for each row."""
-        return cls(*encoded(query_ids), whole(doc_ids.cast(TEXT)), values, line_of)
+        return cls(*encoded(query_ids), whole(cast(doc_ids, TEXT)), values, line_of)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -134,7 +135,7 @@ class ScoredDocs:
         for start, stop in pairwise([*edges, len(rows)]):
             columns = [to_arrow(ties[start:stop]), take(self.docs, rows[start:stop])]
             table = pa.Table.from_arrays(columns, ["tie", "doc"])
-            places = pc.sort_indices(table, [("tie", "ascending"), ("doc", "descending")])
+            places = compute("sort_indices", table, sort_keys=_TIE_ORDER)
             keys[start:stop][to_numpy(places)] = np.arange(stop - start)
         return keys
 

@@ -72,7 +72,8 @@ def test_the_examples_score_without_heavy_imports():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "ir_measures" in imported
-    assert not imported & {"pandas", "sklearn", "lightgbm", "scipy"}
+    assert not imported & {"pandas", "sklearn", "lightgbm", "scipy", "pydantic"}
+    assert not imported & {"pyarrow.compute", "numpy.ma"}  # together, a seventh of the time
     assert "0.7500" in done.stdout
 
 

@@ -234,7 +234,7 @@ ATTENDANCE = Schema(
 _PAIR = ("query_id", "doc_id")
 _GRADE = Column("relevance", "number", True, ("label", "grade", "rel", "relevant", "is_relevant"))
 _LABEL = replace(_GRADE, required=False, loose=("judgment", "judgement", "qrel", "target"))
-_BOOKKEEPING = re.compile(
+_BOOKKEEPING = (
     r"(unnamed\d*|level\d|index(level\d)?|idx|row(id|index|idx|no|num|number)?|line(no|number)?"
     r"|(k|cv)?fold(id|no|number)?|split|partition|subset|set|is(train|test)|qid|docno|user|query"
     r"|(is|true|binary)?(relevance|relevant|label|grade|rel|judge?ment|qrel|target)s?"
@@ -244,7 +244,7 @@ _BOOKKEEPING = re.compile(
 
 def is_bookkeeping(header: str) -> bool:
     """Whether a column beside features is, by its name, a label, an id, a fold or a row number."""
-    return bool(_BOOKKEEPING.fullmatch(plain_name(header)) or re.search(ID_NAME, header))
+    return bool(re.fullmatch(_BOOKKEEPING, plain_name(header)) or re.search(ID_NAME, header))
 
 
 CANDIDATES = Schema("candidates", (_QUERY, _DOC, _LABEL), _PAIR)

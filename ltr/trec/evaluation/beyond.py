@@ -19,13 +19,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.errors import InputError
 from ltr.core.geo import distance_km
 from ltr.core.tables.inputs import Frame
-from ltr.trec.columns import TEXT, columns_of, encoded, take, texts, to_numpy
+from ltr.trec.columns import TEXT, columns_of, encoded, places_in, take, texts, to_numpy
 from ltr.trec.scored import ScoredDocs
 
 FAMILIES = ("ILD", "Coverage", "Novelty", "Popularity", "Distance")
@@ -143,7 +142,7 @@ class VenueMeasures:
         deepest = max(measure.cutoff for measure in self._measures.values())
         rows, ranks = run.ranking(min(deepest, depth or deepest))
         places = positions[run.queries[rows]]
-        venues = to_numpy(pc.index_in(take(run.docs, rows), value_set=self._ids))
+        venues = places_in(self._ids, take(run.docs, rows))
         top = np.full((count, ranks.max()), -1, np.int32)
         top[places[places >= 0], ranks[places >= 0] - 1] = venues[places >= 0]
         return SuggestedVenues(top, self._on_offer)
@@ -180,7 +179,7 @@ class VenueMeasures:
         """The requests' own candidates if they bring any, and else all venues."""
         if (candidates := self._dataset.candidates) is None:
             return np.ones(len(self._ids), bool)
-        return to_numpy(pc.index_in(self._ids, _texts(candidates, "doc_id"))) >= 0
+        return places_in(_texts(candidates, "doc_id"), self._ids) >= 0
 
     @cached_property
     def _categories(self) -> list[frozenset[str]]:
@@ -218,7 +217,7 @@ class VenueMeasures:
 
     def _people_in(self, table: Frame, unit: str) -> _Popularity:
         people, person = encoded(_texts(table, "user_id"))
-        venue = to_numpy(pc.index_in(_texts(table, "venue_id"), self._ids)).astype(np.int64)
+        venue = places_in(self._ids, _texts(table, "venue_id")).astype(np.int64)
         pairs = np.unique((venue * len(people) + person)[venue >= 0])
         counts = np.bincount(pairs // max(len(people), 1), minlength=len(self._ids))
         return _Popularity(counts.astype(float), len(people), unit)
@@ -229,7 +228,7 @@ class VenueMeasures:
 
     def _distance(self, rows: Ints, query_ids: Sequence[str]) -> Floats:
         requests = self._dataset.requests
-        asked = to_numpy(pc.index_in(texts(query_ids), _texts(requests, "query_id")))
+        asked = places_in(_texts(requests, "query_id"), texts(query_ids))
         origins = (_of(_numbers(requests, name), asked)[:, None] for name in ("lat", "lon"))
         places = (_of(_numbers(self._dataset.venues, name), rows) for name in ("lat", "lon"))
         return _known_mean(distance_km(*origins, *places))

@@ -14,7 +14,6 @@ from itertools import pairwise
 import ir_measures
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytrec_eval_ext
 from numpy.typing import NDArray
 
@@ -23,7 +22,7 @@ from ltr.core.errors import InputError
 from ltr.core.files import StrPath, is_path
 from ltr.core.ordering import ranks as renumbered
 from ltr.core.tables.inputs import Frame
-from ltr.trec.columns import columns_of, encoded, take, texts, to_numpy
+from ltr.trec.columns import columns_of, encoded, places_in, take, texts
 from ltr.trec.evaluation.measures import (
     DEFAULT_MEASURES,
     Measure,
@@ -42,7 +41,7 @@ _Value = tuple[str, PlainMeasure, float]
 """A query's number as text, a measure, and its value."""
 
 _QUERIES_AT_ONCE = 256
-_SIEVE_BITS = 21
+_SIEVE_BITS, _SPARE_BITS = 21, 5
 
 
 class Evaluator:
@@ -69,8 +68,9 @@ class Evaluator:
         self.query_ids: list[str] = sorted(judged.query_ids.to_pylist(), key=natural)
         self._query_ids = texts(self.query_ids)
         self._docs, docs = encoded(judged.docs)
-        self._sieve = np.zeros(1 << _SIEVE_BITS, bool)
-        self._sieve[_slots(judged.doc_prints)] = True
+        self._sieve_bits = min(len(judged).bit_length() + _SPARE_BITS, _SIEVE_BITS)
+        self._sieve = np.zeros(1 << self._sieve_bits, bool)
+        self._sieve[self._slots(judged.doc_prints)] = True
         keys = self._keys_of(self.positions(judged)[judged.queries], docs)
         by_key = np.argsort(keys)
         self._keys, self.grades = keys[by_key], judged.values[by_key]
@@ -88,7 +88,7 @@ class Evaluator:
 
     def positions(self, run: ScoredDocs) -> Ints:
         """Where each of the run's queries is in `query_ids`; -1 if it is not judged."""
-        return to_numpy(pc.index_in(run.query_ids, value_set=self._query_ids))
+        return places_in(self._query_ids, run.query_ids)
 
     def score(self, run: TableLike, name: StrPath | None = None) -> dict[str, Floats]:
         """Each measure's value for each of `query_ids`. `name` is for error messages."""
@@ -112,7 +112,7 @@ class Evaluator:
     ) -> Callable[[Ints, Ints], dict[str, Floats]]:
         """`score` for many runs, each given as places in these ids, in order of query and rank."""
         query_at, doc_at = (
-            to_numpy(pc.index_in(texts(list(ids)), value_set=known))
+            places_in(known, texts(list(ids)))
             for ids, known in ((query_ids, self._query_ids), (doc_ids, self._docs))
         )
 
@@ -147,13 +147,17 @@ class Evaluator:
             return self._max_docs
         return min(max(cutoffs), self._max_docs or max(cutoffs))
 
+    def _slots(self, prints: Hashes) -> Ints:
+        """Each fingerprint's place in the sieve, a table that rules out most unjudged documents."""
+        return (prints >> np.uint64(64 - self._sieve_bits)).view(np.int64)
+
     def _keys_of(self, queries: Ints, docs: Ints) -> Ints:
         return queries.astype(np.int64) * len(self._docs) + docs
 
     def _judgments(self, queries: Ints, run: ScoredDocs, rows: Ints) -> Ints:
         """The number of each row's judgment; -1 if it has none."""
-        likely = np.flatnonzero(self._sieve[_slots(run.doc_prints[rows])])
-        codes = to_numpy(pc.index_in(take(run.docs, rows[likely]), value_set=self._docs))
+        likely = np.flatnonzero(self._sieve[self._slots(run.doc_prints[rows])])
+        codes = places_in(self._docs, take(run.docs, rows[likely]))
         judgments = np.full(len(rows), -1, np.int32)
         judgments[likely] = self._numbers(queries[likely], codes)
         return judgments
@@ -174,11 +178,6 @@ def _chances(qrels: TableLike, count: int, measure: Measure) -> Floats:
 def natural(query_id: str) -> tuple[bool, int, str]:
     """A sort key that puts 9 before 10."""
     return (not query_id.isdigit(), len(query_id) * query_id.isdigit(), query_id)
-
-
-def _slots(prints: Hashes) -> Ints:
-    """Each fingerprint's place in the sieve, a table that rules out most unjudged documents."""
-    return (prints >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)
 
 
 def _sample(ids: pa.Array) -> str:

@@ -170,8 +170,10 @@ def _look_up(name: str) -> list[PlainMeasure]:
     trec_name = name = re.sub(_SUCCESS, "Success", _GEOMETRIC.get(name.lower(), name))
     for old, new in _OLD_NAMES.items():
         trec_name = re.sub(old, new, trec_name)
-    # ir-measures would read `P_5x` as `P_5`, and print the members of a set that it lacks.
-    if re.fullmatch(r"[A-Za-z_]+([._][\d.,]+)?", trec_name):
+    # ir-measures would read `P_5x` as `P_5`, print the members of a set that it lacks, and compile
+    # a pattern for each of trec_eval's measures to find that `AP` is none of them.
+    plain = re.fullmatch(r"([A-Za-z_]+)([._][\d.,]+)?", trec_name)
+    if plain and plain[1] in {*pytrec_eval.supported_measures, *pytrec_eval.supported_nicknames}:
         with contextlib.suppress(*failures), contextlib.redirect_stdout(io.StringIO()):
             return list(ir_measures.parse_trec_measure(trec_name))
     family = re.split(r"[(@]", name)[0]
