@@ -12,6 +12,7 @@ test: .venv/.dev
 
 examples: .venv/.dev
 	LTR_SLOW_EXAMPLES=1 $(BIN)/pytest -q -n auto tests/test_docs.py tests/web/test_tutorial.py
+	LTR_BROWSER=firefox $(BIN)/pytest -q -n auto --dist loadfile tests/web
 
 check: .venv/.dev
 	$(BIN)/ruff check .

@@ -63,6 +63,13 @@ def build_app(names: Sequence[str] = tuple(_MODULES)) -> typer.Typer:
     return app
 
 
+def _commands_for(args: Sequence[str]) -> Sequence[str]:
+    """Each command takes time to load, and only the help and a misspelt name need them all."""
+    if args and args[0] in _MODULES:
+        return args[:1]
+    return () if list(args) == ["--version"] else tuple(_MODULES)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a command. Notes go to standard error; bad input is one message and status 2."""
     args = list(sys.argv[1:] if argv is None else argv)
@@ -72,8 +79,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        app = build_app(args[:1]) if args and args[0] in _MODULES else build_app()
-        app(args, prog_name="ltr")
+        build_app(_commands_for(args))(args, prog_name="ltr")
     except (LtrError, OSError) as error:
         print(f"ltr: {error}", file=sys.stderr)
         sys.exit(2)

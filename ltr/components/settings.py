@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from ltr.components.plugins import as_list
 from ltr.core.files import is_path
 from ltr.core.settings import Flag, Settings
-from ltr.trec.runs import name_runs
 
 IN_MEMORY = "(made in Python)"
 MOST_ACTIVE = 8000
@@ -19,6 +18,8 @@ MOST_ACTIVE = 8000
 def _by_name(given: Any) -> dict[str, Any]:
     """A file is named by its stem unless written `NAME=FILE`, and a folder stands for its files."""
     if not isinstance(given, Mapping):
+        from ltr.trec.runs import name_runs  # which `ltr --help` must not wait for
+
         files = [each for each in as_list(given) if not _is_named(each)]
         named = [each.split("=", 1) for each in as_list(given) if _is_named(each)]
         given = {**(name_runs(files) if files else {}), **dict(named)}
