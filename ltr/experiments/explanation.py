@@ -20,6 +20,7 @@ from ltr.experiments.experiment import Experiment, open_with_systems, run_experi
 from ltr.experiments.report.manifest import Record
 from ltr.experiments.result import StudyResult
 from ltr.experiments.study import DatasetLike, Study
+from ltr.experiments.verdicts import verdicts_for
 from ltr.experiments.wording import screen
 from ltr.experiments.wording.phrases import joined
 from ltr.rankers.ranker import ranked_rows
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from ltr.core.drawing import Figure
 
 _NAMED = 8
-_SHOWN = 8
+_SHOWN = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,8 +60,9 @@ class Explanation(ResultSheet, StudyResult):
         *parts, total = self.rows
         cut = f"These are the {_SHOWN} largest of {len(parts)}." * (len(parts) > _SHOWN)
         sheet = ResultSheet("", [*parts[:_SHOWN], total], [self.notes[0], cut], self.formats)
-        background = [line for note in self.notes[2:] for line in screen.paragraph(note, most=2)]
-        return [screen.table(sheet), background]
+        verdicts, (case,) = verdicts_for(self.diagnosis, self.diagnosis.name), self.diagnosis.cases
+        account = " ".join([verdicts.headline(case)[1], *verdicts.story(case)])
+        return [screen.table(sheet), screen.paragraph(account)]
 
     def save(self, out: StrPath = ".", *, figures: str = "svg") -> Path:  # type: ignore[override]
         """Write the report under `out/runs/`; or only the table, if `out` is named like one."""

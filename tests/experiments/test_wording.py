@@ -101,7 +101,7 @@ def test_each_kind_of_measure_is_told_in_its_own_unit(measure, task, words):
 def test_standings_name_each_system_once():
     hits = {"a": "1" * 20, "b": "10" * 10, "c": "0" * 20, "d": "01" * 10, "e": "0" * 20}
     assert findings.standings(board(**hits)) == (
-        "Beside the baseline by Acc@1, `a` is significantly better; `d` is not significantly "
+        "Beside the baseline, by Acc@1: `a` is significantly better; `d` is not significantly "
         "different; `c` and `e` are significantly worse."
     )
     assert not findings.standings(board(b="10"))
@@ -254,9 +254,11 @@ def test_many_datasets_fit_one_screen(ranking):
 
 @given(st.lists(st.integers(1, 120), max_size=12), st.integers(1, 25), st.integers(1, 150))
 def test_any_table_and_warnings_fit(lengths, columns, width):
-    rows = [{"name": "n" * width} | {f"measure {k}": 0.5 for k in range(columns)}] * 12
+    rows = [{"name": "n" * width} | {f"measure {k}": 0.5 for k in range(columns)}] * 17
     warnings = ["word " * length for length in lengths]
-    text = screen.laid_out([screen.table(ResultSheet("Title", rows))], warnings, "The end.")
+    text = screen.laid_out(
+        [["It"], screen.table(ResultSheet("Title", rows)), ["is"]], warnings, "The end."
+    )
     assert_one_screen(text)
     shown = text.count("! word")
     assert shown == len(warnings) or f"! And {len(warnings) - shown} more warning" in text

@@ -134,7 +134,7 @@ def standings(leaderboard: Leaderboard) -> str:
         )
         if names
     ]
-    return f"Beside the baseline by {mean_name(leaderboard.measure)}, {'; '.join(parts)}."
+    return f"Beside the baseline, by {mean_name(leaderboard.measure)}: {'; '.join(parts)}."
 
 
 def wins_and_losses(leaderboard: Leaderboard) -> str:

@@ -77,12 +77,14 @@ def _bullet(warning: str) -> list[str]:
 def laid_out(parts: Sequence[Sequence[str]], warnings: Sequence[str], last: str) -> str:
     """Some parts with blank lines between, as many `warnings` as fit, and the `last` sentence.
 
-    However long the parts are, the first warning is shown, and the others are counted.
+    The first warning is always shown, if need be in place of the blank lines.
     """
-    lines = [line for part in parts if part for line in (*part, "")]
-    closing = paragraph(last)
-    room = HEIGHT - len(lines) - len(closing)
+    lines, closing = [line for part in parts if part for line in (*part, "")], paragraph(last)
     bullets = [_bullet(warning) for warning in warnings]
+    least = sum(map(len, bullets[:1])) + (len(bullets) > 1)
+    if len(lines) + least + len(closing) > HEIGHT:
+        lines = [line for part in parts for line in part]
+    room = HEIGHT - len(lines) - len(closing)
     shown = len(bullets)
     while shown > 1 and sum(map(len, bullets[:shown])) + (shown < len(bullets)) > room:
         shown -= 1
