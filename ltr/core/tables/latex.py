@@ -26,6 +26,10 @@ _PAGE_LINES, _UNSHRUNK_LINES, _RULE_LINES = 54, 36, 2
 """The lines that a page of `article` holds beside a caption and a legend, at 7 pt and at 10."""
 _TO_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _TO_PAGE = r"\resizebox*{!}{\ifdim\totalheight>.82\textheight.82\textheight\else\totalheight\fi}"
+_SEVERAL_FLOATS = r"""% It goes on in further floats, if it is \input directly within one.
+% acmart would lose those that reach the last page, when it balances that page's columns.
+\ifcsname @ACM@balancefalse\endcsname\global\csname @ACM@balancefalse\endcsname\fi
+"""
 # A group of type 4 is the float's own box. Within braces or another environment it cannot be ended.
 _NEXT_FLOAT = r"""\par\medskip
 \ifcsname @captype\endcsname\ifnum\currentgrouptype=4
@@ -80,7 +84,7 @@ def table(columns: Sequence[TypesetColumn], legend: str, width_pt: float) -> str
     if is_wide or is_tall:
         text = f"% Needs booktabs and graphicx.\n{text}"
     if pages[1:]:
-        text = f"% It goes on in further floats, if it is \\input directly within one.\n{text}"
+        text = _SEVERAL_FLOATS + text
     if width_pt > ACM_COLUMN_PT < widest * SMALLEST_PT:
         text = f"% On a page of two columns, put it in a table* environment.\n{text}"
     if legend:
@@ -100,24 +104,31 @@ class _Part(NamedTuple):
 def _pages(blocks: Sequence[Sequence[TypesetColumn]]) -> list[list[_Part]]:
     """What each float holds. A block is cut only if it does not fit in one by itself."""
     pages: list[list[_Part]] = [[]]
-    for part in (part for block in blocks for part in _parts(block)):
+    for part in (part for block in blocks for part in _parts(block, _rows(block, blocks[0]))):
         if pages[-1] and sum(each.lines for each in pages[-1]) + part.lines > _PAGE_LINES:
             pages.append([])
         pages[-1].append(part)
     return pages
 
 
-def _parts(block: Sequence[TypesetColumn]) -> Iterator[_Part]:
-    """A block's rows in as few parts as fit a page, all of about one height."""
-    head, *heights = (max(c.lines(row) for c in block) for row in range(len(block[0].plain)))
+def _rows(block: Sequence[TypesetColumn], first: Sequence[TypesetColumn]) -> list[int]:
+    """The first block has every row. A later one leaves out those of which it has only the name."""
+    own = [column for column in block if all(column.name != other.name for other in first)]
+    rows = range(1, len(block[0].plain))
+    return [row for row in rows if block is first or any(column.plain[row] for column in own)]
+
+
+def _parts(block: Sequence[TypesetColumn], rows: Sequence[int]) -> Iterator[_Part]:
+    """These rows of a block in as few parts as fit a page, all of about one height."""
+    head, *heights = (max(column.lines(row) for column in block) for row in (0, *rows))
     head += _RULE_LINES + any(column.heading for column in block)
     count = 1
-    if head + sum(heights) > _PAGE_LINES:  # the row that straddles a cut must fit too
+    if rows and head + sum(heights) > _PAGE_LINES:  # the row that straddles a cut must fit too
         count = math.ceil(sum(heights) / max(_PAGE_LINES - head - max(heights) + 1, 1))
     starts = [0, *accumulate(heights)]
-    for _, same in groupby(range(len(heights)), lambda at: starts[at] * count // starts[-1]):
-        rows = list(same)
-        yield _Part(block, [at + 1 for at in rows], head + sum(heights[at] for at in rows))
+    for _, same in groupby(range(len(rows)), lambda at: starts[at] * count // starts[-1]):
+        places = list(same)
+        yield _Part(block, [rows[at] for at in places], head + sum(heights[at] for at in places))
 
 
 def _page(parts: Sequence[_Part], is_wide: bool, is_tall: bool) -> str:

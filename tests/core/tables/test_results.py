@@ -97,6 +97,13 @@ def test_a_wide_table_is_split_and_loses_no_cell():
     assert [name for block in blocks for name in block.columns[1:]] == [*means]
 
 
+def test_a_later_block_leaves_out_the_rows_that_are_blank_in_it():
+    wide = dict.fromkeys("abcdef", 0.5)
+    rows = [{"name": "full"} | wide | {"remark": "W" * 15}, {"name": "plain"} | wide]
+    first, last = ResultSheet("", rows).to_latex().split(r"\addlinespace")
+    assert ("plain" in first, "full" in last, "plain" in last) == (True, True, False)
+
+
 @pytest.mark.parametrize("rows", [51, 52, 102, 103, 1000])
 def test_a_tall_table_is_cut_evenly_and_keeps_its_rows_in_order(rows):
     """A page holds 51 rows, under the header and between the rules."""
