@@ -64,7 +64,7 @@ class Verdicts:
                 f"{missed.grade:g}; it {self._fate(case, missed)}.{self._taste(missed)}"
             )
 
-    def mark(self, placed: Placed) -> Remark:
+    def mark(self, case: Case, placed: Placed) -> Remark:
         """What stands beside a venue in a list."""
         if np.isnan(placed.grade):
             return "neutral", "unjudged"
@@ -143,8 +143,11 @@ class NextVenueVerdicts(Verdicts):
             visits = self._visits(guess) or "where they had never been"
             yield f"The guess was {self.name(guess.venue)}, {visits}."
 
-    def mark(self, placed: Placed) -> Remark:
-        return ("right", "went here") if self._is_right(placed) else ("wrong", "wrong")
+    def mark(self, case: Case, placed: Placed) -> Remark:
+        if self._is_right(placed):
+            return "right", "went here"
+        is_needless = any(hit.rank < placed.rank for hit in self._hits(case))
+        return ("neutral", "") if is_needless else ("wrong", "wrong")
 
     def note(self, placed: Placed) -> str:
         return self._visits(placed) or "never visited"
@@ -195,7 +198,7 @@ class NewVenueVerdicts(Verdicts):
                 f"{self._fate(case, missed)}."
             )
 
-    def mark(self, placed: Placed) -> Remark:
+    def mark(self, case: Case, placed: Placed) -> Remark:
         return ("right", "went here") if self._is_right(placed) else ("wrong", "did not go")
 
     def note(self, placed: Placed) -> str:
@@ -250,7 +253,7 @@ class LogVerdicts(Verdicts):
                 f"{first.position}.{self._chance(first)}"
             )
 
-    def mark(self, placed: Placed) -> Remark:
+    def mark(self, case: Case, placed: Placed) -> Remark:
         return "right" if self._is_right(placed) else "neutral", placed.action or "no click"
 
     def note(self, placed: Placed) -> str:

@@ -20,7 +20,7 @@ def told(experiment, system=None):
         case.query_id: (
             words.headline(case)[0],
             " ".join([words.headline(case)[1], *words.story(case)]),
-            [words.mark(placed)[1] for placed in case.ranking],
+            [words.mark(case, placed)[1] for placed in case.ranking],
             case,
         )
         for case in diagnosis.cases
@@ -56,6 +56,7 @@ def test_a_guess_is_right_or_wrong_for_a_reason(check_ins):
         "right",
         "The first guess was right. They went to venue 1, visited 7 times, last 2 days before.",
     )
+    assert "wrong" not in cases["a"][2]
     assert cases["b"][0] == "wrong"
     assert "They went to venue 5, visited once, 11 days before. It was" in cases["b"][1]
     assert cases["b"][2][0] == "wrong"

@@ -109,6 +109,15 @@ class Cards:
     marks: Sequence[tuple[str, str]]
     """For each row, "right", "wrong" or "neutral", and the text that says so."""
 
+    @property
+    def typeset(self) -> ResultSheet:
+        """For a paper's narrow column, with each request's context once, in the legend."""
+        contexts = {row["query_id"]: row["context"] for row in self.sheet.rows if row["context"]}
+        columns = ("query_id", self.measure, "rank", "venue", "grade")
+        rows = [{name: row[name] for name in columns} for row in self.sheet.rows]
+        legend = " ".join(f"{query}: {context}." for query, context in contexts.items())
+        return ResultSheet(self.sheet.title, rows, legend=legend)
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -173,6 +182,8 @@ class Report:
                 is_long = len(block.sheet.rows) > _MOST_TYPESET_ROWS
                 for kind in ("csv",) if is_long else TABLE_FORMATS:
                     files[folder / "tables" / f"{block.name}.{kind}"] = block.sheet.save
+            if isinstance(block, Cards):
+                files[folder / "tables" / f"{block.name}.tex"] = block.typeset.save
         return files | {folder / "report.html": lambda path: write_text(path, self.html())}
 
     def _blocks(self) -> Iterator[Block]:
@@ -191,7 +202,8 @@ def distinct_slugs(texts: Sequence[str]) -> list[str]:
 
 
 def _prose(text: str) -> Markup:
-    return Markup(as_html(text))
+    """A name or an option stays on one line, unless it is too long for a phone's."""
+    return Markup(re.sub("<code>(?=[^<]{1,30}<)", '<code class="short">', as_html(text)))
 
 
 def _kind(block: Any) -> str:

@@ -84,7 +84,6 @@ class _Packer:
         self._labels = [categories.get(name, ()) for name in diagnosis.features]
 
     def case(self, case: Case) -> dict[str, Any]:
-        missed = [placed for placed in case.ranking if placed.missed]
         found = sum(placed.grade >= self.verdicts.diagnosis.level for placed in case.top)
         lists = [(each.kind, each.total, self._examples(each)) for each in case.examples]
         return {
@@ -94,8 +93,8 @@ class _Packer:
             "relevant": case.relevant,
             "headline": self.verdicts.headline(case),
             "story": " ".join(self.verdicts.story(case)),
-            "top": list(map(self._placed, case.top)),
-            "missed": list(map(self._placed, missed)),
+            "top": [self._placed(case, placed) for placed in case.top],
+            "missed": [self._placed(case, placed) for placed in case.ranking if placed.missed],
             "allMissed": case.relevant - found,
             "gaps": [[feature, _short(gap)] for feature, gap in case.gaps],
             "examples": lists,
@@ -105,13 +104,13 @@ class _Packer:
     def _number(self, venue: int) -> int:
         return self.venues.setdefault(venue, len(self.venues))
 
-    def _placed(self, placed: Placed) -> list[Any]:
+    def _placed(self, case: Case, placed: Placed) -> list[Any]:
         notes, theirs = [self.verdicts.note(placed)], placed.baseline_rank
         if self._has_rival:
             notes.append(f"baseline's rank {theirs}" if theirs else "not in the baseline")
         reasons = [[at, self._value(at, x), _short(part)] for at, x, part in placed.reasons]
-        notes = list(filter(None, notes))
-        return [self._number(placed.venue), placed.rank, self.verdicts.mark(placed), notes, reasons]
+        mark, notes = self.verdicts.mark(case, placed), list(filter(None, notes))
+        return [self._number(placed.venue), placed.rank, mark, notes, reasons]
 
     def _value(self, feature: int, value: float) -> str | float | None:
         """A category's name, and not its code."""
@@ -143,7 +142,7 @@ def _cards(diagnosis: Diagnosis, name: str, cases: list[Case]) -> Cards:
     shown = [(case, placed) for case in cases for placed in _on_card(case, diagnosis.level)]
     sheet = ResultSheet(f"{name} requests", [_row(diagnosis, *each) for each in shown])
     verdicts = verdicts_for(diagnosis, diagnosis.name)
-    marks = [verdicts.mark(placed) for _, placed in shown]
+    marks = [verdicts.mark(*each) for each in shown]
     return Cards(name.lower(), sheet, diagnosis.experiment.leaderboard.measure, marks)
 
 

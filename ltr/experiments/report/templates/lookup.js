@@ -26,8 +26,11 @@
   const some = (shown, total) => `(${shown < total ? `${shown} of ` : ""}${count(total)})`;
   const quoted = (word) => (/^[\w.-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   const named = (at) => make("bdi", data.venues[at][0]);
-  const described = (at, notes) => [named(at), [data.venues[at][1], notes].flat().filter(Boolean).map(
-    (note, place) => [" ", make("span.note.fact", place > 0 && "· ", note)])];
+
+  function described(at, notes) {
+    const facts = [data.venues[at][1], ...[notes].flat().map((note) => make("span.fact", note))];
+    return [named(at), " ", make("span.note", facts.filter(Boolean).map((fact, place) => [place > 0 && "\u00a0· ", fact]))];
+  }
 
   function heading(request) {
     const [ours, theirs] = request.values.map((value) => value?.toFixed(2) ?? "none");
