@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Case, data_dir, in_release, program, timed
+from benchmarks.harness import Case, data_dir, program, timed
 from ltr.core.tables.files import write_table
 
 START = np.datetime64("2024-03-04", "s")
@@ -120,7 +120,7 @@ def popularity_cases(work: Path, large: bool) -> Iterable[Case]:
     folder = long_study(work / "weeks", size, 30 * size, weeks, 500)
     command = program("ltr", "features", folder, "--groups", "popularity", "--out", "out.parquet")
     title = f"popularity for 500 requests over {weeks} weeks and {size:,} venues"
-    yield Case(title, "command", command, in_release(command))
+    yield Case(title, "command", command)
     if large and (data := data_dir()):
         setup = f"""
             import ltr
@@ -129,7 +129,7 @@ def popularity_cases(work: Path, large: bool) -> Iterable[Case]:
             study.lists.pairs
         """
         code = timed(setup, "study.table")
-        yield Case("popularity for New York's requests", "python", code, in_release(code))
+        yield Case("popularity for New York's requests", "python", code)
     if large:
         folder = long_study(work / "world", 1_300_000, 6_400_000, 90, 4000)
         command = program(

@@ -1,5 +1,7 @@
 """What a researcher would write without ltr, for the same job."""
 
+from pathlib import Path
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -10,39 +12,59 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import cosine_similarity, haversine_distances
 from sklearn.model_selection import GroupKFold
 
+LEARNERS = ("linear", "lambdamart")
 
-def parameters(requests):
-    """LightGBM as ltr 0.1.0 set it, on all rows and all cores."""
-    trees, rate = (150, 0.06) if requests >= 1000 else (200, 0.03)
-    return {
+
+def boosters(part, names):
+    """ltr's own recipe for the trees, so that both reach one quality: on all rows and all cores."""
+    sizes = part.groupby("qid", sort=False).size()
+    parameters = {
         "objective": "lambdarank",
-        "num_iterations": trees,
-        "learning_rate": rate,
-        "num_leaves": int(np.clip(np.sqrt(requests) / 2, 7, 63)),
+        "learning_rate": 0.2,
+        "num_leaves": int(np.clip(np.sqrt(len(sizes)) / 2, 7, 40)),
         "extra_trees": True,
         "max_bin": 63,
-        "deterministic": True,
+        "eval_at": 30,
         "force_row_wise": True,
         "verbosity": -1,
     }
+    rows, third = np.arange(len(part)), np.repeat(np.arange(len(sizes)), sizes) % 3
+    held = [third == k for k in range(3)] if len(sizes) < 3000 else [rows < sizes[::10].sum()]
+    found = lightgbm.cv(
+        parameters,
+        lightgbm.Dataset(part[names], part["label"], group=sizes),
+        1000,
+        folds=[(rows[~mask], rows[mask]) for mask in held],
+        callbacks=[lightgbm.early_stopping(20, verbose=False)],
+        return_cvbooster=True,
+    )
+    return found["cvbooster"].boosters
+
+
+def fitted(part, names, learner):
+    """A function from features to scores."""
+    if learner == "linear":
+        return Ridge().fit(part[names], part["label"]).predict
+    models = boosters(part, names)
+    return lambda values, **how: sum(m.predict(values, num_iteration=-1, **how) for m in models)
 
 
 def read(folder):
     table = pd.read_parquet(folder / "features.parquet").merge(pd.read_csv(folder / "qrels.csv"))
-    return table.rename(columns={"query_id": "qid", "doc_id": "docno", "relevance": "label"})
+    table = table.rename(columns={"query_id": "qid", "doc_id": "docno", "relevance": "label"})
+    return table, [name for name in table if name.startswith("f")]
 
 
-def out_of_fold(table, names, learner):
+def folds(table):
+    return GroupKFold(5).split(table, groups=table["qid"])
+
+
+def out_of_fold(table, names, learner, share=1.0):
     scores = np.zeros(len(table))
-    for train, test in GroupKFold(5).split(table, groups=table["qid"]):
+    for train, test in folds(table):
         part = table.iloc[train]
-        if learner == "linear":
-            model = Ridge().fit(part[names], part["label"])
-        else:
-            sizes = part.groupby("qid", sort=False).size()
-            examples = lightgbm.Dataset(part[names], part["label"], group=sizes)
-            model = lightgbm.train(parameters(len(sizes)), examples)
-        scores[test] = model.predict(table.iloc[test][names])
+        part = part[part["qid"].isin(part["qid"].drop_duplicates().sample(frac=share))]
+        scores[test] = fitted(part, names, learner)(table.iloc[test][names])
     return table[["qid", "docno"]].assign(score=scores)
 
 
@@ -53,17 +75,68 @@ def pt_experiment(table, runs):
 
 
 def experiment(folder):
-    table = read(folder)
-    names = [name for name in table if name.startswith("f")]
-    return pt_experiment(table, [out_of_fold(table, names, m) for m in ("linear", "lambdamart")])
+    table, names = read(folder)
+    return pt_experiment(table, [out_of_fold(table, names, m) for m in LEARNERS])
 
 
 def ablation(folder):
-    table = read(folder)
-    names = [name for name in table if name.startswith("f")]
+    table, names = read(folder)
     sets = [names, *([n for n in names if n != left] for left in names), *([n] for n in names)]
-    learners = ("linear", "lambdamart")
-    return [pt_experiment(table, [out_of_fold(table, s, m) for s in sets]) for m in learners]
+    return [pt_experiment(table, [out_of_fold(table, s, m) for s in sets]) for m in LEARNERS]
+
+
+def curve(folder):
+    table, names = read(folder)
+    shares = [0.5**k for k in range(6) if 0.5**k * 0.8 * table["qid"].nunique() >= 8]
+    each = ([out_of_fold(table, names, m, share) for share in shares] for m in LEARNERS)
+    return [pt_experiment(table, runs) for runs in each]
+
+
+def weights(folder):
+    """Held-out SHAP values of 10,000 rows, and three shuffles of each feature in 60,000."""
+    table, names = read(folder)
+    shap, found = [], []
+    for learner in LEARNERS:
+        scores = np.zeros((1 + 3 * len(names), len(table)))
+        for train, test in folds(table):
+            predict, held = fitted(table.iloc[train], names, learner), table.iloc[test]
+            if learner == "lambdamart":
+                shap.append(predict(held[names][:2000], pred_contrib=True))
+            scores[0, test] = predict(held[names])
+            for at, name in enumerate(3 * names, 1):
+                moved = held.groupby("qid", sort=False)[name].sample(frac=1).to_numpy()
+                scores[at, test] = predict(held[names].assign(**{name: moved}))
+        found.append(
+            pt_experiment(table, [table[["qid", "docno"]].assign(score=s) for s in scores])
+        )
+    return np.abs(np.vstack(shap)).mean(axis=0), found
+
+
+def fusion(folder):
+    """Each run's min-max scores as a feature, for CombSUM and the two learners."""
+    table, names = read(folder)
+    table = table[["qid", "docno", "label"]]
+    for name in names:
+        columns = {"names": ["qid", "docno", name], "usecols": [0, 2, 4]}
+        run = pd.read_csv(folder.parent / "inputs" / f"{name}.run", sep=" ", **columns)
+        low, high = (run.groupby("qid")[name].transform(how) for how in ("min", "max"))
+        table = table.merge(run.assign(**{name: (run[name] - low) / (high - low)}))
+    runs = [table[["qid", "docno"]].assign(score=table[names].sum(axis=1))]
+    return pt_experiment(table, runs + [out_of_fold(table, names, m) for m in LEARNERS])
+
+
+def training(folder):
+    table, names = read(folder)
+    for at, model in enumerate(boosters(table, names)):
+        model.save_model(f"trees-{at}.txt", num_iteration=-1)
+
+
+def ranking(folder):
+    table = pd.read_parquet(folder / "features.parquet")
+    models = (lightgbm.Booster(model_file=path) for path in Path().glob("trees-*.txt"))
+    table["score"] = sum(model.predict(table.filter(regex="^f")) for model in models)
+    run = table.rename(columns={"query_id": "qid", "doc_id": "docno"})[["qid", "docno", "score"]]
+    pt.io.write_results(pt.model.add_ranks(run), "peer.run")
 
 
 def rank_each_request(dataset, candidates):

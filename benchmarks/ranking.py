@@ -7,18 +7,13 @@ import numpy as np
 import pandas as pd
 
 import ltr
-from benchmarks.harness import Case, data_dir, in_release, measure, program, script, timed
+from benchmarks.harness import Case, data_dir, program, script, timed
 
 PEERS = f"""
 import sys
 from pathlib import Path
 sys.path.insert(0, {str(Path(__file__).parents[1])!r})
 from benchmarks import peers
-"""
-_TRAIN = """
-import dataclasses, ltr
-small = dataclasses.replace(ltr.generate_city(people=20, venues=200, weeks=0), likes=None)
-features = {"interests": {"corpus": "bundled"}}
 """
 
 
@@ -37,28 +32,48 @@ def ranking_folder(folder: Path, queries: int, size: int, width: int) -> Path:
 def studies(work: Path, large: bool):
     queries = 2000 if large else 200
     name, size = ranking_folder(work / "letor", queries, 30, 6).name, f"{queries:,} × 30 × 6"
+    (work / "inputs").mkdir()
+    table = pd.read_parquet(work / name / "features.parquet").set_index(["query_id", "doc_id"])
+    for feature, scores in table.items():
+        ltr.write_run(scores.rename("score").reset_index(), work / "inputs" / f"{feature}.run")
+    qrels, methods = f"{name}/qrels.csv", ["combsum", "linear", "lambdamart"]
     jobs = {
         "experiment": (
-            f"Cross-validate 2 learners, {size}",
+            "Cross-validate 2 learners",
             ["experiment", name, "-s", "linear,lambdamart", "--no-studies"],
             f"ltr.run_experiment({name!r}, ['linear', 'lambdamart']).comparison()",
         ),
         "ablation": (
-            f"Ablate 2 learners, {size}",
+            "Ablate 2 learners",
             ["ablate", name, "--repeats", 1],
             f"ltr.ablate({name!r}, repeats=1)",
         ),
+        "weights": ("Compare weights", ["weights", name], f"ltr.compare_weights({name!r})"),
+        "curve": ("Learning curve", ["curve", name], f"ltr.learning_curve({name!r})"),
+        "fusion": (
+            "Fuse 6 runs in 3 ways",
+            ["fuse", "inputs", "--qrels", qrels, "--method", ",".join(methods)],
+            f"ltr.fuse(['inputs'], {methods}, qrels={qrels!r}).means()",
+        ),
+        "training": (
+            "Train LambdaMART",
+            ["train", name, "--system", "lambdamart", "--out", "trees.json"],
+            f"ltr.train({name!r}, 'lambdamart').save('trees.json')",
+        ),
+        "ranking": (
+            "Rank with the trained LambdaMART",
+            ["rank", "trees.json", name, "--out", "ours.run"],
+            f"ltr.write_run(ltr.rank('trees.json', {name!r}), 'ours.run')",
+        ),
     }
-    for peer, (title, command, call) in jobs.items():
-        theirs = f"peers.{peer}(Path({name!r}))"
-        loop = "LightGBM loop and pt.Experiment"
-        repeats = 1 if large else 3
+    for peer, (job, command, call) in jobs.items():
+        title, theirs = f"{job}, {size}", f"peers.{peer}(Path({name!r}))"
+        loop, repeats = "LightGBM and PyTerrier", 1 if large else 3
         yield Case(
             title, "command", program("ltr", *command), {loop: script(PEERS + theirs)}, repeats
         )
         ours = timed("import lightgbm, ltr; ltr.ablate", call)
         yield Case(title, "python", ours, {loop: timed(PEERS, theirs)}, repeats)
-    yield Case(f"Compare weights, {size}", "command", program("ltr", "weights", name))
 
 
 def full_size(work: Path, large: bool):
@@ -75,10 +90,8 @@ def full_size(work: Path, large: bool):
     )
     small = ltr.generate_city(people=20, venues=200, weeks=0)
     ltr.train(small, "pitt").save(work / "pitt.json")
-    (work / "pitt" / "dataset.json").unlink()  # plain tables, which every release reads
-    trained = timed(_TRAIN, "ltr.train(small, features=features).save(f'{ltr.__version__}.json')")
-    for command in (trained, *in_release(trained).values()):
-        measure(command, work)
+    features = {"interests": {"corpus": "bundled"}}
+    ltr.train(replace(small, likes=None), features=features).save(work / "ensemble.json")
     sample = 200
     setup = PEERS + (
         "import ltr, dataclasses\nstudy = ltr.open_study('pitt.toml')\ndata = study.loaded\n"
@@ -102,12 +115,9 @@ def full_size(work: Path, large: bool):
         f"PITT features and ranking, {size}", "python", timed("import ltr; ltr.rank", call), loop
     )
     title = f"All features and the ensemble, {size}"
-    ours, theirs = (program("ltr", "rank", f"{v}.json", *rank) for v in (ltr.__version__, "0.1.0"))
-    yield Case(title, "command", ours, in_release(theirs))
-    call = timed(
-        "import ltr; ltr.rank", "ltr.rank(f'{ltr.__version__}.json', 'pitt.toml', depth=50)"
-    )
-    yield Case(title, "python", call, in_release(call))
+    yield Case(title, "command", program("ltr", "rank", "ensemble.json", *rank))
+    call = "ltr.rank('ensemble.json', 'pitt.toml', depth=50)"
+    yield Case(title, "python", timed("import ltr; ltr.rank", call))
 
 
 def real(work: Path, large: bool):
@@ -118,7 +128,7 @@ def real(work: Path, large: bool):
             '[candidates]\nmethod = "nearest"\nnearest = 1000\n'
         )
         train = program("ltr", "train", "nyc.toml", "--out", "nyc.json")
-        yield Case("Train on New York, 4,000 × 1,000", "command", train, in_release(train))
+        yield Case("Train on New York, 4,000 × 1,000", "command", train)
         yield Case(
             "Experiment, New York check-ins",
             "command",
@@ -128,19 +138,11 @@ def real(work: Path, large: bool):
             "Submit all of 2013", "command", program("ltr", "submit", "trec-cs-2013", *names)
         )
     else:
-        yield Case(
-            "Experiment and report, TREC 2015",
-            "command",
-            program("ltr", "experiment", "trec-cs-2015"),
-        )
         yield Case("Submit 2015", "command", program("ltr", "submit", "trec-cs-2015", *names))
 
 
 def cases(work: Path, large: bool):
     yield from studies(work, large)
-    if not large:
-        demo = program("ltr", "experiment", "demo", "--studies")
-        yield Case("make demo", "command", demo, in_release([*demo, "--out", "released"]))
     yield from full_size(work, large)
     if data_dir():
         yield from real(work, large)

@@ -67,7 +67,7 @@ class CandidateSettings(Settings):
     """The venues closest among the person's own. Unset: 40, or 150 for new-venues."""
     similar_people: int | None = Field(default=None, ge=0)
     """The venues of similar people. Unset: 40, or 150 for new-venues."""
-    graph_filter: int = Field(default=120, ge=0)
+    graph_filter: int = Field(default=160, ge=0)
     """The graph filter's best, for new venues. With 0, `similar-people` takes its place."""
     friends: int = Field(default=30, ge=0)
     """The venues that most friends have been to."""
