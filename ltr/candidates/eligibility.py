@@ -18,6 +18,7 @@ from ltr.data.judgments import rated_rows
 from ltr.history.histories import Histories
 
 _NONE = np.zeros(0, int)
+_LONG = 20
 
 
 class Eligibility:
@@ -80,8 +81,13 @@ class Eligibility:
         """The `count` best that may be offered, ascending. A seeded hash settles ties."""
         if not (len(venues) and count):
             return _NONE
+        values = scores.astype(np.float32)
+        if len(venues) > _LONG * count:  # the rules need be checked only for the leaders, mostly
+            top = np.flatnonzero(values >= np.partition(values, -2 * count)[-2 * count])
+            if self.keeps(row, venues[top]).sum() >= count:
+                venues, scores, values = venues[top], scores[top], values[top]
         kept = self.keeps(row, venues) & (scores > 0)
-        venues, values = venues[kept], scores[kept].astype(np.float32)
+        venues, values = venues[kept], values[kept]
         if len(venues) > count:
             enough = values >= np.partition(values, -count)[-count]
             venues = venues[enough]

@@ -10,10 +10,14 @@ from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.generator import CandidateGenerator, Generate, in_blocks
 from ltr.candidates.narrowing import narrowed
 from ltr.components.world import Audience
-from ltr.core.arrays import Bools, Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints, among
 from ltr.core.ordering import distinct_scores, hash_ids
 from ltr.history.fitted import Scorer
 from ltr.history.recommender import Recommender, Visits
+from ltr.history.shortlists import Shortlist
+
+_MARGINS = (1.25, 8)
+"""How much longer than a list its shortlist is, at each try, as some venues may not be offered."""
 
 
 class BestVenues(NamedTuple):
@@ -73,7 +77,19 @@ def best_venues(
             kept[eligible[narrowed(audience, None, row, venues[eligible])]] = True
         return kept
 
-    for batch in scorer.scores(audience, rows):
+    left = dict.fromkeys(rows.tolist())
+    for margin in _MARGINS:
+        free = np.array([row for row in left if row not in given], int)
+        counts = {r: int(margin * length(r)) + len(rules.excluded(r)) + 1 for r in free.tolist()}
+        for row, short, visits in scorer.shortlists(audience, free, np.array([*counts.values()])):
+            venues, scores = _in_order(short, visits, rules.collection.seed, counts[row])
+            kept = np.flatnonzero(keeps(row, venues))[: length(row)]
+            if len(kept) == length(row):
+                del left[row]
+                scores, ascending = _apart(scores[kept]), np.argsort(venues[kept])
+                yield BestVenues(row, venues[kept][ascending], scores[ascending])
+
+    for batch in scorer.scores(audience, np.array([*left], int)):
         ties = batch.visits.shared(tie_order, rules.collection.seed)
         for row, scores in zip(batch.rows.tolist(), batch.values, strict=True):
             if row in given:
@@ -84,11 +100,26 @@ def best_venues(
             yield BestVenues(row, venues, untied(scores[venues], ties[venues]))
 
 
+def _in_order(short: Shortlist, visits: Visits, seed: int, count: int) -> tuple[Ints, Floats]:
+    """The best `count` of all venues, or as many as a shortlist tells, with their scores."""
+    venues, scores, ties = short.venues, short.scores, visits.shared(tie_order, seed)
+    if short.others_are_zero and np.count_nonzero(scores > 0) < count:
+        zeros = visits.shared(_by_tie_order, seed)[: count + len(venues)]
+        venues = np.concatenate([venues, zeros[~among(zeros, venues)]])
+        scores = np.concatenate([scores, np.zeros(len(venues) - len(scores), np.float32)])
+    best = _highest(scores, ties[venues], count)
+    return venues[best], scores[best]
+
+
 def untied(scores: Floats, ties: Ints) -> Floats:
     """One request's scores, with equal ones lowered by the least steps in the order of `ties`."""
     order, found = np.lexsort((ties, -scores)), np.empty(len(scores), np.float32)
-    found[order] = distinct_scores(np.zeros(len(order), int), scores[order])
+    found[order] = _apart(scores[order])
     return found
+
+
+def _apart(falling: Floats) -> Floats:
+    return distinct_scores(np.zeros(len(falling), int), falling)
 
 
 def _best(
@@ -127,3 +158,7 @@ def tie_order(visits: Visits, seed: int) -> Ints:
     """Each venue's place, by its visitors and then by a seeded hash of its id."""
     lots = hash_ids(visits.venues["venue_id"].tolist(), seed)
     return np.argsort(np.lexsort((lots, -visits.visitors))).astype(np.int32)
+
+
+def _by_tie_order(visits: Visits, seed: int) -> Ints:
+    return np.argsort(visits.shared(tie_order, seed))

@@ -29,6 +29,17 @@ def positions_by(keys: Ints | Floats) -> dict[Any, Ints]:
     return {ordered.item(at): order[at:stop] for at, stop in pairwise(edges) if stop}
 
 
+def spans(starts: Ints, stops: Ints) -> Ints:
+    """The numbers from each start up to its stop, one span after another.
+
+    >>> spans(np.array([5, 9, 0]), np.array([7, 9, 1])).tolist()
+    [5, 6, 0]
+    """
+    sizes = stops - starts
+    ends = np.cumsum(sizes)
+    return np.asarray(np.repeat(stops - ends, sizes) + np.arange(ends[-1] if len(ends) else 0))
+
+
 def among(rows: Ints, others: Ints) -> Bools:
     """`np.isin`, without the set-up that is most of its time on short lists."""
     if not len(others):

@@ -83,6 +83,8 @@ class ExperimentSettings(Settings):
     """The size of the sample of requests, where they are the next moves of check-ins."""
     breakdowns: Annotated[Names, Flag("by", None, "COLUMN", True, only=("experiment",))] = ()
     """Columns of the requests by which to split the results. None named means all that suit."""
+    all_files: Annotated[bool, Flag(only=("experiment",))] = False
+    """Write the whole runs, the candidates and the features, even if they take over 1 GB."""
     preset: Annotated[Literal["default", "paper"], Flag()] = "default"
     """`paper` takes the venue-centric paper's slow parts: language model, decision tree, ARIMA."""
     variety: Annotated[bool | None, Flag(only=("submit",))] = None

@@ -96,7 +96,8 @@ class VisitMatrix(Visits):
 
     def walk(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
         """Requests × people: where a random walk from the person through a venue arrives."""
-        steps = histories.multiply(1 / np.maximum(self.visitors, 1)).tocsr()
+        steps = histories.astype(float)
+        steps.data *= 1 / np.maximum(self.visitors[steps.indices], 1)
         shares = _shares(self._shared_venues(steps, users))
         shares.data /= np.sqrt(self._sizes)[shares.indices]
         return shares
@@ -107,16 +108,22 @@ class VisitMatrix(Visits):
             near, own = self.shared(VisitMatrix._near_inverse), histories.astype(np.float32)
             first_order = (own @ near.inputs).toarray() * near.level
             return np.asarray(first_order + (own @ near.corrections) @ near.vectors.T)
-        inputs, weights = self.shared(VisitMatrix._autoencoder)
-        return np.asarray(histories[:, inputs].astype(np.float32) @ weights)
+        row, weights = self.shared(VisitMatrix._autoencoder)
+        entries = histories.data * (row[histories.indices] >= 0), row[histories.indices].clip(0)
+        shape = histories.shape[0], len(weights)
+        inputs = sparse.csr_array((*entries, histories.indptr.copy()), shape, np.float32)
+        inputs.eliminate_zeros()
+        return np.asarray(inputs @ weights)
 
     @one_blas_thread()
     def factors(self, histories: sparse.csr_array) -> Floats:
         """The requests' factors, by implicit ALS (Hu, Koren and Volinsky)."""
         inverse, confidence = self.shared(VisitMatrix._factorise).inverse, self._settings.confidence
         people = np.zeros((histories.shape[0], len(inverse)))
-        for row, own in enumerate(np.split(histories.indices, histories.indptr[1:-1])):
-            seen = self.venue_factors(own).astype(float)
+        at, distinct = pd.factorize(histories.indices)
+        factors = self.venue_factors(distinct)
+        for row, own in enumerate(np.split(at, histories.indptr[1:-1])):
+            seen = factors[own].astype(float)
             spread = seen @ inverse
             if len(own) <= len(inverse):  # the same least squares, in the smaller dimension
                 left = np.eye(len(own)) + (confidence - 1) * spread @ seen.T
@@ -137,6 +144,20 @@ class VisitMatrix(Visits):
         if model.per_visitor is not None:
             factors[rows < 0] = self.columns[venues[rows < 0]] @ model.per_visitor
         return factors
+
+    def factor_parts(self) -> tuple[sparse.csr_array, Floats]:
+        """Venues × parts, and parts × factors, whose product is all the `venue_factors`.
+
+        A factorised venue is a part by itself. Any other is made of its visitors.
+        """
+        model = self.shared(VisitMatrix._factorise)
+        known = np.flatnonzero(model.row >= 0)
+        entries = np.ones(len(known), np.float32), (known, model.row[known])
+        whole = sparse.csr_array(entries, (len(model.row), len(model.venues)))
+        if model.per_visitor is None:
+            return whole, model.venues
+        others = sparse.diags_array((model.row < 0).astype(np.float32)) @ self.columns
+        return sparse.hstack([whole, others], "csr"), np.vstack([model.venues, model.per_visitor])
 
     def _shared_venues(self, histories: sparse.csr_array, users: pd.Index) -> sparse.csr_array:
         shared = (histories @ self.columns).astype(float)
@@ -161,7 +182,7 @@ class VisitMatrix(Visits):
 
     @one_blas_thread()
     def _autoencoder(self) -> tuple[Ints, Floats]:
-        """The venues that it takes as inputs, and each one's weights on the people."""
+        """Each venue's row among the inputs, or -1; and each input's weights on the people."""
         scaled = self._weighted_columns()
         inverse = (self.rows @ scaled).toarray()
         if people := len(inverse):
@@ -176,7 +197,9 @@ class VisitMatrix(Visits):
         for start in range(0, people, _COLUMNS_AT_ONCE):
             columns = slice(start, start + _COLUMNS_AT_ONCE)
             weights[:, columns] = scaled @ inverse[:, columns]
-        return inputs, weights
+        row = np.full(len(self.visitors), -1, np.int32)
+        row[inputs] = np.arange(len(inputs))
+        return row, weights
 
     def _best_known(self, most: int) -> Ints:
         """Venues that tie for the last place all stay out, so that no id decides."""

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -17,10 +18,14 @@ from ltr.core.parallel import one_blas_thread
 from ltr.core.ranges import Choice
 from ltr.history.collaborative import RequestVisits
 from ltr.history.recommender import Batch, Recommender, Visits
+from ltr.history.shortlists import Shortlist, Shortlisting, alike_together
 
 R = TypeVar("R", bound=Recommender)
 T = TypeVar("T")
 
+MANY_VENUES = 100_000
+"""From here, a search for the best venues is quicker than a score for each."""
+_SHORTLISTS_AT_ONCE = 128
 _REQUESTS_AT_ONCE = 256
 _SCORES_AT_ONCE = 16_000_000  # 64 MB, however many venues there are
 
@@ -51,7 +56,9 @@ def configured(plugin: object, kind: type[T], choice: Choice, seed: int) -> T:
     if not isinstance(getattr(made, "name", None), str):
         raise InputError(f'{label_of(plugin)} must have a name, as name = "mine"')
     public = (name for name in dir(made) if name[0] != "_" and name not in ("name", "space"))
-    settings = [name for name in public if not callable(getattr(made, name))]
+    settings = [
+        name for name in public if hasattr(made, name) and not callable(getattr(made, name))
+    ]
     for name in choice:
         choose(dict.fromkeys(settings), name, f"setting of {type(made).__name__}:")
     unset = (name for name in ("seed", "random_state") if getattr(made, name, 0) is None)
@@ -128,6 +135,28 @@ class Scorer:
                     found = model.score(Batch(audience, rows[at], visits))
                 values = _checked(found, name, (len(at), width))
             yield Scores(rows[at], np.broadcast_to(values, (len(at), width)), visits)
+
+    def shortlists(
+        self, audience: Audience, rows: Ints, counts: Ints
+    ) -> Iterator[tuple[int, Shortlist, Visits]]:
+        """About `counts` of each request's best venues, with its row and what the model has seen.
+
+        There are none where it is as quick, or the only way, to score all venues.
+        """
+        world, requests = audience.world, audience.shared(RequestVisits)
+        is_able = isinstance(self.recommender, Shortlisting) and not self.recommender.lacks(world)
+        if not is_able or len(world.venues) < MANY_VENUES:
+            return
+        for period, visits in requests.blocks(rows, max(len(rows), 1)):
+            if not visits.visited.nnz:
+                continue
+            model = cast(Shortlisting, self.fitted(visits))
+            if len(period) > _SHORTLISTS_AT_ONCE:
+                period = period[alike_together(visits, requests.histories[rows[period]])]
+            for at in np.array_split(period, -(-len(period) // _SHORTLISTS_AT_ONCE)):
+                with one_blas_thread():
+                    found = [*model.shortlists(Batch(audience, rows[at], visits), counts[at])]
+                yield from zip(rows[at].tolist(), found, repeat(visits))
 
 
 def fitted(recommender: R, visits: Visits) -> R:

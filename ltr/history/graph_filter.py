@@ -9,7 +9,9 @@ GF-CF normalises its two terms differently. Here one `damping` serves both, as i
 passes only through the people whom it reaches most, which is as accurate and far quicker.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,7 +20,8 @@ from scipy import sparse
 from ltr.components.settings import CollaborativeSettings
 from ltr.core.arrays import Floats, Ints
 from ltr.core.ranges import Range, Space
-from ltr.history.recommender import Batch, Recommender, Visits
+from ltr.history.recommender import Batch, Visits
+from ltr.history.shortlists import Shortlist, Shortlisting, by_sums
 from ltr.history.spectrum import Spectrum, leading_spectrum
 
 _ROUNDING = 1e-6  # weights this close are tied, whatever the order in which they were added up
@@ -39,15 +42,20 @@ class VisitGraph:
 
 
 def _smoothest(visits: Visits, count: int) -> Spectrum:
-    """The leading singular values of R, and their vectors over the venues."""
+    """The leading singular values of R, and the weights of people that Rᵀ makes their vectors."""
     graph = visits.shared(VisitGraph)
     values, of_people = leading_spectrum(graph.rows, min(count, min(graph.rows.shape) // 2))
+    return Spectrum(values, of_people / values)
+
+
+def _basis(visits: Visits, count: int) -> Floats:
     # In 64 bits, so that a request gets the same 32 alone as in a batch.
-    return Spectrum(values, (graph.columns @ (of_people / values)).astype(float))
+    of_people = visits.shared(_smoothest, count).vectors
+    return np.asarray(visits.shared(VisitGraph).columns @ of_people, float)
 
 
 @dataclass
-class GraphFilter(Recommender):
+class GraphFilter(Shortlisting):
     """Spreads a person's visits over the graph of everyone's, and keeps the smooth part.
 
     Parameters
@@ -85,24 +93,51 @@ class GraphFilter(Recommender):
         return cls(settings.vectors, settings.smoothing, settings.damping, settings.reach)
 
     def fit(self, visits: Visits) -> None:
-        self.graph = visits.shared(VisitGraph)
-        self.values, self.basis = visits.shared(_smoothest, self.vectors)
+        self._visits, self.graph = visits, visits.shared(VisitGraph)
+        self.values, self._of_people = visits.shared(_smoothest, self.vectors)
         self.boost: Floats = self.graph.visitors**self.damping
         """The diagonal of D^damping."""
 
+    @property
+    def basis(self) -> Floats:
+        """V: venues × vectors. A million venues take 2 GB, so `shortlists` does without it."""
+        return self._visits.shared(_basis, self.vectors)
+
     def score(self, batch: Batch) -> Floats:
         signal = self.signal(batch.visited)
+        scores: Floats = (self.smoothing * (signal @ self.basis)) @ self.basis.T
+        step = (self._reached(signal, batch) @ self.graph.rows).tocoo()
+        scores[step.row, step.col] += step.data
+        scores *= self.boost
+        return scores
+
+    def shortlists(self, batch: Batch, counts: Ints) -> Iterator[Shortlist]:
+        signal, columns = self.signal(batch.visited), self.graph.columns
+        own, reached = np.unique(signal.indices), self._reached(signal, batch)
+        smooth = self.smoothing * (signal[:, own] @ (columns[own] @ self._of_people).astype(float))
+
+        def exact(venues: Ints) -> Floats:
+            scores = smooth @ (columns[venues] @ self._of_people).astype(float).T
+            scores += (reached @ columns[venues].T).toarray()
+            return np.asarray(scores * self.boost[venues])
+
+        weights, step = self._of_people @ smooth.T.astype(np.float32), reached.tocoo()
+        weights[step.col, step.row] += step.data
+        return by_sums(self._boosted, weights, counts, exact)
+
+    @cached_property
+    def _boosted(self) -> sparse.csr_array:
+        return self.graph.columns.multiply(self.boost[:, None]).tocsr()
+
+    def _reached(self, signal: sparse.csr_array, batch: Batch) -> sparse.csr_array:
+        """Requests × people: the first half of the step RᵀR, to the `reach` who get most."""
         reached = without_own(signal @ self.graph.columns, batch.person)
         for weights in np.split(reached.data, reached.indptr[1:-1]):
             if len(weights) > self.reach:
                 least = np.partition(weights, -self.reach)[-self.reach]
                 weights[weights < least * (1 - _ROUNDING)] = 0
         reached.eliminate_zeros()
-        scores: Floats = (self.smoothing * (signal @ self.basis)) @ self.basis.T
-        step = (reached @ self.graph.rows).tocoo()
-        scores[step.row, step.col] += step.data
-        scores *= self.boost
-        return scores
+        return reached
 
     def signal(self, histories: sparse.csr_array) -> sparse.csr_array:
         """Requests × venues: x D^-damping, which is what the filter is applied to."""

@@ -1,6 +1,8 @@
-"""Recommenders that only count: visitors, a person's own visits, next venues and neighbours."""
+"""Recommenders that only count: visitors, a person's own visits, and next venues."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -8,18 +10,14 @@ from scipy import sparse
 
 from ltr.components.world import World
 from ltr.core.arrays import Floats, Ints
-from ltr.core.geo import EARTH_RADIUS_KM, unit_vectors
 from ltr.core.ranges import Range, Space
 from ltr.history.histories import lacks_visits
-from ltr.history.recommender import Batch, Recommender, Visits
+from ltr.history.recommender import Batch, Visits
+from ltr.history.shortlists import Shortlist, Shortlisting, SparseScoring
 from ltr.text.vectors import mean_rows
 
-_CELLS_IN_WIDTH = 2
-_WIDTHS_IN_REACH = 20
-_LEAST_DENSITY = 1e-5  # so that beyond the reach of a person's venues, visitors decide
 
-
-class MostVisited(Recommender):
+class MostVisited(Shortlisting):
     """The venues with the most visitors."""
 
     name = "most-visited"
@@ -30,8 +28,19 @@ class MostVisited(Recommender):
     def score(self, batch: Batch) -> Floats:
         return self._visitors
 
+    def shortlists(self, batch: Batch, counts: Ints) -> Iterator[Shortlist]:
+        venues, fewer = self._busiest_first
+        for end in np.searchsorted(fewer, fewer.take(counts - 1, mode="clip"), "right"):
+            yield Shortlist(venues[:end], -fewer[:end])
 
-class _FromSequences(Recommender):
+    @cached_property
+    def _busiest_first(self) -> tuple[Ints, Floats]:
+        """The venues, and minus their visitors."""
+        venues = np.argsort(-self._visitors)
+        return venues, -self._visitors[venues].astype(np.float32)
+
+
+class _FromSequences(SparseScoring):
     """A recommender that reads the check-ins before each request, and has nothing to fit."""
 
     needs_visits = False
@@ -98,59 +107,6 @@ class Markov(_FromSequences):
             + self.everyone * _shrunk_shares(batch.next_venues, 2)
             + self.habit * mean_rows(batch.counts)
         )
-
-
-@dataclass
-class Geographic(Recommender):
-    """Popular venues among the person's own.
-
-    The score is ln Σ w / (1 + (km / width)²) over the person's venues, with w ∝ ln(1 + visits),
-    plus `popularity` × ln(1 + visitors). To keep it cheap, distances are measured between the cells
-    of a grid of half the width, and only up to 20 widths.
-    """
-
-    width_km: float = 1.0
-    popularity: float = 0.7
-
-    name, needs_visits = "geographic", False
-    space: ClassVar[Space] = {
-        "width_km": Range(0.05, 10.0, log=True),
-        "popularity": Range(0.0, 3.0),
-    }
-
-    @staticmethod
-    def lacks(world: World) -> str | None:
-        return lacks_visits(world) or (None if world.knows("lat") else "venue coordinates")
-
-    def fit(self, visits: Visits) -> None:
-        from scipy.spatial import KDTree
-
-        widths = EARTH_RADIUS_KM / self.width_km
-        points = unit_vectors(visits.venues["lat"], visits.venues["lon"]) * widths
-        placed = np.flatnonzero(~np.isnan(points[:, 0]))
-        cells, cell = np.unique(
-            np.floor(points[placed] * _CELLS_IN_WIDTH), axis=0, return_inverse=True
-        )
-        self._cell = np.full(len(points), len(cells))  # the unplaced share one more
-        self._cell[placed] = cell.ravel()
-        entries = np.ones(len(placed)), (placed, cell.ravel())
-        self._in_cell = sparse.csr_array(entries, (len(points), len(cells)))
-        self._tree = KDTree(mean_rows(self._in_cell.T.tocsr()) @ np.nan_to_num(points))
-        self._fame = (self.popularity * np.log1p(visits.visitors)).astype(np.float32)
-
-    def score(self, batch: Batch) -> Floats:
-        from scipy.spatial import KDTree
-
-        weights = mean_rows(batch.counts.log1p() @ self._in_cell)
-        own = np.unique(weights.indices)
-        near = KDTree(self._tree.data[own]).sparse_distance_matrix(
-            self._tree, _WIDTHS_IN_REACH, output_type="ndarray"
-        )
-        kernel = sparse.csr_array(
-            (1 / (1 + near["v"] ** 2), (near["i"], near["j"])), (len(own), self._tree.n + 1)
-        )
-        density = (weights[:, own] @ kernel).astype(np.float32).toarray()
-        return np.asarray(np.log(density + _LEAST_DENSITY).take(self._cell, axis=1) + self._fame)
 
 
 def _recency(batch: Batch) -> sparse.csr_array:

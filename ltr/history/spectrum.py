@@ -19,6 +19,7 @@ _LOWEST_CUT = 1 / 20  # of the first eigenvalue, for the same reason
 _EXACT_UP_TO = 1500  # rows; a dense decomposition is then as quick
 _NEGLIGIBLE = 1e-5  # of the largest squared value: less is rounding
 _TIED = 1e-4
+_ROWS_AT_ONCE = 1 << 17
 _COLUMNS_AT_ONCE = 16  # of a dense matrix, so that they stay in the processor's cache
 
 
@@ -89,6 +90,9 @@ def _best_in(basis: Floats, transposed: sparse.csr_array) -> tuple[Floats, Float
     lengths, axes = linalg.eigh(wide.T @ wide)
     independent = lengths > 1e-10 * lengths[-1]
     basis = basis @ (axes[:, independent] / np.sqrt(lengths[independent])).astype(np.float32)
-    images = transposed @ basis
-    squares, turn = linalg.eigh((images.T @ images).astype(float))
+    products = np.zeros((basis.shape[1],) * 2)
+    for start in range(0, transposed.shape[0], _ROWS_AT_ONCE):
+        images = transposed[start : start + _ROWS_AT_ONCE] @ basis
+        products += images.T @ images
+    squares, turn = linalg.eigh(products)
     return squares[::-1], basis @ turn[:, ::-1].astype(np.float32)

@@ -1,18 +1,22 @@
 """The baselines of check-ins and visits. Each is a `Recommender`, just as a user's would be."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from ltr.components.settings import CollaborativeSettings
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Floats, Ints
 from ltr.core.ranges import Range, Space
 from ltr.history.collaborative import VisitMatrix
+from ltr.history.geographic import Geographic
 from ltr.history.graph_filter import GraphFilter
-from ltr.history.heuristics import Geographic, LastVenue, Markov, MostFrequent, MostVisited
+from ltr.history.heuristics import LastVenue, Markov, MostFrequent, MostVisited
 from ltr.history.recommender import Batch, Recommender, Visits
+from ltr.history.shortlists import Shortlist, Shortlisting, SparseScoring, by_sums
 
 
 @dataclass
@@ -23,7 +27,7 @@ class _Collaborative(Recommender):
 
 
 @dataclass
-class Neighbours(_Collaborative):
+class Neighbours(_Collaborative, SparseScoring):
     """The venues of the people whose visits are most like the person's."""
 
     neighbours: int
@@ -36,7 +40,7 @@ class Neighbours(_Collaborative):
 
 
 @dataclass
-class Als(_Collaborative):
+class Als(_Collaborative, Shortlisting):
     """Matrix factorisation by implicit alternating least squares."""
 
     factors: int
@@ -50,17 +54,26 @@ class Als(_Collaborative):
         "confidence": Range(5.0, 50.0, log=True),
     }
 
-    def fit(self, visits: Visits) -> None:
-        super().fit(visits)
-        self._venues = self._matrix.venue_factors(np.arange(len(visits.venues))).astype(float)
-
     def score(self, batch: Batch) -> Floats:
+        return np.asarray(self._matrix.factors(batch.visited) @ self._all_venues.T)
+
+    def shortlists(self, batch: Batch, counts: Ints) -> Iterator[Shortlist]:
+        people = self._matrix.factors(batch.visited)
+        members, parts = self._matrix.shared(VisitMatrix.factor_parts)
+        weights = parts @ people.T.astype(np.float32)
+        return by_sums(members, weights, counts, lambda venues: people @ self._venues(venues).T)
+
+    def _venues(self, rows: Ints) -> Floats:
         # In 64 bits, so that a request gets the same 32 alone as in a batch.
-        return np.asarray(self._matrix.factors(batch.visited) @ self._venues.T)
+        return self._matrix.venue_factors(rows).astype(float)
+
+    @cached_property
+    def _all_venues(self) -> Floats:
+        return self._venues(np.arange(len(self._matrix.venues)))
 
 
 @dataclass
-class Autoencoder(_Collaborative):
+class Autoencoder(_Collaborative, Shortlisting):
     """A ridge regression from a person's venues to all venues."""
 
     ridge: float
@@ -71,6 +84,10 @@ class Autoencoder(_Collaborative):
 
     def score(self, batch: Batch) -> Floats:
         return np.asarray(self._matrix.columns @ self._matrix.autoencoder(batch.visited).T).T
+
+    def shortlists(self, batch: Batch, counts: Ints) -> Iterator[Shortlist]:
+        columns, weights = self._matrix.columns, self._matrix.autoencoder(batch.visited).T.copy()
+        return by_sums(columns, weights, counts, lambda venues: (columns[venues] @ weights).T)
 
 
 def baselines(settings: CollaborativeSettings) -> list[tuple[Recommender, str]]:

@@ -12,7 +12,8 @@ import ltr
 from ltr.candidates.recommended import _best
 from ltr.components.world import Audience
 from ltr.history.fitted import Scorer
-from ltr.history.heuristics import Geographic, LastVenue, Markov, MostFrequent, MostVisited
+from ltr.history.geographic import Geographic
+from ltr.history.heuristics import LastVenue, Markov, MostFrequent, MostVisited
 
 TRAILS = {"ann": "abacab", "bob": "bdbd", "cat": "d"}
 

@@ -1,6 +1,10 @@
-"""The files that an experiment writes beside its report: candidates, features, qrels and runs."""
+"""The files that an experiment writes beside its report: candidates, features, qrels and runs.
 
-from collections.abc import Mapping
+Where those would take over a gigabyte, the runs are cut short and the two tables left out. Each
+request's measures are written in their place, so that every figure can still be checked.
+"""
+
+from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,13 +14,56 @@ import pyarrow as pa
 from ltr.core.tables.files import write_chunks, write_table
 from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.study import Study
+from ltr.features.table import FeatureTable
 from ltr.rankers.labelled import LabelledFeatures
 from ltr.trec.columns import columns_of
+from ltr.trec.evaluation.beyond import parse_beyond
+from ltr.trec.evaluation.measures import parse_measures
+from ltr.trec.evaluation.results import Evaluation
 from ltr.trec.lines import trec_lines
 from ltr.trec.qrels import write_qrels
 from ltr.trec.runs import write_run
 
 _ROWS_AT_ONCE = 1 << 19
+_MOST_BYTES = 10**9
+_BYTES_A_LINE, _BYTES_A_CANDIDATE, _BYTES_A_VALUE = 45, 20, 1.5
+_DEPTH_STEP = 10
+
+
+def short_depth(study: Study, scored: Collection[FeatureTable]) -> int | None:
+    """How many venues the run files list for a request, if all files in full would be too large.
+
+    `scored` has the rows that each system has scored. The depth reaches every measure's cut-off.
+    """
+    settings = study.settings
+    lines = sum(int(table.sizes().clip(max=settings.depth).sum()) for table in scored)
+    tables = (len(t) * (_BYTES_A_CANDIDATE + _BYTES_A_VALUE * len(t.names)) for t in scored)
+    if settings.all_files or lines * _BYTES_A_LINE + max(tables, default=0) <= _MOST_BYTES:
+        return None
+    lists = sum(len(table.sizes()) for table in scored)
+    affordable = _MOST_BYTES * 2 // 3 // _BYTES_A_LINE // lists // _DEPTH_STEP * _DEPTH_STEP
+    measures = (parse_beyond(name) or parse_measures(name)[0] for name in study.measures)
+    cutoffs = (measure.cutoff or 0 for measure in measures)
+    return min(settings.depth, max(_DEPTH_STEP, affordable, *cutoffs))
+
+
+def short_files_note(depth: int) -> str:
+    """What a `short_depth` leaves out, and how to get it."""
+    return (
+        f"In full, the files would take over 1 GB. So a run file lists a request's first {depth:,} "
+        "venues, and no candidates or features are written; --all-files writes everything. The "
+        "measures here are of the whole runs, and measures.parquet has them for each request. From "
+        "the run files, a measure without a cut-off may come out lower."
+    )
+
+
+def measures_file(scored: Evaluation, folder: Path) -> dict[Path, Writer]:
+    """A table with a row for each system and request, and a column for each measure."""
+    parts = (
+        pd.DataFrame({"system": system, "query_id": scored.query_ids, **values})
+        for system, values in scored.scores.items()
+    )
+    return {folder / "measures.parquet": lambda path: write_chunks(path, parts)}
 
 
 def check_data_files(study: Study, place: Destination) -> None:
