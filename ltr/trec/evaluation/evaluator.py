@@ -227,6 +227,7 @@ class _Group:
         self.measures, self._labels, self._names = measures, labels, names
         self._count = int(queries[-1]) + 1
         edges = np.searchsorted(queries, np.arange(self._count + 1)).tolist()
+        self._is_lone, self._first_label = np.diff(edges) == 1, labels[edges[:-1]]
         docs, grades = names.tolist(), labels.tolist()
         batches: dict[int, dict[str, dict[str, int]]] = defaultdict(dict)
         for query, (start, stop) in enumerate(pairwise(edges)):
@@ -256,7 +257,9 @@ class _Group:
         scores = np.arange(longest, 0, -1.0).tolist()
         values = {id(plain): np.zeros(self._count) for plain in self._plain.values()}
         batches = defaultdict(list)
-        for query, start, depth in np.c_[queries[starts], starts, depths].tolist():
+        asked = queries[starts]
+        distinct, twin = self._alike(asked, depths, ranks * (judgments >= 0), starts)
+        for query, start, depth in np.c_[asked, starts, depths][distinct].tolist():
             batches[query // _QUERIES_AT_ONCE].append((query, judgments[start : start + depth]))
         for batch, members in batches.items():
             run = {}
@@ -265,7 +268,24 @@ class _Group:
                 run[str(query)] = dict(zip(docs.tolist(), scores, strict=False))
             for query_id, measure, value in self._compute(batch, run):
                 values[id(measure)][int(query_id)] = value
+        for column in values.values():
+            column[asked] = column[asked[twin]]
         return {measure.name: values[id(self._plain[measure.plain])] for measure in self.measures}
+
+    def _alike(self, asked: Ints, depths: Ints, judged: Ints, starts: Ints) -> tuple[Ints, Ints]:
+        """The queries that must be scored, and for each query the one whose values it has.
+
+        Queries with one judgment are alike if its label, its rank and their depths are. So 50,000
+        next venues come down to a few hundred. `judged` has the ranks of the judged rows.
+        """
+        lone, twin = np.flatnonzero(self._is_lone[asked]), np.arange(len(asked))
+        if len(lone):
+            labels = np.unique(self._first_label[asked[lone]], return_inverse=True)[1]
+            parts = labels, np.maximum.reduceat(judged, starts)[lone], depths[lone]
+            keys = np.ravel_multi_index(parts, [part.max() + 1 for part in parts])
+            _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+            twin[lone] = lone[first[inverse]]
+        return np.flatnonzero(twin == np.arange(len(asked))), twin
 
     def _depths(self, ranks: Ints, judgments: Ints, starts: Ints) -> Ints:
         """For each query, the rank past which no document can change these measures."""

@@ -230,3 +230,12 @@ def test_a_geometric_mean_takes_zero_as_trec_eval_does():
 def test_an_ms_marco_run(data):
     folder = data / "field-cases/msmarco-run"
     assert means(folder / "qrels.tsv", folder / "run.tsv", "RR@10") == [0.375]
+
+
+def test_queries_with_one_judgment_share_values_only_if_label_rank_and_length_agree():
+    cases = [(1, 2, 3), (1, 2, 3), (1, 3, 3), (0, 2, 3), (1, 2, 4), (1, 9, 3), (1, 9, 3)]
+    qrels = {f"q{at}": {f"d{rank}": grade} for at, (grade, rank, _) in enumerate(cases)}
+    run = {f"q{at}": {f"d{n}": -n for n in range(1, c[2] + 1)} for at, c in enumerate(cases)}
+    scores = Evaluator(qrels, ["RR", "NumRet"]).score(run)
+    assert scores["RR"] == pytest.approx([1 / 2, 1 / 2, 1 / 3, 0, 1 / 2, 0, 0])
+    assert scores["NumRet"].tolist() == [3, 3, 3, 3, 4, 3, 3]
