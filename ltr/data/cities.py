@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from ltr.core.geo import EARTH_RADIUS_KM, chord_of, unit_vectors
 
@@ -21,6 +20,8 @@ def cities_of(venues: pd.DataFrame) -> pd.Series:
     >>> cities_of(places.assign(city=None)).tolist()
     ['60.17N 24.94E', '60.17N 24.94E', '60.17N 24.94E', '59.44N 24.75E']
     """
+    from scipy.spatial import KDTree
+
     placed = venues[["lat", "lon"]].dropna()
     if placed.empty or venues["city"].notna().mean() > 0.5:
         return venues["city"]

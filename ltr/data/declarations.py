@@ -11,7 +11,6 @@ from typing import Any
 
 from ltr.core.errors import InputError, choose
 from ltr.core.files import read_text
-from ltr.core.tables.cells import COUNTED_TIMES, DATE_ORDERS
 from ltr.core.tables.schema import TABLES, Declaration
 
 Declare = Mapping[str, Mapping[str, object]] | Iterable[str] | None
@@ -92,7 +91,7 @@ def _checked(table: str, key: str, value: object) -> object:
             "a".encode(str(value))
         except (LookupError, ValueError):
             raise InputError(f"unknown encoding '{value}'; try cp1252 or shift_jis") from None
-    if key == "time_format" and value not in (*DATE_ORDERS, *COUNTED_TIMES):
+    if key == "time_format" and value not in _named_time_formats():
         _check_format(str(value))
     return str(value)
 
@@ -135,8 +134,14 @@ def _check_format(form: str) -> None:
         read = datetime.strptime(time.strftime(form), form)
         if read.date() == time.date() and read.hour != 6 and "%Z" not in form:
             return
-    names = ", ".join((*DATE_ORDERS, *COUNTED_TIMES))
+    names = ", ".join(_named_time_formats())
     raise InputError(
         f"expected {names}, or a pattern with year, month and day such as %d/%m/%y %H:%M; "
         "%I needs %p, and a zone is %z"
     )
+
+
+def _named_time_formats() -> tuple[str, ...]:
+    from ltr.core.tables.cells import COUNTED_TIMES, DATE_ORDERS  # `--help` need not wait for Arrow
+
+    return (*DATE_ORDERS, *COUNTED_TIMES)

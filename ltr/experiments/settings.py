@@ -14,8 +14,7 @@ from ltr.components.settings import OutsideRuns
 from ltr.core.ordering import DEPTH
 from ltr.core.settings import Flag, Names, Settings
 from ltr.data.declarations import Declare, combined
-from ltr.data.protocols.folds import USUAL_FOLDS
-from ltr.data.protocols.settings import ProtocolName, SplitSettings
+from ltr.data.protocols.settings import USUAL_FOLDS, ProtocolName, SplitSettings
 from ltr.features.settings import FeatureSettings
 from ltr.preferences.dmoz.settings import PAPER
 from ltr.rankers.settings import RankerSettings

@@ -26,7 +26,7 @@ class StandingFeatures(FeatureGroup):
         opinions = data.ratings, data.checkins, data.attendance, data.visits, data.features
         is_rated = world.knows("rating") or any(t is not None and len(t) for t in opinions)
         is_a_bare_map = world.knows("categories") and world.knows("lat") and not is_rated
-        return None if world.knows("notability") or is_a_bare_map else "the venues' notability"
+        return None if world.knows("notability") or is_a_bare_map else "notability of venues"
 
     def prepare(self, audience: Audience) -> Extract:
         standing = self.world.shared(Standing)

@@ -129,7 +129,7 @@ def test_a_run_may_be_named_like_a_column_of_judgments(ranking):
     runs = {"label": data.features["good"], "rel": data.features["noise"]}
     runs = {name: pairs.assign(score=scores) for name, scores in runs.items()}
     study = ltr.fuse(runs, "linear", qrels=data.qrels).experiment.study
-    assert (study.table.names, study.describe_folds()) == (("label", "rel"), "5 folds by query")
+    assert (study.table.names, study.describe_folds()) == (("label", "rel"), "5 folds by request")
 
 
 def test_a_noisy_copy_shares_the_weight_but_adds_nothing(ranking, quick):

@@ -12,7 +12,6 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from ltr.core.errors import InputError
 from ltr.core.files import format_of, iter_lines
@@ -127,6 +126,8 @@ def _read_part(path: Path, width: int | None, listing: Listing) -> pd.DataFrame:
 
 def _read_array(path: Path) -> pd.DataFrame:
     """People × venues, as `scipy.sparse.save_npz` writes them. The ids are the positions."""
+    from scipy import sparse
+
     try:
         matrix = sparse.load_npz(path)
         if matrix.format in ("csr", "csc"):

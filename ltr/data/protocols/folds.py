@@ -11,9 +11,6 @@ from ltr.core.errors import InputError
 from ltr.core.ordering import hash_ids
 from ltr.data.timeline import MOVE_SECONDS, seconds
 
-USUAL_FOLDS = 5
-"""With this many asked for, a dataset's own folds are taken, however many they are."""
-
 
 @dataclass(frozen=True, eq=False)
 class Fold:

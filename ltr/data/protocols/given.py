@@ -7,8 +7,9 @@ import pandas as pd
 
 from ltr.core.errors import InputError
 from ltr.data.ids import is_in
-from ltr.data.protocols.folds import USUAL_FOLDS, Fold, given_folds
+from ltr.data.protocols.folds import Fold, given_folds
 from ltr.data.protocols.protocol import Protocol
+from ltr.data.protocols.settings import USUAL_FOLDS
 
 if TYPE_CHECKING:
     from ltr.data.dataset import Dataset
@@ -50,7 +51,7 @@ class GivenJudgments(Protocol):
         if _has_own_folds(data, count):
             return f"the {folds} {'official' if _is_letor(data) else 'given'} folds"
         anonymous = _is_letor(data) and (requests["user_id"] == requests["query_id"]).all()
-        return f"{folds} folds by {'query' if anonymous else 'person'}"
+        return f"{folds} folds by {'request' if anonymous else 'person'}"
 
 
 def judged_part(data: "Dataset") -> "Dataset":

@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field
 
 from ltr.core.settings import Flag, Settings, as_names
 
+USUAL_FOLDS = 5
+"""With this many asked for, a dataset's own folds are taken, however many they are."""
 ProtocolName = Literal[
     "auto",
     "given",

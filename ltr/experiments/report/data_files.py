@@ -47,16 +47,6 @@ def short_depth(study: Study, scored: Collection[FeatureTable]) -> int | None:
     return min(settings.depth, max(_DEPTH_STEP, affordable, *cutoffs))
 
 
-def short_files_note(depth: int) -> str:
-    """What a `short_depth` leaves out, and how to get it."""
-    return (
-        f"In full, the files would take over 1 GB. So a run file lists a request's first {depth:,} "
-        "venues, and no candidates or features are written; --all-files writes everything. The "
-        "measures here are of the whole runs, and measures.parquet has them for each request. From "
-        "the run files, a measure without a cut-off may come out lower."
-    )
-
-
 def measures_file(scored: Evaluation, folder: Path) -> dict[Path, Writer]:
     """A table with a row for each system and request, and a column for each measure."""
     parts = (

@@ -50,7 +50,7 @@ def experiment_notes(experiment: "Experiment") -> list[str]:
             "last, so it can score under random. pitt fits the same features anew."
         )
     skipped = [name for name, why in experiment.skipped.items() if why != ABSENT or not bias]
-    return notes + _skipped(experiment, skipped)
+    return notes + _skipped(experiment, skipped) + _short_files(experiment)
 
 
 def _of_the_data(experiment: "Experiment") -> list[str]:
@@ -67,6 +67,17 @@ def _skipped(experiment: "Experiment", systems: Iterable[str]) -> list[str]:
         reasons.setdefault(experiment.skipped[system], []).append(system)
     listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in reasons.items())
     return [f"Systems skipped: {listed}."] if listed else []
+
+
+def _short_files(experiment: "Experiment") -> list[str]:
+    if not (depth := experiment.saved_depth):
+        return []
+    return [
+        f"In full, the files would take over 1 GB. So a run file lists a request's first {depth:,} "
+        "venues, and no candidates or features are written; --all-files writes everything. The "
+        "measures are of the whole runs, and measures.parquet has them for each request. From the "
+        "run files, a measure without a cut-off may come out lower."
+    ]
 
 
 def what_ranked_what(experiment: "Experiment") -> list[str]:
@@ -121,6 +132,7 @@ def experiment_warnings(experiment: "Experiment", shown: Collection[str]) -> lis
     return [
         *data_warnings(study, _of_the_data(experiment)),
         *_skipped(experiment, missed),
+        *_short_files(experiment),
         *(experiment.position_bias.warnings() if experiment.position_bias else ()),
         *(of_requests(note) for note in experiment.evaluation.notes if not note.startswith(others)),
     ]
