@@ -99,9 +99,11 @@ class Collection:
         if not (len(points) and len(self._tree_rows)):
             return _NONE, np.zeros(0)
         chords, found = self._tree.query(points, min(count, len(self._tree_rows)))
-        distinct, at = np.unique(found.ravel(), return_inverse=True)
-        sums = np.bincount(at, 1 / (chords.ravel() * EARTH_RADIUS_KM + least_km))
-        return self._tree_rows[distinct], sums.astype(float)
+        venues, sums = found.ravel(), 1 / (chords.ravel() * EARTH_RADIUS_KM + least_km)
+        if len(points) > 1:
+            venues, at = np.unique(venues, return_inverse=True)
+            sums = np.bincount(at, sums)
+        return self._tree_rows[venues], sums
 
     def in_reach(self, rows: Ints, context: Context, radius_km: float) -> Bools:
         """Which of these venues are within the radius of the context, or else in its city."""
@@ -168,6 +170,9 @@ class Collection:
     def by_distance(self, rows: Ints, point: tuple[float, float] | None) -> Ints:
         """The rows nearest first, with ties and unknown distances in a seeded order."""
         km = arc_km(self._points[rows], _vector(*point or (np.nan, np.nan)))
+        by_km = np.argsort(km)
+        if (np.diff(km[by_km].astype(np.float32)) > 0).all():  # as it mostly is: no tie to settle
+            return rows[by_km]
 
         def lots(tied: Ints) -> Ints:
             return hash_ids(self.venues["venue_id"].array[rows[tied]].tolist(), self.seed)

@@ -30,6 +30,7 @@ class NearestGenerator(CandidateGenerator):
     def prepare(self, audience: Audience) -> Generate:
         rules, settings = self.rules(audience), self.settings
         count, radius = settings.nearest or 0, settings.radius_km or math.inf
+        room = 2 if audience.dataset.protocol.bars_unknown_venues else 1  # saves a second search
 
         @lru_cache(_KEPT)
         def around(context: Context, count: int) -> Ints:
@@ -40,7 +41,7 @@ class NearestGenerator(CandidateGenerator):
 
         def generate(row: int) -> Ints:
             barred = rules.excluded(row)
-            wanted = count + len(barred)
+            wanted = room * count + len(barred)
             while True:
                 rows = around(rules.contexts[row], wanted)
                 known = rules.knows(row, rows)

@@ -156,9 +156,10 @@ def _unordered(scores: Floats, ties: Ints, count: int) -> Ints:
 
 def tie_order(visits: Visits, seed: int) -> Ints:
     """Each venue's place, by its visitors and then by a seeded hash of its id."""
-    lots = hash_ids(visits.venues["venue_id"].tolist(), seed)
-    return np.argsort(np.lexsort((lots, -visits.visitors))).astype(np.int32)
+    places = np.empty(len(visits.visitors), np.int32)
+    places[visits.shared(_by_tie_order, seed)] = np.arange(len(places))
+    return places
 
 
 def _by_tie_order(visits: Visits, seed: int) -> Ints:
-    return np.argsort(visits.shared(tie_order, seed))
+    return np.lexsort((hash_ids(visits.venues["venue_id"].tolist(), seed), -visits.visitors))

@@ -1,6 +1,7 @@
 """Check-ins in time order, read so that a request sees only what came strictly before it."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,20 +36,52 @@ def cut_offs(moments: Floats, history_end: float) -> Floats:
     return np.where(inside, weeks * WEEK + _FIRST_MONDAY, np.inf)
 
 
+class Ordered(NamedTuple):
+    """Some rows of a table of check-ins."""
+
+    rows: Ints
+    person: Ints
+    """Each one's place among the `people`, whose ids are sorted."""
+    people: pd.Index
+    venue: Ints
+    """Each one's row among the venues."""
+
+
+def in_time_order(
+    checkins: pd.DataFrame, venues: pd.Index, *, keeps_row_order: bool = False
+) -> Ordered:
+    """The distinct check-ins, oldest first.
+
+    Those of one moment go by the ids of person and venue, or else keep their order. Only they are
+    compared by their ids, which on millions of rows is many times quicker.
+    """
+    moments = seconds(checkins["time"])
+    rows = np.argsort(moments, kind="stable")
+    same = moments[rows[1:]] == moments[rows[:-1]]
+    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])[: len(rows)]
+    person, people = pd.factorize(checkins["user_id"], sort=True)
+    venue = rows_of(checkins["venue_id"], venues).astype(int)
+    ids = pd.factorize(checkins["venue_id"].iloc[rows[tied]], sort=True)[0]
+    ties = pd.DataFrame({"time": moments[rows[tied]], "person": person[rows[tied]], "venue": ids})
+    if not keeps_row_order:
+        order = np.lexsort(ties.to_numpy().T[::-1])
+        rows[tied], ties = rows[tied][order], ties.iloc[order]
+    rows = np.delete(rows, tied[ties.duplicated().to_numpy()])
+    return Ordered(rows, person[rows], people, venue[rows])
+
+
 class Timeline:
     """Arrays with an entry for each check-in."""
 
     def __init__(self, checkins: pd.DataFrame | None, venues: pd.Index) -> None:
         keys = ["time", "user_id", "venue_id"]
         table = pd.DataFrame(columns=keys) if checkins is None else checkins[keys]
-        table = table.drop_duplicates().sort_values(keys)
-        self.person, self.people = pd.factorize(table["user_id"], sort=True)
-        self.venue: Ints = rows_of(table["venue_id"], venues).astype(int)
-        self.times: pd.Series = pd.to_datetime(table["time"])
+        rows, self.person, self.people, self.venue = in_time_order(table, venues)
+        self.times: pd.Series = pd.to_datetime(table["time"].iloc[rows].reset_index(drop=True))
         self.seconds = seconds(self.times)
         self.end = float(self.seconds.max(initial=-np.inf))
 
-        earlier = pd.Series(np.arange(len(table))).groupby(self.person).shift(fill_value=-1)
+        earlier = pd.Series(np.arange(len(rows))).groupby(self.person).shift(fill_value=-1)
         before = self.previous = earlier.to_numpy()
         """The same person's check-in before each, or -1."""
         keys = self.person.astype(np.int64) * len(venues) + self.venue

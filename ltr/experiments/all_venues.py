@@ -1,23 +1,25 @@
 """Recommenders in a study: tuned on its validation requests, and scored on its tested ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Ints
+from ltr.core.memory import release_memory
 from ltr.core.ordering import DEPTH
+from ltr.core.parallel import on_cluster, parallel_map, progress
 from ltr.core.ranges import Choice
 from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.crossval import Outcome
 from ltr.features.table import FeatureTable
-from ltr.history.fitted import Scorer
+from ltr.history.fitted import MANY_VENUES, Scorer
 from ltr.history.histories import Histories
 from ltr.model.all_venues import best_table, rules_only
 from ltr.rankers.labelled import LabelledFeatures
@@ -42,6 +44,8 @@ class Recommending:
         asked = data.requests[requests].reset_index(drop=True)
         self._audience = Audience(world, replace(data, requests=asked))
         self._rules = rules_only(study.model.candidates)
+        self.is_large = len(world.venues) >= MANY_VENUES
+        self._query: Ints = np.zeros(0, np.int32)
 
     def table(
         self, ranker: Ranker, length: int, among: Bools | None = None, *, is_trial: bool = False
@@ -51,15 +55,21 @@ class Recommending:
         assert ranker.recommender
         rows = np.arange(len(self._rows))
         rows = rows if among is None else rows[among[self._rows]]
-        scorer = Scorer(ranker.recommender, keeps_fits=not (is_trial or ranker.tuning))
+        is_passing = is_trial or ranker.tuning or self.is_large
+        scorer = Scorer(ranker.recommender, keeps_fits=not is_passing)
         table = best_table(
             scorer, self._audience, self._rules, rows, lambda row: length + self._spare[row]
         )
         ids = pd.Index(self._study.dataset.requests["query_id"])
-        return replace(table, query_ids=ids, query=self._rows[table.query])
+        query, earlier = self._rows.astype(np.int32)[table.query], self._query
+        # Most recommenders' lists are equally long, and one copy serves them all.
+        self._query = query = earlier if np.array_equal(query, earlier) else query
+        return replace(table, query_ids=ids, query=query)
 
     def labelled(self, table: FeatureTable) -> LabelledFeatures:
-        return self._study.labelled(table).take(self._requests)
+        lists = self._study.labelled(table).take(self._requests)
+        grades = lists.relevance.astype(np.float32)  # nine lists may have 70 million rows
+        return replace(lists, relevance=grades) if (grades == lists.relevance).all() else lists
 
     @cached_property
     def _spare(self) -> Ints:
@@ -95,7 +105,29 @@ def tuned_recommender(study: "Study", name: str, training: Callable[[], Bools]) 
     return ranker
 
 
-def recommender_outcome(study: "Study", name: str, tested: Recommending) -> Outcome:
+def recommender_outcomes(
+    study: "Study", names: Sequence[str], with_candidates: bool
+) -> dict[str, Outcome]:
+    """Each recommender's lists for the tested requests.
+
+    Among very many venues they share the cores, with each other and with the search for the
+    study's candidates, if those will be needed. That is mostly Python, and they are mostly not.
+    """
+    tested = Recommending(study, study.world, study.dataset, tested_in(study.folds()))
+    if not tested.is_large or on_cluster():
+        return {name: _outcome(study, name, tested) for name in progress(names, "Recommenders")}
+
+    def work(name: str | None) -> Outcome | int:
+        release_memory()
+        return _outcome(study, name, tested) if name else study.lists.pairs
+
+    # Last first: those are the slow ones, which should not be left to the end.
+    tasks: list[str | None] = [*[None] * with_candidates, *reversed(names)]
+    found = dict(zip(tasks, parallel_map(work, tasks, "Recommenders"), strict=True))
+    return {name: cast(Outcome, found[name]) for name in names}
+
+
+def _outcome(study: "Study", name: str, tested: Recommending) -> Outcome:
     """A recommender's lists for the tested requests, with the settings that each fold chose."""
     folds = study.folds()
     rankers = [tuned_recommender(study, name, fold.train.copy) for fold in folds]

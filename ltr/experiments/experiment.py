@@ -15,19 +15,23 @@ from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, write_text
 from ltr.core.ordering import leading
-from ltr.core.parallel import progress
 from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.data.ids import is_in
-from ltr.data.protocols.folds import tested_in
-from ltr.experiments.all_venues import Recommending, list_length, recommender_outcome
+from ltr.experiments.all_venues import list_length, recommender_outcomes
 from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
 from ltr.experiments.crossval import CrossValidation, Outcome
 from ltr.experiments.leaderboard import Leaderboard, best_of
 from ltr.experiments.misses import misses
 from ltr.experiments.outside import LOGGED, OfficialRuns, coverage, outside_runs
 from ltr.experiments.position import PositionBias
-from ltr.experiments.report.data_files import check_data_files, run_files, table_files
+from ltr.experiments.report.data_files import (
+    check_data_files,
+    measures_file,
+    run_files,
+    short_depth,
+    table_files,
+)
 from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.report.reproduction import tuned_file
@@ -119,10 +123,10 @@ class Experiment(StudyResult):
         """A system's run: `query_id, doc_id, rank, score`."""
         return self._as_run(system, self.scores(system, rows))
 
-    def _as_run(self, system: str, scores: Floats) -> pd.DataFrame:
+    def _as_run(self, system: str, scores: Floats, most: int | None = None) -> pd.DataFrame:
         settings = self.study.settings
         depth = list_length(self.study) if self.outcomes[system].own_lists else settings.depth
-        return as_run(self.lists(system).table, scores, settings.seed, depth)
+        return as_run(self.lists(system).table, scores, settings.seed, min(depth, most or depth))
 
     @cached_property
     def runs(self) -> Mapping[str, pd.DataFrame]:
@@ -411,9 +415,18 @@ class Experiment(StudyResult):
             record.settings["systems"] = list(self.outcomes)  # they may have been an argument
         return record
 
+    @cached_property
+    def saved_depth(self) -> int | None:
+        """How many venues a run file lists for a request, if the whole runs are too large."""
+        return short_depth(self.study, [self.lists(system).table for system in self.outcomes])
+
     def _files(self, place: Destination) -> dict[Path, Writer]:
-        runs = together(self.runs, {LOGGED: self.outside[LOGGED]} if self.study.curve else {})
-        files = table_files(self.study, self.tested, place, self.has_candidates)
+        depth, logged = self.saved_depth, {LOGGED: self.outside[LOGGED]} if self.study.curve else {}
+        files = table_files(self.study, self.tested, place, self.has_candidates and not depth)
+        if depth:
+            files |= measures_file(self.evaluation, place.home)
+        short = LazyRuns(self.outcomes, lambda name: self._as_run(name, self.scores(name), depth))
+        runs = together(short if depth else self.runs, logged)
         if text := tuned_file(self.study, self.tuning):
             files[place.home / "tuned.toml"] = lambda path: write_text(path, text)
         return files | run_files(runs, place.home)
@@ -476,8 +489,7 @@ def _outcomes(study: Study, systems: Sequence[str]) -> tuple[CrossValidation, di
     plain = [*dict.fromkeys(bases.values())]
     found: dict[str, Outcome] = {}
     if whole := [name for name in plain if trainer.system(name).recommender]:
-        tested = Recommending(study, study.world, study.dataset, tested_in(folds))
-        found = {n: recommender_outcome(study, n, tested) for n in progress(whole, "Recommenders")}
+        found = recommender_outcomes(study, whole, with_candidates=whole != plain)
     if others := [name for name in plain if name not in whole]:
         validation = study.validation()
         results = validation.run([partial(trainer.fit, name) for name in others])

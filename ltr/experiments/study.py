@@ -300,7 +300,7 @@ class Study:
 
     def _are_judged(self, data: Dataset) -> bool:
         """Whether a dataset's requests are the very ones that the protocol judges."""
-        return data.requests.equals(self.dataset.requests)
+        return bool(data.requests.equals(self.dataset.requests))
 
     # Those of the judged requests
 

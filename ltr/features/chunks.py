@@ -1,19 +1,19 @@
 """Features for many candidate lists: made in parallel, a chunk of whole requests at a time."""
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ltr.candidates.lists import CandidateLists
 from ltr.components.world import Audience
-from ltr.core.arrays import Bools, Ints
+from ltr.core.arrays import Bools, Ints, positions_by
 from ltr.core.errors import InputError
+from ltr.core.memory import release_memory
 from ltr.core.once import Once
 from ltr.core.ordering import ranks
 from ltr.core.parallel import on_cluster, parallel_map, progress
@@ -96,20 +96,22 @@ def _packed(
         world = extractor.world
         audience = Audience(world, lists.dataset)
         order, first = _by_week(audience), len(columns[names[0]]) if names else 0
+        # One period after another, so that two threads never hold two periods' models.
+        periods = positions_by(world.shared(Snapshots).moments(audience.known_until[order]))
         for groups in extractor.each_group():
             page = first
             work = _ChunkWork(groups, audience, _with_pages)
-            for query, venues, found in work.over(lists, order):
+            parts = (work.over(lists, order[at]) for at in periods.values())
+            for query, venues, found in chain.from_iterable(parts):
                 rows = starts[query] + ranks(query) - 1
                 doc[rows], places[rows] = venues, page * PAGE_ROWS + np.arange(len(rows))
                 page += -(-len(rows) // PAGE_ROWS)
                 for name, pages in found.items():
                     columns[name] += pages
             world.shared(Snapshots).forget()
-        del audience, groups, work
+        del audience, groups, work, parts
         world.forget()
-        gc.collect()
-        pa.default_memory_pool().release_unused()
+        release_memory()
     return doc, PackedValues([*columns.values()], places)
 
 
@@ -140,7 +142,8 @@ class _ChunkWork(Generic[T]):
             size = min(size, -(-lists.pairs // _LEAST_TASKS))
         else:
             self.extraction()
-        count, chunks = -(-lists.pairs // size), lists.chunks(size, order)
+        pairs = lists.pairs if order is None else int(lists.sizes[order].sum())
+        count, chunks = -(-pairs // size), lists.chunks(size, order)
         if count == 1:  # so that the groups' own parallel maps have all cores
             return map(self, chunks)
         return iter(progress(parallel_map(self, chunks), "Features", count))

@@ -35,10 +35,12 @@ class PackedValues:
     columns: Sequence[Pages]
     places: Ints
     """Where each row is in a column, counting through its pages."""
+    _of_rows: Once = field(default_factory=Once)
+    """Shared by every choice of features from these rows."""
     _once: Once = field(default_factory=Once, init=False)
 
     def take(self, rows: Ints | slice) -> "PackedValues":
-        return replace(self, places=self.places[rows])
+        return PackedValues(self.columns, self.places[rows])
 
     def select(self, features: Sequence[int]) -> "PackedValues":
         return replace(self, columns=[self.columns[at] for at in features])
@@ -47,11 +49,15 @@ class PackedValues:
         """The array, which is kept from then on."""
         return self._once("array", self._unpack)
 
-    def _unpack(self) -> NDArray[np.float32]:
+    def _layout(self) -> tuple[list[int], Ints]:
+        """The pages that hold these rows, and where each row is once those are laid end to end."""
         page, within = np.divmod(self.places, PAGE_ROWS)
         is_needed = np.bincount(page) > 0
         at = (np.cumsum(is_needed) - 1)[page] * PAGE_ROWS + within
-        needed = np.flatnonzero(is_needed).tolist()
+        return np.flatnonzero(is_needed).tolist(), at
+
+    def _unpack(self) -> NDArray[np.float32]:
+        needed, at = self._of_rows("layout", self._layout)
         opened = np.empty((len(needed), PAGE_ROWS), np.float32)
         values = np.empty((len(at), len(self.columns)), np.float32, order="F")
         for pages, column in zip(self.columns, values.T, strict=True):

@@ -3,7 +3,6 @@
 Every model scores a request from its own history, so it serves people whom it has never seen.
 """
 
-import copy
 import math
 import threading
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from ltr.components.settings import MOST_ACTIVE
-from ltr.components.world import Audience, Sharing, World
+from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.parallel import one_blas_thread
 from ltr.data.timeline import WEEK, cut_offs
@@ -78,8 +77,7 @@ class VisitMatrix(Visits):
         """The same visits, for models with other settings."""
         if (settings := self._settings.but(**changes)).model_dump() == self._settings.model_dump():
             return self
-        changed = copy.copy(self)
-        Sharing.__init__(changed)
+        changed = self._apart()
         changed._settings = settings
         return changed
 

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 MANY_VENUES = 100_000
 """From here, a search for the best venues is quicker than a score for each."""
-_SHORTLISTS_AT_ONCE = 128
+_SHORTLISTS_AT_ONCE = 256
 _REQUESTS_AT_ONCE = 256
 _SCORES_AT_ONCE = 16_000_000  # 64 MB, however many venues there are
 
@@ -103,8 +103,9 @@ class Scorer:
     recommender: Recommender = field(compare=False)
     """It stays unfitted: copies of it are fitted."""
     keeps_fits: bool = True
-    """Whether a fit stays with its visits. A trial's is dropped as soon as it has been used."""
+    """Whether a fit stays with its visits. A trial's, or a very large one, is dropped after use."""
     _key: tuple[type, object] = field(init=False)
+    _latest: dict[float, Recommender] = field(default_factory=dict, init=False, compare=False)
 
     def __post_init__(self) -> None:
         import joblib
@@ -117,7 +118,15 @@ class Scorer:
 
     def fitted(self, visits: Visits) -> Recommender:
         """A copy of the recommender that is fitted to these visits."""
-        return visits.shared(_fit, self) if self.keeps_fits else _fit(visits, self)
+        if self.keeps_fits:
+            return visits.shared(_fit, self)
+        if len(visits.venues) < MANY_VENUES:
+            return _fit(visits, self)
+        # Such a model takes up to a gigabyte, which must go with this scorer, and not stay shared.
+        if visits._until not in self._latest:
+            self._latest.clear()
+            self._latest[visits._until] = _fit(visits._apart(), self)
+        return self._latest[visits._until]
 
     def scores(self, audience: Audience, rows: Ints) -> Iterator[Scores]:
         """All venues' scores for some requests, in batches that share a period."""

@@ -90,24 +90,24 @@ class Geographic(Shortlisting):
             guess = self._scores(*places, tiles.best_known(first, 2 * count // len(first) + 1))
             floor = np.sort(guess)[-count] if len(guess) >= count else -np.inf
             hopeful = np.flatnonzero(hopes >= floor - _ROUNDING)
-            venues = tiles.with_fame(hopeful, floor - _ROUNDING - ceiling[hopeful])
-            scores = self._scores(*places, venues)
-            yield Shortlist(venues[scores >= floor], scores[scores >= floor])
+            at = tiles.with_fame(hopeful, floor - _ROUNDING - ceiling[hopeful])
+            scores = self._scores(*places, at)
+            yield Shortlist(tiles.venues[at[scores >= floor]], scores[scores >= floor])
 
     def _weights(self, batch: Batch) -> sparse.csr_array:
         """Requests × cells."""
         return mean_rows(batch.counts.log1p() @ self._in_cell)
 
-    def _scores(self, places: Floats, weights: Floats, venues: Ints) -> Floats:
-        """One request's `score` of some venues, from the places and weights of its cells."""
+    def _scores(self, places: Floats, weights: Floats, at: Ints) -> Floats:
+        """One request's `score` of some of the tiles' venues, from its cells and their weights."""
         from scipy.spatial.distance import cdist
 
-        at, cells = pd.factorize(self._cell[venues])
-        squares = cdist(places, self._centres[cells], "sqeuclidean")
+        numbers, cells = pd.factorize(self._tiles.cell[at])
+        squares = cdist(places, self._centres.take(cells, axis=0), "sqeuclidean")
         is_near = squares <= _WIDTHS_IN_REACH**2
         squares += 1
         density = (weights @ np.divide(is_near, squares, out=squares)).astype(np.float32)
-        return np.asarray(np.log(density + _LEAST_DENSITY)[at] + self._fame[venues])
+        return np.asarray(np.log(density + _LEAST_DENSITY)[numbers] + self._tiles.fame[at])
 
     @cached_property
     def _tiles(self) -> "_Tiles":
@@ -125,19 +125,20 @@ class _Tiles:
         points = pd.DataFrame(centres).groupby(tile)
         low, high = points.min().to_numpy(), points.max().to_numpy()
         tree = KDTree((low + high) / 2)
-        near = tree.sparse_distance_matrix(
-            tree, _WIDTHS_IN_REACH + 2 * _WIDTHS_IN_TILE, output_type="ndarray"
-        )
-        one, other = near["i"], near["j"]
-        gaps = np.maximum(low[one] - high[other], low[other] - high[one]).clip(0)
-        kernel = 1 / (1 + np.square(gaps).sum(axis=1))
-        self._kernel = sparse.csr_array((kernel.astype(np.float32), (one, other)), (tree.n,) * 2)
+        reach = _WIDTHS_IN_REACH + 2 * _WIDTHS_IN_TILE
+        one, other = tree.query_pairs(reach, output_type="ndarray").T.astype(np.int32)
+        squares = np.zeros(len(one), np.float32)
+        for start, stop in zip(low.T, high.T, strict=True):
+            squares += np.maximum(start[one] - stop[other], start[other] - stop[one]).clip(0) ** 2
+        half = sparse.csr_array((1 / (1 + squares), (one, other)), (tree.n,) * 2)
+        self._kernel = half + half.T + sparse.eye_array(tree.n, dtype=np.float32)
 
-        self._venues = np.lexsort((-fame, tile[cell]))
-        self._starts = np.searchsorted(tile[cell[self._venues]], np.arange(tree.n + 1))
-        self.most_fame: Floats = fame[self._venues[self._starts[:-1]]]
+        self.venues: Ints = np.lexsort((-fame, tile[cell]))
+        self.cell, self.fame = cell[self.venues], fame[self.venues]
+        self._starts = np.searchsorted(tile[self.cell], np.arange(tree.n + 1))
+        self.most_fame: Floats = self.fame[self._starts[:-1]]
         self._span = float(np.ptp(fame)) + 2
-        self._keys = tile[cell[self._venues]] * self._span - fame[self._venues]
+        self._keys = tile[self.cell] * self._span - self.fame
 
     def log_densities_at_most(self, weights: sparse.csr_array) -> Floats:
         """Requests × tiles, from requests × cells: no cell of the tile has a higher one."""
@@ -145,15 +146,15 @@ class _Tiles:
         return np.asarray(np.log((by_tile @ self._kernel).toarray() + _LEAST_DENSITY))
 
     def best_known(self, tiles: Ints, count: int) -> Ints:
-        """Up to so many venues of each of these tiles."""
+        """The places in `venues` of up to so many of each of these tiles."""
         starts = self._starts[tiles]
-        return self._venues[spans(starts, np.minimum(starts + count, self._starts[tiles + 1]))]
+        return spans(starts, np.minimum(starts + count, self._starts[tiles + 1]))
 
     def with_fame(self, tiles: Ints, least: Floats) -> Ints:
-        """The venues of these tiles that have at least so much fame."""
+        """The places in `venues` of those in each of these tiles with its `least` fame or more."""
         starts, stops = self._starts[tiles], self._starts[tiles + 1]
         ends = np.searchsorted(self._keys, tiles * self._span - least, "right")
-        return self._venues[spans(starts, ends.clip(starts, stops))]
+        return spans(starts, ends.clip(starts, stops))
 
 
 def _numbered(cubes: Floats) -> Ints:

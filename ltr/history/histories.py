@@ -11,7 +11,7 @@ from scipy import sparse
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Bools, Floats, Ints
 from ltr.data.ids import rows_of
-from ltr.data.timeline import Tally, seconds
+from ltr.data.timeline import Tally, in_time_order, seconds
 
 
 def lacks_visits(world: World) -> str | None:
@@ -38,21 +38,22 @@ class AllHistories:
     def __init__(self, world: World) -> None:
         data, keys = world.dataset, ["time", "user_id", "venue_id"]
         timed = [table[keys] for table in (data.checkins, world.own_checkins) if table is not None]
-        rows = pd.concat(timed).drop_duplicates() if timed else pd.DataFrame(columns=keys)
-        rows = rows.sort_values("time" if data.protocol.keeps_row_order else keys, kind="stable")
-        counted = rows[:0].assign(count=1.0) if data.visits is None else data.visits
-        ids = pd.concat([counted[keys[1:]], rows[keys[1:]]])
-        person, self.people = pd.factorize(ids["user_id"])
-        never = np.full(len(counted), np.nan)
-        self._moments = np.r_[np.full(len(counted), -np.inf), seconds(rows["time"])]
+        table = pd.concat(timed, ignore_index=True) if timed else pd.DataFrame(columns=keys)
+        rows, person, people, venue = in_time_order(
+            table, world.venue_ids, keeps_row_order=data.protocol.keeps_row_order
+        )
+        times = table["time"].iloc[rows].reset_index(drop=True)
+        moments, hours = seconds(times), week_hours(world.local_times(times, venue))
+        counted = table[:0].assign(count=1.0) if data.visits is None else data.visits
+        numbers, self.people = pd.factorize(people.append(pd.Index(counted["user_id"])))
+        person, never = np.r_[numbers[len(people) :], person], np.full(len(counted), np.nan)
+        self._moments = np.r_[np.full(len(counted), -np.inf), moments]
         self._tally = Tally(person, np.arange(len(person)), len(person))
         order = self._tally.events
-        venue = rows_of(ids["venue_id"], world.venue_ids).astype(int)
-        local_times = world.local_times(rows["time"], venue[len(counted) :])
-        self.venue: Ints = venue[order]
+        self.venue: Ints = np.r_[rows_of(counted["venue_id"], world.venue_ids), venue][order]
         self.count: Floats = np.r_[counted["count"].to_numpy(float), np.ones(len(rows))][order]
-        self.seconds: Floats = np.r_[never, seconds(rows["time"])][order]
-        self.hour: Floats = np.r_[never, week_hours(local_times)][order]
+        self.seconds: Floats = np.r_[never, moments][order]
+        self.hour: Floats = np.r_[never, hours][order]
 
     def spans(self, people: pd.Series, moments: Floats) -> tuple[Ints, Ints]:
         """Where each person's entries from strictly before a moment start and stop."""

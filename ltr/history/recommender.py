@@ -3,9 +3,10 @@
 A recommender is handed only what its requests may see, so it cannot read an answer or the future.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,12 @@ class Visits(Sharing):
         self.visitors: Floats = np.asarray(self.visited.sum(axis=0), float)
         self.venues: pd.DataFrame = world.venues
         self._checkins, self._until = world.dataset.checkins, until
+
+    def _apart(self) -> Self:
+        """The same visits, sharing no work with these."""
+        same = copy.copy(self)
+        Sharing.__init__(same)
+        return same
 
     @cached_property
     def checkins(self) -> pd.DataFrame:

@@ -14,7 +14,8 @@ from scipy import sparse
 from ltr.core.arrays import Floats, Ints
 from ltr.history.recommender import Batch, Recommender, Visits
 
-_FIRST_ROUND = 2048  # venues; each further round may take four times as many
+_PEOPLE_AT_ONCE = 512  # so that their weights stay in the processor's cache
+_FIRST_ROUND = 4096  # venues; each further round may take four times as many
 _FAINTEST = 1e-4  # of a request's largest weight: no lower score is looked for
 _MARGIN = 0.01  # far more than the rounding of a sum in 32 bits
 _DIRECTIONS, _STEPS = 16, 3
@@ -73,11 +74,13 @@ def by_sums(
     floors = np.where(peaks > 0, peaks * _FAINTEST, np.inf).astype(np.float32)
     request, venue, score = np.zeros(0, int), np.zeros(0, int), np.zeros(0, np.float32)
     waiting, size = np.ones(members.shape[0], bool), _FIRST_ROUND
-    while True:
-        promise = members @ (weights * (1 / floors)).max(axis=1, initial=0)
-        hopeful = np.flatnonzero((promise >= 1) & waiting)
-        if not (is_last := len(hopeful) <= 2 * size):
-            hopeful = hopeful[np.argpartition(-promise[hopeful], size)[:size]]
+    while len(hopeful := np.flatnonzero(waiting)):
+        most, is_few = _most_of(weights, 1 / floors), 8 * len(hopeful) < len(waiting)
+        promise = members[hopeful] @ most if is_few else (members @ most)[hopeful]
+        waiting[hopeful] = promise >= 1
+        hopeful, promise = hopeful[promise >= 1], promise[promise >= 1]
+        if len(hopeful) > 2 * size:
+            hopeful = hopeful[promise >= np.partition(promise, -size)[-size]]
         waiting[hopeful], size = False, 4 * size
         scores = members[hopeful] @ weights
         at, whose = np.divmod(passed := np.flatnonzero(scores >= floors), len(counts))
@@ -86,12 +89,16 @@ def by_sums(
         floors = np.fmax(floors, _least_of_best(request, score, counts) * np.float32(1 - _MARGIN))
         kept = score >= floors[request]
         request, venue, score = request[kept], venue[kept], score[kept]
-        if is_last:
-            break
     venues = np.unique(venue)
     for row, values in enumerate(exact(venues).astype(np.float32)):
         sure = values >= floors[row] * (1 + _MARGIN / 2)
         yield Shortlist(venues[sure], values[sure], not (peaks[row] or weights[:, row].any()))
+
+
+def _most_of(weights: Floats, scales: Floats) -> Floats:
+    """The largest of each row's scaled weights, or 0."""
+    blocks = np.array_split(weights, 1 + len(weights) // _PEOPLE_AT_ONCE)
+    return np.concatenate([(block * scales).max(axis=1, initial=0) for block in blocks])
 
 
 def _least_of_best(request: Ints, score: Floats, counts: Ints) -> Floats:

@@ -59,6 +59,7 @@ def leading_spectrum(matrix: sparse.csr_array, count: int) -> Spectrum:
 
 def _iterate(matrix: sparse.csr_array, width: int) -> tuple[Floats, Floats]:
     """About `width` leading eigenvalues of M Mᵀ, in falling order, and their vectors."""
+    matrix = _narrower(matrix) if matrix.shape[1] > _ROWS_AT_ONCE else matrix
     transposed = matrix.T.tocsr()
 
     def gram(block: Floats) -> Floats:
@@ -81,6 +82,13 @@ def _iterate(matrix: sparse.csr_array, width: int) -> tuple[Floats, Floats]:
         squares, basis = _best_in(basis, transposed)
         cut = float(max(squares[-1], squares[0] * _LOWEST_CUT))
     return squares, basis
+
+
+def _narrower(matrix: sparse.csr_array) -> sparse.csr_array:
+    """A matrix with the same M Mᵀ, in which a row's columns that no other row has are one."""
+    is_shared = np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1
+    alone = sparse.diags_array(np.sqrt(matrix.power(2) @ (~is_shared).astype(np.float32)))
+    return sparse.hstack([matrix[:, np.flatnonzero(is_shared)], alone.tocsr()], "csr")
 
 
 def _best_in(basis: Floats, transposed: sparse.csr_array) -> tuple[Floats, Floats]:

@@ -45,8 +45,8 @@ def best_table(
     return FeatureTable(
         pd.Index(audience.requests["query_id"]),
         audience.world.venue_ids,
-        np.repeat([each.row for each in lists], [len(each.venues) for each in lists]),
-        np.concatenate([each.venues for each in lists]),
+        np.repeat(np.sort(rows).astype(np.int32), [len(each.venues) for each in lists]),
+        np.concatenate([each.venues for each in lists], dtype=np.int32),
         (SCORE,),
         np.concatenate([each.scores for each in lists], dtype=np.float32)[:, None],
     )

@@ -66,3 +66,16 @@ def test_a_baseline_lists_the_same_venues_and_scores(audience, monkeypatch, name
     monkeypatch.setattr("ltr.history.shortlists._FIRST_ROUND", 8)
     pd.testing.assert_frame_equal(table(), expected, check_exact=True)
     assert len(scored_in_full) < len(rows) / 2 if radius_km is None else scored_in_full
+
+
+def test_an_experiment_among_many_venues_has_the_same_runs(town, monkeypatch):
+    def runs():
+        systems = ["markov", "als", "distance"]
+        return pd.concat(ltr.run_experiment(town, systems, protocol="last-checkin", **few).runs)
+
+    few = {"features": {"groups": ["distance"]}, "split": {"training_requests": 10}}
+    expected = runs()
+    for module in ("history.fitted", "experiments.all_venues"):
+        monkeypatch.setattr(f"ltr.{module}.MANY_VENUES", 0)
+    with ltr.workers(2):
+        pd.testing.assert_frame_equal(runs(), expected, check_exact=True)

@@ -1,6 +1,9 @@
 """Work that is shared or left out must change no result."""
 
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import ltr
@@ -79,13 +82,33 @@ def test_runs_that_are_made_again_give_the_same_files(town, quick, tmp_path, mon
     assert files("lazy") == kept
 
 
+def test_files_that_would_be_too_large_are_cut_short(town, tmp_path, monkeypatch):
+    monkeypatch.setattr("ltr.experiments.report.data_files._MOST_BYTES", 1000)
+    settings = {"protocol": "last-checkin", "measures": ["P@12", "RR"]}
+    settings |= {"features": {"groups": ["distance"]}, "split": {"training_requests": 10}}
+    experiment = ltr.save_experiment(town, tmp_path, systems=["most-visited", "random"], **settings)
+    (home,) = (tmp_path / "runs").iterdir()
+    assert {path.name for path in tmp_path.iterdir()} == {"qrels", "runs"}
+    assert "first 12 venues" in str(experiment)
+    measures = pd.read_parquet(home / "measures.parquet").groupby("system")["RR"].mean()
+    for system, whole in experiment.runs.items():
+        written = pd.read_csv(home / f"{system}.run", sep=" ", header=None, dtype=str)
+        assert written[2].tolist() == whole["doc_id"][whole["rank"] <= 12].tolist()
+        assert measures[system] == pytest.approx(experiment.evaluation.mean(system, "RR"))
+    assert ltr.run_experiment(town, ["most-visited"], all_files=True).saved_depth is None
+
+
 def test_a_table_that_is_made_group_by_group_is_the_same(town, monkeypatch):
     expected = ltr.open_study(town, protocol="last-checkin").table
     monkeypatch.setattr("ltr.features.chunks.LARGE_PAIRS", 0)
     monkeypatch.setattr("ltr.features.chunks.CHUNK_PAIRS", len(expected) // 3)
-    assert (
-        ltr.open_study(town, protocol="last-checkin").table.to_frame().equals(expected.to_frame())
-    )
+    monkeypatch.setattr("ltr.features.packed.PAGE_ROWS", 500)
+    monkeypatch.setattr("ltr.features.chunks.PAGE_ROWS", 500)
+    table = ltr.open_study(town, protocol="last-checkin").table
+    for rows in (slice(900, 2100), np.arange(len(table)) % 700 < 3, slice(0), slice(None)):
+        part = table.take(rows).select(["visits", "als"])
+        assert part.to_frame().equals(expected.take(rows).select(part.names).to_frame())
+    assert pickle.loads(pickle.dumps(table)).to_frame().equals(expected.to_frame())
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from ltr.data.dataset import Dataset
 from ltr.data.ids import is_in
 from ltr.data.judgments import ask, checkins_for, hashes_of, time_of_day
 from ltr.data.protocols.protocol import FixedSplit
-from ltr.data.protocols.repeats import is_repeat
+from ltr.data.protocols.repeats import REPEAT_WITHIN, is_repeat
 from ltr.data.protocols.settings import TRAINING_REQUESTS
 from ltr.data.protocols.untimed import rows_or_none
 
@@ -40,9 +40,11 @@ class NextVenue(FixedSplit):
 
     def _sample(self, rows: pd.DataFrame, priority: pd.Series, seed: int) -> Ints:
         """The rows to train on: those of the lowest priority numbers, with ties drawn by lot."""
+        most = self.split.training_requests or TRAINING_REQUESTS
+        if len(priority) > most:
+            priority = priority[priority <= np.partition(priority, most)[most]]
         at = priority.index.to_numpy()
         draw = hash_pairs(hashes_of(rows["user_id"][at], seed), at.astype(np.uint64))
-        most = self.split.training_requests or TRAINING_REQUESTS
         return np.sort(at[np.lexsort((draw, priority))[:most]])
 
     def _questions(self, rows: pd.DataFrame, training: Ints, tested: pd.Series) -> pd.DataFrame:
@@ -86,7 +88,8 @@ class NextVenue(FixedSplit):
         requests = requests.merge(data.venues[["venue_id", "city", "lat", "lon"]], how="left")
         requests["time_of_day"] = time_of_day(data.local_times(requests))
         tested = questions.index[questions["split"] == "test"]
-        if repeats := is_repeat(rows)[tested].sum():
+        lately = rows[rows["time"] >= rows["time"][tested].min() - REPEAT_WITHIN]
+        if repeats := is_repeat(lately)[tested].sum():
             note += (
                 f" Repeated rows are kept, and {repeats:,} of the {len(tested):,} answers repeat "
                 "the person's check-in at that venue within five minutes."
