@@ -1,27 +1,31 @@
-"""Warm suggestions over HTTP, alone and under load, beside the cold `ltr suggest` command.
+"""Suggesting and judging over HTTP, alone and in a crowd, beside the plain service of `web_peer`.
 
-`python -m benchmarks.web` prints latency and throughput as a table, also for the release that
-`LTR_RELEASE` names. The city is generated.
+`python -m benchmarks.web [VENUES POOLS]` starts each server once, and prints all of the rows. The
+city and the study's past judgments are generated. The paper's study had 100 participants.
 """
 
+import json
+import shutil
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import requests
 
-from benchmarks.harness import Case, Command, in_release, program, script, timed
+from benchmarks.harness import Case, Command, program, script
 from ltr.core.tables.results import ResultSheet
 
-CITY = "city"
-CROWD = 8
-SERVE = program("ltr", "serve", CITY, "--port", 0)
+ROOT = Path(__file__).resolve().parents[1]
+CITY, STORE = "city", "study.sqlite"
+PEER = "FastAPI, scikit-learn, SQLite"
 
 
 def write_city(work: Path, venues: int) -> None:
@@ -30,6 +34,26 @@ def write_city(work: Path, venues: int) -> None:
 
     write_dataset(generate_city(venues=venues, people=200, judged=False), work / CITY)
     (work / CITY / "dataset.json").unlink()  # plain tables, which every release reads
+
+
+def write_store(work: Path, pools: int) -> None:
+    """A study in which as many people have each judged a pool of 35 venues."""
+    from benchmarks.web_peer import SYSTEMS
+    from ltr.web.userstudy.store import transaction
+
+    rng, ids = np.random.default_rng(0), pd.read_csv(work / CITY / "venues.csv")["venue_id"].array
+    context = json.dumps({"city": "Demo City", "time": "2024-06-05T19:00", "knowledge": "visited"})
+    with transaction(work / STORE, write=True) as db:
+        db.execute("INSERT INTO design VALUES ('depth', 10)")
+        for user in (f"earlier-{n}" for n in range(pools)):
+            pool = rng.choice(ids, 35, replace=False).tolist()
+            lists = json.dumps({name: pool[6 * n :][:10] for n, name in enumerate(SYSTEMS)})
+            db.execute("INSERT INTO participants VALUES (?, ?, '[\"Jazz\"]', '{}')", (user, user))
+            db.execute("INSERT INTO requests VALUES (?, ?, ?, ?, '')", (user, user, context, lists))
+            records = [(venue, json.dumps({"venue_id": venue})) for venue in pool]
+            db.executemany("INSERT OR IGNORE INTO venues VALUES (?, ?)", records)
+            grades = [(user, at, venue, at % 3) for at, venue in enumerate(pool, 1)]
+            db.executemany("INSERT INTO judgments VALUES (?, ?, ?, ?, '2024-06-05')", grades)
 
 
 def questions(work: Path, count: int) -> list[dict]:
@@ -49,102 +73,128 @@ def questions(work: Path, count: int) -> list[dict]:
     ]
 
 
-def cold_command(work: Path) -> list:
-    """A new process, though one that finds its files and its disk cache ready."""
-    (asked,) = questions(work, 1)
-    likes = [f"--like={title}" for title in asked["likes"]]
-    ratings = [f"--rate={venue}={rating}" for venue, rating in asked["ratings"].items()]
-    place = f"--near={asked['lat']},{asked['lon']}"
-    command = program("ltr", "suggest", CITY, place, f"--time={asked['time']}", *likes, *ratings)
-    run = f"subprocess.run({[*map(str, command)]!r}, check=True, capture_output=True)"
-    return timed(f"import subprocess; {run}", run)
+def _command(server: str, store: Path) -> Command:
+    if server == PEER:
+        return [sys.executable, ROOT / "benchmarks/web_peer.py", CITY, store]
+    return program("ltr", "serve", CITY, "--store", store, "--port", 0, "--rate", 10**6)
 
 
 @contextmanager
-def serving(work: Path, command: Command = SERVE) -> Iterator[str]:
+def serving(work: Path, server: str) -> Iterator[str]:
+    """The address of the API. Each server gets its own copy of the study."""
     quiet = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, cwd=work, text=True, **quiet) as server:
-        try:
-            yield server.stdout.readline().split()[-1] + "api/suggestions"
-        finally:
-            server.terminate()
+    with tempfile.TemporaryDirectory(dir=work) as own:
+        command = _command(server, Path(shutil.copy(work / STORE, own)).resolve())
+        with subprocess.Popen(command, cwd=work, text=True, **quiet) as process:
+            try:
+                yield process.stdout.readline().split()[-1] + "api/"
+            finally:
+                process.terminate()
 
 
-def latencies(url: str, bodies: list[dict], clients: int) -> np.ndarray:
-    """Seconds for each answer, while every client asks again as soon as it has one."""
+class Person(requests.Session):
+    """Someone at one of the pages, with a taste, a place and a time."""
 
-    def client(share: list[dict]) -> list[float]:
-        seconds = []
-        with requests.Session() as session:
-            session.trust_env = False
-            for body in share:
-                start = time.perf_counter()
-                session.post(url, json=body).raise_for_status()
-                seconds.append(time.perf_counter() - start)
-        return seconds
+    def __init__(self, url: str, question: dict) -> None:
+        super().__init__()
+        self.url, self.question, self.trust_env = url, question, False
 
-    with ThreadPoolExecutor(clients) as pool:
-        return np.concatenate([*pool.map(client, [bodies[n::clients] for n in range(clients)])])
+    def call(self, method: str, path: str, body: dict | None = None) -> dict:
+        (reply := self.request(method, self.url + path, json=body)).raise_for_status()
+        return reply.json()
 
+    def suggest(self) -> None:
+        self.call("POST", "suggestions", self.question)
 
-def print_percentile(clients: int, percent: int) -> None:
-    with serving(Path()) as url:
-        seconds = latencies(url, questions(Path(), 96), clients)
-    print("SECONDS", np.percentile(seconds, percent))
+    def begin(self) -> None:
+        """All that lies between "Start judging" and the first venue."""
+        situation = self.question | {"knowledge": "visited"}
+        profile = {name: situation.pop(name) for name in ("likes", "ratings")}
+        self.headers["X-Participant"] = self.call("POST", "participants", profile)["key"]
+        self.progress = self.call("POST", "requests", situation)
 
+    def grade(self) -> None:
+        path = "requests/{query_id}/judgments/{position}?revision={revision}"
+        self.progress = self.call("PUT", path.format(**self.progress), {"grade": 1})
 
-def print_crowds_time(command: Command) -> None:
-    bodies = questions(Path(), 2 * 96)
-    with serving(Path(), command) as url:
-        latencies(url, bodies[:96], CROWD)
-        start = time.perf_counter()
-        latencies(url, bodies[96:], CROWD)
-        print("SECONDS", time.perf_counter() - start)
+    def look_at_study(self) -> None:
+        self.call("GET", "study")
 
 
-def _calling(call: str) -> Command:
-    root = str(Path(__file__).resolve().parents[1])
-    return script(
-        f"import sys; sys.path.insert(0, {root!r}); from benchmarks import web; web.{call}"
-    )
+class Load(NamedTuple):
+    """So many people each take a step so many times, without a pause."""
+
+    step: Callable[[Person], None]
+    people: int
+    at_once: int = 1
+    times: int = 1
+
+    def seconds(self, people: Sequence[Person]) -> float:
+        """For one step: the median where people take turns, and in a crowd the 95th percentile."""
+        if self.step is Person.grade:
+            for person in people:
+                person.begin()
+        with ThreadPoolExecutor(self.at_once) as pool:
+            return np.percentile([*pool.map(self._time, people)], 50 if self.at_once == 1 else 95)
+
+    def _time(self, person: Person) -> np.ndarray:
+        marks = [time.perf_counter()]
+        for _ in range(self.times):
+            self.step(person)
+            marks.append(time.perf_counter())
+        return np.diff(marks)
+
+
+ROWS = {
+    "A suggestion among {venues:,} venues, median": Load(Person.suggest, 48),
+    "A suggestion among {venues:,} venues, 8 at once, p95": Load(Person.suggest, 96, 8),
+    "A first pool among {venues:,} venues, median": Load(Person.begin, 12),
+    "A first pool among {venues:,} venues, 30 at once, p95": Load(Person.begin, 30, 30),
+    "A grade, after {pools:,} pools, median": Load(Person.grade, 4, times=10),
+    "A grade, after {pools:,} pools, 30 at once, p95": Load(Person.grade, 30, 30, times=10),
+    "The study so far, of {pools:,} pools, median": Load(Person.look_at_study, 1, times=5),
+}
+
+
+def measure_rows(work: Path, urls: Sequence[str], rows: Sequence[str]) -> Iterator[list[float]]:
+    """Each row's seconds on each server. The servers take turns, with the same new people."""
+    asked = iter(questions(work, 1 + sum(ROWS[row].people for row in rows)))
+    first = next(asked)
+    for url in urls:
+        Person(url, first).suggest()
+    for row in rows:
+        group = [next(asked) for _ in range(ROWS[row].people)]
+        yield [ROWS[row].seconds([Person(url, each) for each in group]) for url in urls]
+
+
+def print_row(server: str, row: str) -> None:
+    with serving(Path(), server) as url:
+        print("SECONDS", *next(measure_rows(Path(), [url], [row])))
 
 
 def cases(work: Path, large: bool) -> Iterable[Case]:
-    venues = 150_000 if large else 15_000
+    venues, pools = (150_000, 10_000) if large else (15_000, 1000)
     write_city(work, venues)
-    for clients, percent in ((1, 50), (1, 95), (CROWD, 95)):
-        ours = _calling(f"print_percentile({clients}, {percent})")
-        load = "one client" if clients == 1 else f"{clients} clients at once"
-        peers = {"cold ltr suggest": cold_command(work)} if clients == 1 else {}
-        yield Case(
-            f"A warm suggestion among {venues:,} venues, {load}, p{percent}", "web", ours, peers
-        )
-    crowds = {
-        name: _calling(f"print_crowds_time({[*map(str, command)]!r})")
-        for name, command in ({"ours": SERVE} | in_release(SERVE)).items()
-    }
-    work_done = f"96 suggestions among {venues:,} venues, for {CROWD} clients at once"
-    yield Case(work_done, "web", crowds.pop("ours"), crowds)
+    write_store(work, pools)
+    start = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from benchmarks import web"
+    for row in ROWS:
+        ours, peer = (script(f"{start}; web.print_row({s!r}, {row!r})") for s in ("ltr", PEER))
+        yield Case(row.format(venues=venues, pools=pools), "web", ours, {PEER: peer})
 
 
-def main() -> None:
-    """The servers take turns, and each figure is the best of three rounds."""
-    commands = {"ltr": SERVE, "ltr --jobs 1": [*SERVE, "--jobs", "1"], **in_release(SERVE)}
+def main(venues: int = 15_000, pools: int = 1000) -> None:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
-        write_city(work := Path(folder), 15_000)
-        urls = {name: servers.enter_context(serving(work, c)) for name, c in commands.items()}
-        bodies, rows = questions(work, 6 * 64), []
-        for turn, clients in enumerate((1, CROWD) * 3):
-            for name, url in urls.items():
-                start = time.perf_counter()
-                seconds = latencies(url, bodies[turn::6], clients)
-                rate = len(seconds) / (time.perf_counter() - start)
-                rows.append((clients, name, rate, *np.percentile(1000 * seconds, (50, 95))))
-    table = pd.DataFrame(rows, columns=["clients", "server", "a second", "p50 ms", "p95 ms"])
-    best = table.loc[table.groupby(["clients", "server"])["a second"].idxmax()].to_dict("records")
-    formats = dict.fromkeys(table.columns[2:], ".1f")
-    print(ResultSheet("Suggestions among 15,000 generated venues", best, [], formats))
+        write_city(work := Path(folder), venues)
+        write_store(work, pools)
+        urls = [servers.enter_context(serving(work, server)) for server in ("ltr", PEER)]
+        rows = [
+            {"work": row.format(venues=venues, pools=pools), "ms": 1000 * ours}
+            | {"peer ms": 1000 * peer, "ratio": peer / ours}
+            for row, (ours, peer) in zip(ROWS, measure_rows(work, urls, [*ROWS]), strict=True)
+        ]
+    formats = dict.fromkeys(["ms", "peer ms"], ",.1f") | {"ratio": ".2f"}
+    print(ResultSheet(f"ltr serve beside {PEER}", rows, formats=formats).to_markdown())
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

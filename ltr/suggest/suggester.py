@@ -1,7 +1,7 @@
 """Suggestions for one visit at a time, from a collection whose indexes and models stay warm."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -108,7 +108,7 @@ class Suggester:
         self.cities.check(visit)
         if visit.user_id and visit.user_id not in self._people:
             check_person(visit.user_id, self.dataset)
-        table = self._features(name, audience, model.find_candidates(audience).of(0))
+        table = self._features([name], audience, model.find_candidates(audience).of(0))
         self._latest.lengths[name, count] = 0
         if table is None:
             return []
@@ -204,24 +204,35 @@ class Suggester:
         So they are varied only if `variety` is set. The `query_id` seeds ties and random orders,
         as it does in an experiment.
         """
-        ids, found = self.world.venue_ids, dict[str, list[str]]()
+        ids = self.world.venue_ids
+        found: dict[str, list[str]] = {self._name(name): [] for name in systems or self.models}
         if candidates is None:
             self.cities.check(visit)
         elif unknown := [venue for venue in candidates if venue not in ids]:
             raise InputError(f"the candidate '{unknown[0]}' is not a venue of {self.dataset.name}")
-        for name in map(self._name, systems or self.models):
-            model, audience = self.models[name], self._audience(name, visit, query_id)
+        for names in self._sharing(found):
+            audience = self._audience(names[0], visit, query_id)
             if candidates is None:
-                venues = model.find_candidates(audience).of(0)
+                venues = self.models[names[0]].find_candidates(audience).of(0)
             else:
                 venues = np.unique(ids.get_indexer(candidates))
-            if (table := self._features(name, audience, venues)) is None:
-                found[name] = []
-            else:
+            if (table := self._features(names, audience, venues)) is None:
+                continue
+            for name in names:
+                model = self.models[name]
                 lists = model.finish(audience, table, model.ranker.score(table))
                 rows = ranked_rows(table, lists.scores, model.seed, count)
                 found[name] = ids[table.doc[rows]].tolist()
         return found
+
+    def _sharing(self, names: Iterable[str]) -> Iterable[list[str]]:
+        """The systems in sets with the same generators and feature groups, whose work is one."""
+        sets: dict[tuple[object, ...], list[str]] = {}
+        for name in names:
+            model = self.models[name]
+            parts = model.candidates, model.features, model.learned, model.own, model.recommender
+            sets.setdefault(tuple(map(id, (self._worlds[name], *parts))), []).append(name)
+        return sets.values()
 
     def _name(self, system: str | None) -> str:
         choose(self.models, name := system or next(iter(self.models)), "system")
@@ -238,15 +249,15 @@ class Suggester:
         audience: Audience = self._latest.audience
         return audience
 
-    def _extractor(self, name: str) -> Extractor:
-        """The groups that a model's ranker reads, and the distance, which is shown."""
-        model = self.models[name]
-        return model.extractor(self._worlds[name]).only({"distance_km", *model.ranker.features})
+    def _extractor(self, name: str, *sharing: str) -> Extractor:
+        """The groups that these models' rankers read, and the distance, which is shown."""
+        read = {f for each in (name, *sharing) for f in self.models[each].ranker.features}
+        return self.models[name].extractor(self._worlds[name]).only({"distance_km", *read})
 
-    def _features(self, name: str, audience: Audience, venues: Ints) -> FeatureTable | None:
+    def _features(self, names: list[str], audience: Audience, venues: Ints) -> FeatureTable | None:
         if not len(venues):
             return None
-        return self._extractor(name).prepare(audience)(
+        return self._extractor(*names).prepare(audience)(
             np.zeros(len(venues), int), venues.astype(int)
         )
 

@@ -36,7 +36,7 @@ from ltr.web.settings import ServerSettings, is_drawable
 from ltr.web.suggest_routes import street_routes, suggest_routes
 from ltr.web.userstudy.judging import UserStudy, open_store, open_user_study
 from ltr.web.userstudy.store import NotFoundError, OutdatedError, StoreError
-from ltr.web.work_queue import WorkQueue
+from ltr.web.work_queue import Forked, WorkQueue
 
 log = logging.getLogger(__name__)
 
@@ -142,9 +142,10 @@ def _page_routes(
             "$LTR_ORGANISER_TOKEN is not set, so nobody can download the judgments from the page. "
             "Set it to a second secret, or write them out here with --export DIR."
         )
+    workers = Forked(user_study, jobs)
     return [
-        suggest_routes(suggester, user_study.directory, overview, queue, jobs),
-        judge_routes(user_study, study, queue),
+        suggest_routes(workers, overview, queue),
+        judge_routes(workers, study, queue),
         *map(street_routes, extracts[:1]),
     ]
 

@@ -11,7 +11,7 @@ from ltr.web.messages import Comment, Grade, Joined, NewParticipant, NewRequest,
 from ltr.web.userstudy.export import zipped_export
 from ltr.web.userstudy.judging import Progress, Standing, UserStudy
 from ltr.web.userstudy.store import Participant
-from ltr.web.work_queue import WorkQueue
+from ltr.web.work_queue import Forked, WorkQueue
 
 Position = Annotated[int, InPath(ge=1, le=1_000_000, description="In the pool, from 1.")]
 Key = Annotated[str, Header(alias="X-Participant", description="The key given on joining.")]
@@ -23,9 +23,9 @@ Revision = Annotated[
 _JUDGMENT = "/requests/{query_id}/judgments/{position}"
 
 
-def judge_routes(study: UserStudy, source: Study, queue: WorkQueue) -> APIRouter:
+def judge_routes(workers: Forked[UserStudy], source: Study, queue: WorkQueue) -> APIRouter:
     """The routes under `/api`."""
-    router, store = APIRouter(tags=["Judge"]), study.store
+    router, study, store = APIRouter(tags=["Judge"]), workers.subject, workers.subject.store
 
     def participant(key: Key) -> Participant:
         return store.participant(key)
@@ -52,7 +52,13 @@ def judge_routes(study: UserStudy, source: Study, queue: WorkQueue) -> APIRouter
         situation: NewRequest, revision: Revision = None, person: Participant = holder
     ) -> Progress:
         """Pool every system's best venues for a place and time, and get the first to judge."""
-        return await queue.run(lambda: study.begin(person, situation, revision))
+
+        def first_venue() -> Progress:
+            query_id = store.next_query_id(person.user_id)
+            pool = workers.run(UserStudy.draw_pool, person, situation, query_id)
+            return study.begin(pool, revision)
+
+        return await queue.run(first_venue)
 
     @router.put(_JUDGMENT)
     def judge(

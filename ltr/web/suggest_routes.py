@@ -1,6 +1,6 @@
 """The API for suggestions, and for finding one's way in the collection."""
 
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +9,12 @@ from pydantic import Field
 
 from ltr.core.errors import import_extra
 from ltr.suggest.cities import Point
-from ltr.suggest.directory import MapPoints, VenueCard, VenueDirectory
+from ltr.suggest.directory import MapPoints, VenueCard
 from ltr.suggest.live_protocol import LiveReply, LiveRequest, answer_live
-from ltr.suggest.suggester import Suggester
 from ltr.suggest.visit import MAX_RATINGS, Text
 from ltr.web.guard import require_organiser
 from ltr.web.messages import Answer, Overview, Question, Streets, Suggested
+from ltr.web.userstudy.judging import UserStudy
 from ltr.web.work_queue import Forked, WorkQueue
 
 MAX_POINTS = 20_000
@@ -25,15 +25,13 @@ Longitude = Annotated[float, Query(ge=-180, le=180)]
 CityName = Annotated[str | None, Query(max_length=500, description="Whose venues come first.")]
 
 
-def suggest_routes(
-    suggester: Suggester, directory: VenueDirectory, overview: Overview, queue: WorkQueue, jobs: int
-) -> APIRouter:
+def suggest_routes(workers: Forked[UserStudy], overview: Overview, queue: WorkQueue) -> APIRouter:
     """The routes under `/api`."""
+    suggester, directory = workers.subject.suggester, workers.subject.directory
     router, city = APIRouter(tags=["Suggest"]), overview.cities[0]
     # So that the API page's examples can be sent as they stand.
     example = {"lat": city.lat, "lon": city.lon, "city": city.name, "likes": ["Pizza"], "count": 3}
     trip = {"location": {"name": city.name, "lat": city.lat, "lng": city.lon}, "person": {}}
-    answer = Forked(partial(_answer, suggester, directory), jobs)
 
     @router.post("/suggestions")
     async def suggest(
@@ -42,7 +40,7 @@ def suggest_routes(
         """Ranked venues for a person, a place and a time, with reasons and the day's forecast."""
         if question.user_id:
             require_organiser(request, "ask as another person")
-        return await queue.run(lambda: answer(question))
+        return await queue.run(lambda: workers.run(_answer, question))
 
     @router.post("/trec-2015")
     async def live(
@@ -99,7 +97,8 @@ def suggest_routes(
     return router
 
 
-def _answer(suggester: Suggester, directory: VenueDirectory, question: Question) -> Answer:
+def _answer(study: UserStudy, question: Question) -> Answer:
+    suggester, directory = study.suggester, study.directory
     system = question.system or next(iter(suggester.models))
     found = suggester.suggest(question, question.count, system)
     pairs = zip(directory.records([s.venue_id for s in found]), found, strict=True)

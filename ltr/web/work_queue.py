@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
+Values = TypeVarTuple("Values")
 
 MAX_WAITING = 200
 
@@ -32,41 +33,42 @@ class WorkQueue:
         return await to_thread.run_sync(job, limiter=self._limiter)
 
 
-class Forked(Generic[T, R]):
-    """A function that runs in copies of this process, which share its warm indexes.
+class Forked(Generic[T]):
+    """Work on an object that is done in copies of this process, which share its warm indexes.
 
     A suggestion is mostly Python, so threads alone would use one core. Where a copy is not safe,
-    as off Linux or with PyTorch loaded, the function runs in the caller's thread.
+    as off Linux or with PyTorch loaded, the work is done in the caller's thread.
     """
 
-    def __init__(self, function: Callable[[T], R], copies: int) -> None:
-        self._function, self._pool = function, None
+    def __init__(self, subject: T, copies: int) -> None:
+        self.subject, self._pool = subject, None
         if copies > 1 and can_fork():
             context = multiprocessing.get_context("fork")
-            self._pool = ProcessPoolExecutor(copies, context, _start_copy, (function,))
+            self._pool = ProcessPoolExecutor(copies, context, _start_copy, (subject,))
             self._pool.submit(int).result()  # fork now, before the server has threads
 
-    def __call__(self, argument: T) -> R:
+    def run(self, function: Callable[[T, *Values], R], *values: *Values) -> R:
+        """`function(subject, *values)`. All but the subject must be fit to pickle."""
         if pool := self._pool:
             try:
-                return cast(R, pool.submit(_call_in_copy, argument).result())
+                return cast(R, pool.submit(_call_in_copy, function, *values).result())
             except BrokenProcessPool:
                 self._pool = None
                 log.warning("A worker was killed, so the server carries on with one core.")
-        return self._function(argument)
+        return function(self.subject, *values)
 
 
-_function: Callable[[Any], Any]
+_subject: object
 
 
-def _start_copy(function: Callable[[Any], Any]) -> None:
-    global _function
-    _function = function
+def _start_copy(subject: object) -> None:
+    global _subject
+    _subject = subject
     become_worker()
 
 
-def _call_in_copy(argument: Any) -> Any:
+def _call_in_copy(function: Callable[..., Any], *values: object) -> Any:
     try:
-        return _function(argument)
+        return function(_subject, *values)
     except InputError as error:  # not every subclass can be pickled
         raise InputError(error.cause, error.path, error.line) from None

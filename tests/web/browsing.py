@@ -41,6 +41,15 @@ def uncovered(locator):
     )
 
 
+def has_fingers(page):
+    """Playwright sends no touches to Firefox."""
+    return page.context.browser.browser_type.name == "chromium"
+
+
+def tap(locator):
+    (locator.tap if has_fingers(locator.page) else locator.click)()
+
+
 def finish(page):
     """Grade what is left of a pool as likely."""
     at, size = map(int, re.findall(r"\d+", page.locator("#count").text_content()))

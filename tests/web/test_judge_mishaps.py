@@ -6,7 +6,7 @@ import pytest
 
 import ltr
 from ltr.web.userstudy.store import JudgmentStore
-from tests.web.browsing import expect, finish, look_at, set_up
+from tests.web.browsing import expect, finish, look_at, set_up, tap
 from tests.web.conftest import running
 
 TOKEN, NEW_TOKEN = "a-token-for-this-test", "the-token-after-a-restart"
@@ -138,16 +138,16 @@ def test_a_double_press_or_a_held_key_counts_once_and_quick_clicks_all_count(jud
     look_at(page, 3)
     assert grades(pool()) == [2, 0, None]
 
-    undo.tap()
+    tap(undo)
     expect(count).to_contain_text("Venue 2 of")
-    undo.tap()
+    tap(undo)
     finish(page)
     assert grades(pool()) == [2, 1, 1]
-    undo.tap()
+    tap(undo)
     expect(count).to_be_visible()
-    page.locator("#grades button").first.tap()  # where the last page's Undo was
+    tap(page.locator("#grades button").first)  # where the last page's Undo was
     look_at(page, 3)
-    undo.tap()
+    tap(undo)
     look_at(page, 2)
     assert grades(pool()) == [2, None, None]
 

@@ -6,7 +6,7 @@ import pytest
 
 import ltr
 from ltr.web.userstudy.store import JudgmentStore
-from tests.web.browsing import expect, finish, fits, look_at, set_up, uncovered
+from tests.web.browsing import expect, finish, fits, has_fingers, look_at, set_up, tap, uncovered
 
 LOOK = "node => [getComputedStyle(node).background, getComputedStyle(node).borderColor].join()"
 
@@ -33,15 +33,14 @@ def test_judge(start, visit, city, store, screen):
         expect(button).to_be_in_viewport(ratio=1)
         assert uncovered(button)
         assert uncovered(name)
-        button.tap() if screen != "desktop" else page.keyboard.press(str(value + 1))
+        tap(button) if screen != "desktop" else page.keyboard.press(str(value + 1))
 
     grade(0)
     expect(count).to_contain_text("Venue 2 of")
-    if screen != "desktop":  # the answer does not stay lit
+    if screen != "desktop" and has_fingers(page):  # the answer does not stay lit
         assert len({button.evaluate(LOOK) for button in page.locator("#grades button").all()}) == 1
-    page.get_by_role("button", name="Undo").tap() if screen != "desktop" else page.keyboard.press(
-        "u"
-    )
+    undo = page.get_by_role("button", name="Undo")
+    tap(undo) if screen != "desktop" else page.keyboard.press("u")
     expect(name).to_have_text(first)
     for at in range(size):
         look_at(page, at + 1)

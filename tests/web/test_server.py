@@ -39,9 +39,10 @@ def test_a_killed_worker_costs_no_answer():
     code = """
 import os
 from ltr.web.work_queue import Forked
-server = os.getpid()
-here = Forked(lambda die: os.getpid() == server or (die and os._exit(1)), 2)
-assert [here(False), here(True), here(False)] == [False, True, True]
+def is_here(server, die):
+    return os.getpid() == server or (die and os._exit(1))
+workers = Forked(os.getpid(), 2)
+assert [workers.run(is_here, die) for die in (False, True, False)] == [False, True, True]
 """
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
 

@@ -56,7 +56,7 @@ export async function call(method, path, options = {}) {
   return content;
 }
 
-/** One try. Null if the reply was lost or cut short, or came from a proxy in the server's place. */
+/** One try. Null if the reply was lost or cut short, is a proxy's own, or says to come back. */
 async function exchange(method, path, { body, key, query = {}, patience }) {
   const [token, organiser] = ["token", "organiser"].map((name) => localStorage.getItem(name));
   const known = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
@@ -75,7 +75,7 @@ async function exchange(method, path, { body, key, query = {}, patience }) {
   try {
     const reply = await fetch(request);
     const isJson = reply.status !== 204 && reply.headers.get("content-type")?.includes("json");
-    if (reply.status >= BAD_GATEWAY && !isJson) return null;
+    if (reply.headers.has("retry-after") || (reply.status >= BAD_GATEWAY && !isJson)) return null;
     return { status: reply.status, content: await (isJson ? reply.json() : reply.blob()), token };
   } catch {
     return null;

@@ -109,7 +109,7 @@ def export_judgments(
     again = open_study(dataset, data_dir=study.settings.data)
     notes = _notes(everything, pools, [*runs], [*whole], _departing(again, whole))
     dataset = replace(dataset, notes=(*credits_of(study.loaded), *dataset.notes, *notes))
-    table = participation(pools)
+    table = participation(pools, sum(len(pool.grades) for pool in pools))
 
     with new_folder(folder) as draft:
         write_dataset(dataset, draft)

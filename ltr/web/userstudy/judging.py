@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel, Field, field_validator
@@ -95,6 +96,16 @@ class Standing(BaseModel):
     likes: list[str]
     ratings: dict[str, float]
     request: Progress | None
+
+
+class NewPool(NamedTuple):
+    """A pool that is not yet stored. Its venues are in the order in which to show them."""
+
+    query_id: str
+    user_id: str
+    context: Record
+    rankings: dict[str, list[str]]
+    venues: list[Record]
 
 
 def open_store(dataset: Dataset, path: StrPath | None = None) -> JudgmentStore:
@@ -190,10 +201,8 @@ class UserStudy:
         """Replace a profile, which is possible until the first pool is made from it."""
         self.store.correct(person.user_id, profile.likes, profile.ratings, self._rated(profile))
 
-    def begin(
-        self, person: Participant, situation: Situation, revision: str | None = None
-    ) -> Progress:
-        """Pool the systems' best venues for a new request. A repeated call gets the same pool."""
+    def draw_pool(self, person: Participant, situation: Situation, query_id: str) -> NewPool:
+        """Pool the systems' best venues for a request. It is slow, and needs no store."""
         known = self.suggester.world.venue_ids
         visit = Visit(
             **situation.model_dump(exclude={"knowledge"}),
@@ -202,7 +211,6 @@ class UserStudy:
             ratings={venue: rating for venue, rating in person.ratings.items() if venue in known},
         )
         visit = visit.but(city=(city := self.suggester.cities.city_of(visit)))
-        query_id = self.store.next_query_id(person.user_id)
         rankings = self.suggester.rankings(
             visit, self.design.depth or POOL_DEPTH, query_id=query_id
         )
@@ -211,17 +219,18 @@ class UserStudy:
         time = visit.local_time(self.suggester.dataset)
         local = situation.but(time=time and time.replace(tzinfo=None))
         context = local.model_dump(mode="json") | {"city": city}
-        venues = self.directory.records(pool)
+        return NewPool(query_id, person.user_id, context, rankings, self.directory.records(pool))
+
+    def begin(self, pool: NewPool, revision: str | None = None) -> Progress:
+        """Keep a pool as its participant's latest. A repeated call gets the pool of the first."""
         try:
-            self.store.add_pool(
-                query_id, person.user_id, context, rankings, venues, self.design, revision
-            )
+            self.store.add_pool(*pool, self.design, revision)
         except OutdatedError:
-            latest = self.store.pool(person.user_id)
-            if not latest or latest.grades or latest.context != context:
+            latest = self.store.pool(pool.user_id)
+            if not latest or latest.grades or latest.context != pool.context:
                 raise
             return self._progress(latest)
-        return self.progress(person, query_id)
+        return self.progress(pool.user_id, pool.query_id)
 
     def judge(
         self,
@@ -232,21 +241,20 @@ class UserStudy:
         revision: str | None,
     ) -> Progress:
         """Save a grade, or with None take it back."""
-        self.store.judge(person.user_id, query_id, position, grade, revision)
-        return self.progress(person, query_id)
+        return self._progress(self.store.judge(person.user_id, query_id, position, grade, revision))
 
     def comment(
         self, person: Participant, query_id: str, text: str, replaces: Sequence[str]
     ) -> Progress:
         self.store.comment(person.user_id, query_id, text, replaces)
-        return self.progress(person, query_id)
+        return self.progress(person.user_id, query_id)
 
     def participation(self) -> ResultSheet:
         """Of the pools that are finished."""
-        return participation([pool for pool in self.store.everything()[1] if pool.finished])
+        return participation(*self.store.finished())
 
-    def progress(self, person: Participant, query_id: str) -> Progress:
-        pool = self.store.pool(person.user_id, query_id)
+    def progress(self, user_id: str, query_id: str) -> Progress:
+        pool = self.store.pool(user_id, query_id)
         assert pool is not None
         return self._progress(pool)
 

@@ -1,19 +1,20 @@
 """Who took part in a user study: Table 3 of Deveaud et al."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from ltr.core.tables.results import ResultSheet
 from ltr.data.judgments import time_of_day
 from ltr.web.userstudy.pooling import KNOWLEDGE
-from ltr.web.userstudy.store import Pool
+from ltr.web.userstudy.store import Request
 
 _PERIODS = ("morning", "afternoon", "evening", "night")
 _LABELS = ("by", "level", "total")
 
 
-def requests_of(pools: Sequence[Pool]) -> pd.DataFrame:
+def requests_of(pools: Sequence[Request]) -> pd.DataFrame:
     """The pools' requests table, with `knowledge` and `time_of_day`. Times are local."""
     rows = [{"query_id": p.query_id, "user_id": p.user_id, **p.context} for p in pools]
     columns = ["query_id", "user_id", "city", "lat", "lon", "time", "knowledge"]
@@ -22,20 +23,29 @@ def requests_of(pools: Sequence[Pool]) -> pd.DataFrame:
     return requests.assign(time=times, time_of_day=time_of_day(times))
 
 
-def participation(pools: Sequence[Pool]) -> ResultSheet:
+def participation(pools: Sequence[Request], judgments: int) -> ResultSheet:
     """Requests for each city, by knowledge of it and by period. The paper had one a person."""
     requests = requests_of(pools)
-    city = requests["city"].fillna("unknown city").map(lambda c: f"{c} " if c in _LABELS else c)
-    cities = city.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    city = [
+        f"{c} " if c in _LABELS else c for c in requests["city"].fillna("unknown city").tolist()
+    ]
+    cities = [name for name, _ in Counter(sorted(city)).most_common()]
 
-    def row(by: str, level: str, chosen: pd.Series) -> dict[str, object]:
-        counts = chosen.value_counts().reindex(cities, fill_value=0).to_dict()
-        return {"by": by, "level": level, **counts, "total": len(chosen)}
+    def rows_by(
+        by: str, levels: Sequence[str], values: Sequence[str]
+    ) -> Iterator[dict[str, object]]:
+        counts = Counter(zip(values, city, strict=True))
+        for level in levels:
+            cells = {name: counts[level, name] for name in cities}
+            yield {"by": by, "level": level, **cells, "total": sum(cells.values())}
 
-    rows = [row("knowledge", k, city[requests["knowledge"] == k]) for k in KNOWLEDGE]
-    rows += [row("time of day", p, city[requests["time_of_day"] == p]) for p in _PERIODS]
+    rows = [
+        *rows_by("knowledge", KNOWLEDGE, requests["knowledge"].tolist()),
+        *rows_by("time of day", _PERIODS, requests["time_of_day"].tolist()),
+        *rows_by("all", [""], [""] * len(city)),
+    ]
     notes = [
         f"Participants: {requests['user_id'].nunique():,}. Requests, which the table counts: "
-        f"{len(pools):,}. Judgments: {sum(len(pool.grades) for pool in pools):,}."
+        f"{len(pools):,}. Judgments: {judgments:,}."
     ]
-    return ResultSheet("Participation", [*rows, row("all", "", city)], notes)
+    return ResultSheet("Participation", rows, notes)

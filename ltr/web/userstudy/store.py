@@ -5,9 +5,10 @@ import json
 import os
 import secrets
 import sqlite3
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -99,12 +100,18 @@ class Judgment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pool:
-    """One request: its context, each system's ranking, and the venues in the order shown."""
+class Request:
+    """A participant at a place and time."""
 
     query_id: str
     user_id: str
     context: Record
+
+
+@dataclass(frozen=True)
+class Pool(Request):
+    """A request with each system's ranking, and the venues in the order shown."""
+
     rankings: dict[str, list[str]]
     comment: str
     judgments: list[Judgment]
@@ -136,7 +143,13 @@ class JudgmentStore:
     """
 
     def __init__(self, path: StrPath) -> None:
-        self.path = Path(path)
+        self.path, self._turn = Path(path), threading.Lock()
+
+    @contextmanager
+    def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """Threads queue here. Left to SQLite, they would poll, and sleep up to 0.1 s at a time."""
+        with self._turn, transaction(self.path, write) as db:
+            yield db
 
     def join(
         self,
@@ -147,7 +160,7 @@ class JudgmentStore:
     ) -> str:
         """Add a participant and the venues that they rated. Only a hash of their key is kept."""
         key = secrets.token_urlsafe(18)
-        with transaction(self.path, write=True) as db:
+        with self._transaction(write=True) as db:
             (last,) = db.execute("SELECT coalesce(max(rowid), 0) FROM participants").fetchone()
             if last >= MAX_PARTICIPANTS:
                 raise InputError(f"the study is full, with {MAX_PARTICIPANTS:,} participants")
@@ -164,7 +177,7 @@ class JudgmentStore:
         venues: Sequence[Record],
     ) -> None:
         """Replace the profile of a participant for whom no pool has been made."""
-        with transaction(self.path, write=True) as db:
+        with self._transaction(write=True) as db:
             if _pool(db, user_id):
                 raise OutdatedError("judging has begun, so the likes and ratings are now fixed")
             row = json.dumps(likes), json.dumps(ratings), user_id
@@ -173,14 +186,14 @@ class JudgmentStore:
 
     def participant(self, key: str) -> Participant:
         """The holder of a key."""
-        with transaction(self.path) as db:
+        with self._transaction() as db:
             found = _participants(db, "key_hash = ?", _hashed(key))
         if not found:
             raise NotFoundError("this study has no participant with that key")
         return found[0]
 
     def next_query_id(self, user_id: str) -> str:
-        with transaction(self.path) as db:
+        with self._transaction() as db:
             (n,) = db.execute(
                 "SELECT count() FROM requests WHERE user_id = ?", [user_id]
             ).fetchone()
@@ -202,7 +215,7 @@ class JudgmentStore:
 
         `revision` is that of the participant's latest pool, or empty if they have seen none.
         """
-        with transaction(self.path, write=True) as db:
+        with self._transaction(write=True) as db:
             latest = _pool(db, user_id)
             if revision not in (None, latest.revision if latest else ""):
                 raise OutdatedError(_MOVED_ON)
@@ -218,7 +231,7 @@ class JudgmentStore:
 
     def design(self) -> PoolDesign:
         """That of the latest pool."""
-        with transaction(self.path) as db:
+        with self._transaction() as db:
             latest = _pools(db, "rowid = (SELECT max(rowid) FROM requests)")
             facts = dict(db.execute("SELECT * FROM design")) if _version(db) > 1 else {}
         return PoolDesign([name for pool in latest for name in pool.rankings], **facts)
@@ -230,8 +243,8 @@ class JudgmentStore:
         position: int,
         grade: int | None,
         revision: str | None = None,
-    ) -> None:
-        """Grade the venue at a position, counted from 1. None takes the grade back.
+    ) -> Pool:
+        """Grade the venue at a position, counted from 1, and give the pool. None takes it back.
 
         Only a participant's latest pool can change. Without its `revision`, the caller may not have
         seen the grades, so none is overwritten, and only the last can be taken back. A change that
@@ -240,21 +253,24 @@ class JudgmentStore:
         if grade is not None and grade not in range(len(GRADES)):
             raise InputError(f"a grade is 0, 1 or 2, not {grade}")
         now = None if grade is None else datetime.now(UTC).isoformat(timespec="milliseconds")
-        with transaction(self.path, write=True) as db:
+        with self._transaction(write=True) as db:
             pool = _own_pool(db, user_id, query_id)
             if not 1 <= position <= len(pool.judgments):
                 raise NotFoundError(f"this pool has positions 1 to {len(pool.judgments)}")
-            old = pool.judgments[position - 1].grade
+            venue, old, _ = pool.judgments[position - 1]
             harmless = old is None or (grade is None and position == pool.last)
             informed = harmless if revision is None else revision == pool.revision
-            if not (informed or grade == old) or pool != _pool(db, user_id):
+            if not (informed or grade == old) or query_id != _latest_id(db, user_id):
                 raise OutdatedError(_MOVED_ON)
-            if grade != old:
-                db.execute(
-                    "UPDATE judgments SET grade = ?, judged_at = ? "
-                    "WHERE query_id = ? AND position = ?",
-                    (grade, now, query_id, position),
-                )
+            if grade == old:
+                return pool
+            db.execute(
+                "UPDATE judgments SET grade = ?, judged_at = ? WHERE query_id = ? AND position = ?",
+                (grade, now, query_id, position),
+            )
+        judgments = [*pool.judgments]
+        judgments[position - 1] = Judgment(venue, grade, now)
+        return replace(pool, judgments=judgments)
 
     def comment(self, user_id: str, query_id: str, text: str, replaces: Sequence[str] = ()) -> None:
         """Set a request's comment.
@@ -262,7 +278,7 @@ class JudgmentStore:
         `replaces` are the texts that the writer has seen or sent. If any are given, whatever else
         the comment holds by now was written elsewhere, and stays in front of the new text.
         """
-        with transaction(self.path, write=True) as db:
+        with self._transaction(write=True) as db:
             old = _own_pool(db, user_id, query_id).comment
             if replaces and old not in replaces and old not in text:
                 others = min((old.removesuffix(f"\n{own}") for own in (text, *replaces)), key=len)
@@ -273,19 +289,33 @@ class JudgmentStore:
 
     def pool(self, user_id: str, query_id: str | None = None) -> Pool | None:
         """One of a participant's pools; by default the latest."""
-        with transaction(self.path) as db:
+        with self._transaction() as db:
             return _pool(db, user_id, query_id)
 
     def venues(self, venue_id: str | None = None) -> list[Record]:
         """The rated and pooled venues, or one of them."""
         where, values = ("true", []) if venue_id is None else ("venue_id = ?", [venue_id])
-        with transaction(self.path) as db:
+        with self._transaction() as db:
             rows = db.execute(f"SELECT record FROM venues WHERE {where}", values)
             return [json.loads(record) for (record,) in rows]
 
+    def finished(self) -> tuple[list[Request], int]:
+        """The requests whose pools are finished, and the number of their judgments."""
+        unfinished = "SELECT query_id FROM judgments WHERE grade IS NULL"
+        with self._transaction() as db:
+            rows = db.execute(
+                "SELECT query_id, user_id, context FROM requests "
+                f"WHERE query_id NOT IN ({unfinished})"
+            ).fetchall()
+            (judged,) = db.execute(
+                "SELECT (SELECT count() FROM judgments) - count() FROM judgments "
+                f"WHERE query_id IN ({unfinished})"
+            ).fetchone()
+        return [Request(query, user, json.loads(context)) for query, user, context in rows], judged
+
     def everything(self) -> tuple[list[Participant], list[Pool]]:
         """The study as it stands at one instant, while people may go on judging."""
-        with transaction(self.path) as db:
+        with self._transaction() as db:
             return _participants(db, "true"), _pools(db, "true")
 
 
@@ -342,7 +372,9 @@ def _hashed(key: str) -> str:
 
 def _keep(db: sqlite3.Connection, venues: Sequence[Record]) -> None:
     rows = [(venue["venue_id"], json.dumps(venue)) for venue in venues]
-    db.executemany("INSERT OR REPLACE INTO venues VALUES (?, ?)", rows)
+    # To replace a row is to delete it, for which SQLite would look through all of the judgments.
+    update = "ON CONFLICT (venue_id) DO UPDATE SET record = excluded.record"
+    db.executemany(f"INSERT INTO venues VALUES (?, ?) {update}", rows)
 
 
 def _participants(db: sqlite3.Connection, where: str, *values: Any) -> list[Participant]:
@@ -351,8 +383,13 @@ def _participants(db: sqlite3.Connection, where: str, *values: Any) -> list[Part
 
 
 def _pool(db: sqlite3.Connection, user_id: str, query_id: str | None = None) -> Pool | None:
-    last = "SELECT max(rowid) FROM requests WHERE user_id = ? AND query_id = coalesce(?, query_id)"
-    return next(iter(_pools(db, f"rowid = ({last})", user_id, query_id)), None)
+    query_id = _latest_id(db, user_id) if query_id is None else query_id
+    return next(iter(_pools(db, "user_id = ? AND query_id = ?", user_id, query_id)), None)
+
+
+def _latest_id(db: sqlite3.Connection, user_id: str) -> str | None:
+    sql = "SELECT query_id FROM requests WHERE user_id = ? ORDER BY rowid DESC LIMIT 1"
+    return next((query_id for (query_id,) in db.execute(sql, [user_id])), None)
 
 
 def _own_pool(db: sqlite3.Connection, user_id: str, query_id: str) -> Pool:

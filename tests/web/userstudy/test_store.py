@@ -14,6 +14,7 @@ from ltr.web.userstudy.store import (
     NotFoundError,
     OutdatedError,
     PoolDesign,
+    Request,
     StoreError,
 )
 
@@ -49,8 +50,17 @@ def test_grades_are_kept_changed_and_taken_back(store):
     pool = JudgmentStore(store.path).pool(user)
     assert (query, pool.grades, pool.finished) == ("judge-001-1", {"0001": 2, "NA": 1}, False)
     assert pool.rankings == {"a": IDS[:2], "b": IDS[1:], "c": []}
-    store.judge(user, query, 3, 0)
+    assert store.finished() == ([], 0)
+    assert store.judge(user, query, 3, 0) == store.pool(user)
     assert store.pool(user).finished
+    store.judge(*begin(store), 1, 2)
+    assert store.finished() == ([Request(query, user, {"city": "Oulu"})], 3)
+
+
+def test_a_venue_is_kept_as_it_was_last_shown(store):
+    begin(store)
+    store.join([], {"NA": 1}, renamed := [{"venue_id": "NA", "name": "New"}])
+    assert store.venues("NA") == renamed
 
 
 def test_a_change_from_an_outdated_view_is_refused(store):
