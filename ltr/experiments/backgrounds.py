@@ -76,16 +76,17 @@ class Backgrounds:
             visits = is_there @ past.count
             if np.isfinite(self._audience.seconds[at]):
                 ages = np.fmin.reduce(np.where(is_there, past.age, np.nan), axis=1, initial=np.nan)
-        rated = self._audience.profiles
-        alike = []
-        for rows in self._rated(at):
-            examples = list(map(self._categories, rated.venue[rows]))
-            own = map(self._categories, venues)
-            alike.append([sum(not kinds.isdisjoint(each) for each in examples) for kinds in own])
+        alike = [self._alike(venues, rows) for rows in self._rated(at)]
         return list(map(Familiarity, np.ceil(visits).astype(int).tolist(), ages.tolist(), *alike))
 
-    def _categories(self, venue: int) -> set[str]:
-        return {*specific_categories(self._cells[venue] if venue < len(self._cells) else None)}
+    def _alike(self, venues: Sequence[int], rated: Ints) -> list[int]:
+        """For each venue, how many of these entries of the profiles share a category with it."""
+        if not len(rated):
+            return [0] * len(venues)
+        cells = self._cells
+        examples = list(map(specific_categories, cells[self._audience.profiles.venue[rated]]))
+        own = ({*specific_categories(cells[v] if v < len(cells) else None)} for v in venues)
+        return [len(examples) - sum(map(kinds.isdisjoint, examples)) for kinds in own]
 
     @cached_property
     def _cells(self) -> np.ndarray:

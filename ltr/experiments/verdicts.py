@@ -162,7 +162,7 @@ class NextVenueVerdicts(Verdicts):
         visits, age = placed.known.visits, placed.known.age
         if not visits:
             return ""
-        text = "visited once" if visits == 1 else f"visited {visits:,} times"
+        text = "visited " + {1: "once", 2: "twice"}.get(visits, f"{visits:,} times")
         if np.isnan(age):
             return text
         return f"{text}, {'last ' * (visits > 1)}{f'{as_span(age)} before' if age else 'just then'}"

@@ -10,16 +10,18 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib.resources import files as package_files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 from markupsafe import Markup
 
-from ltr.core.drawing import Figure, inline_svg
 from ltr.core.files import atomic_write, write_text
 from ltr.core.tables.results import ResultSheet
 from ltr.experiments.report.destination import Writer
 from ltr.experiments.result import as_html
+
+if TYPE_CHECKING:
+    from ltr.core.drawing import Figure
 
 TABLE_FORMATS = ("csv", "md", "tex")
 _MOST_TYPESET_ROWS = 1000
@@ -62,7 +64,7 @@ class Chart:
     """A figure, drawn when it is first needed."""
 
     name: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], "Figure"]
 
     @cached_property
     def svg(self) -> bytes:
@@ -70,6 +72,8 @@ class Chart:
 
     @property
     def inline(self) -> Markup:
+        from ltr.core.drawing import inline_svg
+
         return Markup(inline_svg(self.svg))
 
     def save(self, kind: str, path: Path) -> None:

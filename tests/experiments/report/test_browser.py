@@ -1,7 +1,6 @@
 """The report in real browsers: Chromium and Firefox."""
 
 import re
-import shutil
 
 import pytest
 
@@ -10,25 +9,11 @@ from ltr.core.tables.results import ResultSheet
 from ltr.experiments.diagnosis import Diagnosis
 from ltr.experiments.report import requests
 from ltr.experiments.report.document import Report, Section, Table
+from tests.browsers import LAUNCHES
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
-# Neither browser can look up a host. Firefox is as Mozilla builds it, driven by WebDriver BiDi.
-LAUNCHES = {
-    "chromium": {
-        "executable_path": shutil.which("chromium"),
-        "args": ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"],
-    },
-    "firefox": {
-        "executable_path": shutil.which("firefox-esr") or shutil.which("firefox"),
-        "channel": "moz-firefox",
-        "firefox_user_prefs": {
-            "network.dns.disabled": True,
-            "dom.ipc.processPrelaunch.enabled": False,
-        },
-    },
-}
 A4_LINE = round((210 - 2 * 16) / 25.4 * 96)
 
 
