@@ -39,6 +39,8 @@ _NO_CONTEXT = {
 }
 MIN_PEOPLE = 5
 """A part with fewer people is in the table, but is neither drawn nor spoken of."""
+UNKNOWN = "unknown"
+_MOST_NAMED = 5
 _SIZES = (1, 5, 10, 20, 50, 100, 200)
 _SEQUENCES = (
     ("morning", "noon", "afternoon", "evening", "night"),
@@ -98,21 +100,27 @@ class Breakdown:
     def finding(self) -> str:
         """Where the leader is weakest and strongest, and where it is below the baseline."""
         board, parts = self.leaderboard, self.large_parts
-        if len(parts) < 2:
-            return f"By {self.title}, too few values have {MIN_PEOPLE} people for a comparison."
         means = {value: part.mean(board.leader, board.measure) for value, part in parts.items()}
-        ends = sorted(means, key=means.__getitem__)[:: len(means) - 1]
-        low, high = told_apart([means[value] for value in ends], 3, "f")
-        spread = f"from {low} for “{ends[0]}” to {high} for “{ends[1]}”"
+        unknown = means.pop(UNKNOWN, None)
+        if len(means) < 2:
+            return f"By {self.title}, too few values have {MIN_PEOPLE} people for a comparison."
+        weakest, *_, strongest = sorted(means, key=means.__getitem__)
+        low, high = told_apart([means[weakest], means[strongest]], 3, "f")
+        spread = f"from {low} for {self._named(weakest)} to {high} for {self._named(strongest)}"
         text = f"By {self.title}, the {mean_name(board.measure)} of `{board.leader}` "
-        text += f"is {low} throughout." if low == high else f"ranges {spread}."
-        if not board.rivals:
-            return text
+        text += f"is {low} throughout" if low == high else f"ranges {spread}"
+        text += "." if unknown is None else f" ({unknown:.3f} where that is unknown)."
         behind = [v for v, p in self.parts.items() if board.paired(p, board.measure).difference < 0]
-        if not behind:
+        if board.rivals and not behind:
             return f"{text} It is nowhere below the baseline."
-        where = "throughout" if len(behind) == len(self.parts) else f"for {_quoted(behind)}"
-        return f"{text} It is below the baseline {where}."
+        if named := [self._named(value) for value in behind if value in means]:
+            where = joined(named) if len(named) <= _MOST_NAMED else f"{len(named)} of them"
+            text += f" It is below the baseline for {where}."
+        return text
+
+    def _named(self, value: str) -> str:
+        is_size = self.column in ABOUT_THE_PERSON
+        return f"a {self.title.split()[0]} of {value}" if is_size else f"“{value}”"
 
     def short_sheet(self) -> ResultSheet:
         """`sheet`, on the first measure, and without the other systems."""
@@ -154,10 +162,10 @@ def breakdowns(
     few = [c for c in requests if c not in _NO_CONTEXT and 1 < requests[c].nunique() <= MAX_VALUES]
 
     def split(values: pd.Series) -> dict[str, Evaluation]:
-        names = values.astype(object).fillna("unknown").astype(str)
+        names = values.astype(object).fillna(UNKNOWN).astype(str)
         rows = names.groupby(names.to_numpy()).indices
         is_banded = isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered
-        order = [*map(str, values.cat.categories), "unknown"] if is_banded else in_order(rows)
+        order = [*map(str, values.cat.categories), UNKNOWN] if is_banded else in_order(rows)
         return {name: scored.at(rows[name]) for name in order if name in rows}
 
     return [Breakdown(leaderboard, column, split(requests[column])) for column in columns or few]
@@ -169,14 +177,8 @@ def in_order(values: Collection[str]) -> list[str]:
     >>> in_order(["afternoon", "evening", "unknown", "morning"]), in_order(["10", "9", "b", "a"])
     (['morning', 'afternoon', 'evening', 'unknown'], ['9', '10', 'a', 'b'])
     """
-    known = sorted((value for value in values if value != "unknown"), key=natural)
+    known = sorted((value for value in values if value != UNKNOWN), key=natural)
     for sequence in _SEQUENCES:
         if all(value.lower() in sequence for value in known):
             known.sort(key=lambda value: sequence.index(value.lower()))
-    return known + ["unknown"] * ("unknown" in values)
-
-
-def _quoted(values: Sequence[str]) -> str:
-    return (
-        joined([f"“{value}”" for value in values]) if len(values) <= 5 else f"{len(values)} values"
-    )
+    return known + [UNKNOWN] * (UNKNOWN in values)

@@ -82,7 +82,7 @@ class Interactions:
         if self.why_not:
             return f"Interactions were not looked for, as {self.why_not}."
         if not self.found:
-            return "No interaction of two features holds on the held-out requests."
+            return "No interaction of two features was found that holds on held-out requests."
         return " ".join(interaction.sentence for interaction in self.found[:most])
 
     def sheet(self) -> ResultSheet:
@@ -106,8 +106,9 @@ class Interactions:
         if not self.in_order:
             return ""
         return (
-            "Among each request's top {top}, the linear model has {linear:.1%} of the pairs in "
-            "order, a curve for each feature {curves:.1%}, and LambdaMART {lambdamart:.1%}."
+            "Of two venues in a request's top {top} that differ in grade, the linear model puts "
+            "the better first {linear:.1%} of the time, a curve for each feature {curves:.1%}, "
+            "and LambdaMART {lambdamart:.1%}."
         ).format(top=TOP, **self.in_order)
 
 

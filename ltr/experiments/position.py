@@ -136,9 +136,10 @@ class PositionBias:
             return []
         curve, frame = self.tested.curve, self.frame
         marks = frame[frame["position"].isin([2, 5, 10, 20])]
-        values = ", ".join(f"{m.seen:.2f} at {m.position}" for m in marks.itertuples())
+        values = ", ".join(f"{m.seen:.0%} at position {m.position}" for m in marks.itertuples())
         notes = [
-            f"The chance of being seen, where that at position 1 is 1, is {values}. It comes from "
+            f"Beside the top venue, one lower down has this chance of being seen: {values}. "
+            "That comes from "
             f"{_SOURCES[curve.source]}, in the training part.",
             f"{self.scored.measures[0]} weights each click by 1 / that chance. The other measures "
             f"are of raw clicks, and favour {LOGGED}, the order that was shown.",

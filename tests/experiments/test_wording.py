@@ -199,6 +199,16 @@ def test_times_of_day_follow_the_day_and_the_weak_ones_are_named():
     )
 
 
+def test_a_system_that_wins_less_often_but_by_more_is_told_so():
+    values = {"a": [1.0, 0.4, 0.4], "b": [0.0, 0.5, 0.5]}
+    scores = {name: {"AP": np.array(each)} for name, each in values.items()}
+    scored = replace(board(a="111", b="111").scored, scores=scores)
+    assert findings.wins_and_losses(Leaderboard(scored, "b")) == (
+        "Beside `b`, `a` is better on 1 request, worse on 2 and the same on 0. But its gains are "
+        "the larger."
+    )
+
+
 def listed(text):
     """The first cell of each row of the first table."""
     rows = text.partition("--\n")[2].split("\n")

@@ -41,10 +41,6 @@ from ltr.trec.evaluation.results import mean_name
 
 MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 10_000, 12
 """Within these, the further studies take seconds, and a report has them unasked."""
-_METHOD = (
-    "A request is ranked by a model that never saw its judgments.",
-    "An unjudged venue counts as not relevant.",
-)
 _ONE_SEED = (
     "Intervals and tests cover the sample of people or requests. They do not cover the choice of "
     "folds or of seed; `ltr experiment --seeds 5` shows that."
@@ -134,7 +130,7 @@ def _summary(summary: Summary, record: Record) -> Report:
         *[Section("Tuning", [Table("tuning", sheet) for sheet in summary.sheets()[1:]])]
         * bool(summary.sheets()[1:]),
         *[Section("Significance", [found, *tests])] * bool(tests),
-        Section("Notes and limits", [Bullets([*summary.sheets()[0].notes, *_METHOD])]),
+        Section("Notes and limits", [Bullets([*summary.sheets()[0].notes, *_method(studies)])]),
         reproduction.of_studies("experiment", studies, records, record),
     ]
     facts = {"Datasets": str(len(studies)), "Seeds": ", ".join(map(str, summary.seeds))}
@@ -211,6 +207,13 @@ def _task(study: Study, measures: Sequence[str], about: Mapping[str, str], *more
     return Section("The task", [description, Bullets(terms), *filter(None, more)])
 
 
+def _method(studies: Sequence[Study]) -> list[str]:
+    """How requests are scored. Visits and clicks leave no venue unjudged."""
+    unjudged = any(systems.is_judged(study.protocol) for study in studies)
+    held_out = "A request is ranked by a model that never saw what is relevant to it."
+    return [held_out, *["An unjudged venue counts as not relevant."] * unjudged]
+
+
 def _facts(study: Study, result: StudyResult | None = None) -> dict[str, str]:
     """The size of what is tested, and how. Recommenders alone have no candidates to count."""
     alone = result if isinstance(result, Experiment) and not result.has_candidates else None
@@ -225,7 +228,7 @@ def _facts(study: Study, result: StudyResult | None = None) -> dict[str, str]:
     else:
         counts["Their candidates"] = tested[data.table.query].sum()
         counts["Features"] = len(data.table.names)
-    if data.requests["user_id"].equals(data.requests["query_id"]):  # people are not known
+    if counts["People"] == counts["Requests tested"]:  # as where people are not known
         del counts["People"]
     if len(folds) == 1 and not alone:
         counts["Requests to learn from"] = folds[0].train.sum()
@@ -297,7 +300,7 @@ def _report(
 ) -> Report:
     """A report on one dataset: its own sections, and then the limits and how to reproduce it."""
     study = result.study
-    limits = Bullets([*(notes or study.notes()), *_METHOD, _ONE_SEED])
+    limits = Bullets([*(notes or study.notes()), *_method([study]), _ONE_SEED])
     again = reproduction.of_studies(result.command, [study], [record], record)
     sections = [*sections, Section("Notes and limits", [limits]), again]
     facts = _facts(study, result)

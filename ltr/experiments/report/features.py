@@ -23,7 +23,7 @@ from ltr.experiments.report.document import (
 from ltr.experiments.report.systems import FILLED
 from ltr.experiments.study import Study
 from ltr.experiments.weights import DISAGREEMENT, Weights
-from ltr.experiments.wording.phrases import counted
+from ltr.experiments.wording.phrases import counted, joined
 from ltr.features.table import FeatureTable
 
 _OPEN_ROWS = 25
@@ -162,16 +162,20 @@ def coverage(study: Study, table: FeatureTable) -> ResultSheet:
 
 def features_section(study: Study, table: FeatureTable) -> Section:
     """Their meanings and coverage, and the groups that the data did not allow."""
-    skipped = [f"`{name}` (no {lack})" for name, lack in study.extractor.skipped.items()]
-    absent = [f"Not extracted: {'; '.join(skipped)}."] if skipped else []
-    sheet = coverage(study, table)
-    counts = (
-        f"The learners know each candidate by {counted(len(sheet.rows), 'feature')}. Unknown for "
-        f"some candidates: {sum(row['known'] < 1 for row in sheet.rows)}. The same for all "
-        f"candidates of a request: {sum(row['varies'] == 0 for row in sheet.rows)}."
-    )
+    skipped, sheet = len(study.extractor.skipped), coverage(study, table)
+    absent = [f"The data lacks the inputs of {counted(skipped, 'other group')}; see the notes."]
+    counts = f"The learners know each candidate by {counted(len(sheet.rows), 'feature')}."
+    gaps = {
+        "unknown for some candidates": sum(row["known"] < 1 for row in sheet.rows),
+        "the same for all candidates of a request": sum(row["varies"] == 0 for row in sheet.rows),
+    }
+    if parts := [f"{n} {'is' if n == 1 else 'are'} {how}" for how, n in gaps.items() if n]:
+        counts += f" Of those, {joined(parts)}."
     meanings = Table("features", glossary(study), folded=len(sheet.rows) > _OPEN_ROWS)
-    return Section("Features", [counts, meanings, Table("coverage", sheet, folded=True), *absent])
+    return Section(
+        "Features",
+        [counts, meanings, Table("coverage", sheet, folded=True), *absent * bool(skipped)],
+    )
 
 
 def _cut(count: int) -> str:

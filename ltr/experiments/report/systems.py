@@ -1,6 +1,6 @@
 """The sections on how well the systems did: overall, against the baseline, and in parts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from ltr.core.tables.results import ResultSheet
+from ltr.data.protocols.protocol import Protocol
 from ltr.experiments.breakdowns import ABOUT_THE_PERSON, MIN_PEOPLE, Breakdown
 from ltr.experiments.experiment import Experiment
 from ltr.experiments.leaderboard import Leaderboard
@@ -38,6 +39,14 @@ from ltr.trec.evaluation.significance import SIGNIFICANT
 
 FILLED = f"A filled mark has a corrected p below {SIGNIFICANT}."
 _MEASURES_DRAWN = 3
+_RAW_CLICKS = (
+    "People click what they see, so measures of raw clicks, such as nDCG, favour `logged`, the "
+    "order that was shown. Only IPS-DCG allows for that."
+)
+_SIZES = {
+    "profile_size": "A profile's size counts their rated examples and likes.",
+    "history_length": "A history's length counts their earlier check-ins or visits.",
+}
 _FIRST_VISITS = (
     "A first visit is to a venue where the person had never been. “Discovery”, below, scores those "
     "again with the person's own venues taken out of each list, which makes them easier."
@@ -79,11 +88,12 @@ def scores_table(
 def overall(experiment: Experiment) -> list[Section]:
     """Every system's scores with what it is, and where the best one fails."""
     board, scored = experiment.leaderboard, experiment.everything
-    about, is_judged = overview.descriptions(experiment), _is_judged(experiment)
+    about, judged = overview.descriptions(experiment), is_judged(experiment.study.protocol)
     standing = f"{overview.why_the_baseline(experiment)} {findings.standings(board)}".strip()
     blocks: list[Block] = [
         *filter(None, [standing]),
-        *scores_table("systems", experiment.sheet(), board.best, is_judged, about),
+        *scores_table("systems", experiment.sheet(), board.best, judged, about),
+        *[_RAW_CLICKS] * bool(experiment.position_bias and len(scored.measures) > 1),
         means_charts("systems", scored, board.baseline),
         *filter(
             None, [" ".join([*what_ranked_what(experiment), *paper_caveats(experiment.study)])]
@@ -94,8 +104,8 @@ def overall(experiment: Experiment) -> list[Section]:
     return [Section("Systems", blocks), *[Section("Where it fails", failures)] * bool(failures[0])]
 
 
-def _is_judged(experiment: Experiment) -> bool:
-    protocol = experiment.study.dataset.protocol
+def is_judged(protocol: Protocol) -> bool:
+    """Whether venues have grades, good and bad, and not only visits or clicks."""
     return not (protocol.predicts_visits or protocol.has_positions)
 
 
@@ -141,10 +151,9 @@ def position(experiment: Experiment) -> list[Section]:
         "seen, the old ranker put better venues first."
     )
     blocks: list[Block] = [experiment.study.refusal or " ".join(bias.notes()[:2])]
-    blocks += filter(None, [bias.finding()])
     blocks.append(Charts([Chart("position", bias.plot)], caption))
     if bias.gains.rows:
-        blocks.append(Table("gains", bias.gains, marked=bias.gains.rows[0]["system"]))
+        blocks += [bias.finding(), Table("gains", bias.gains, marked=bias.gains.rows[0]["system"])]
     return [Section("Position bias", [*blocks, Table("position", bias.curve_sheet(), True)])]
 
 
@@ -184,6 +193,7 @@ def candidates(experiment: Experiment) -> list[Section]:
 def views(experiment: Experiment) -> list[Section]:
     """A section for each kind of request that is scored by itself."""
     task = replace(task_of(experiment.study.dataset), given="")
+    task = replace(task, answer="the next venue") if task.has_one_answer else task
     return [
         Section(
             view.name,
@@ -203,16 +213,15 @@ def breakdowns(parts: list[Breakdown]) -> list[Section]:
     personal = {name: part for name, part in named.items() if part.column in ABOUT_THE_PERSON}
     others = {name: part for name, part in named.items() if name not in personal}
     sections = [
-        Section("Cold start", [_COLD_START, *_parts("cold-start", personal)]),
+        Section("Cold start", [_cold_start(personal.values()), *_parts("cold-start", personal)]),
         Section("By context", _parts("contexts", others)),
     ]
     return list(compress(sections, (personal, others)))
 
 
-_COLD_START = (
-    "Does it matter how much is known of the person? A profile's size counts their rated examples "
-    "and likes, and a history's length their earlier check-ins."
-)
+def _cold_start(parts: Iterable[Breakdown]) -> str:
+    sizes = (_SIZES[part.column] for part in parts)
+    return " ".join(["Does it matter how much is known of the person?", *sizes])
 
 
 def _parts(name: str, parts: Mapping[str, Breakdown]) -> list[Block]:

@@ -145,7 +145,10 @@ def wins_and_losses(leaderboard: Leaderboard) -> str:
         f"worse on {test['losses']:,}",
         f"the same on {test['ties']:,}",
     ]
-    return f"Beside `{leaderboard.baseline}`, `{leaderboard.leader}` is {joined(counts)}."
+    text = f"Beside `{leaderboard.baseline}`, `{leaderboard.leader}` is {joined(counts)}."
+    if test["Δ"] * (test["wins"] - test["losses"]) < 0:
+        text += f" But its {'gains' if test['Δ'] > 0 else 'losses'} are the larger."
+    return text
 
 
 def power(leaderboard: Leaderboard) -> str:

@@ -81,7 +81,7 @@ def main_table(experiment: "Experiment", title: str) -> ResultSheet:
         sheet = ResultSheet(title, rows, formats=bias.gains.formats)
         sheet = renamed(sheet, {"gain": "estimated gain", "gain 95%": "95% interval"})
     notes = [definition(leaderboard.measure)]
-    return replace(with_column(sheet, "kind", kinds), notes=notes)
+    return replace(with_column(sheet, "kind", kinds, last=False), notes=notes)
 
 
 def described(study: Study, systems: Iterable[str]) -> dict[str, str]:

@@ -12,6 +12,8 @@ from ltr.trec.evaluation.significance import paper_sheet
 
 MARKS = "↑ ↓: significantly above or below the baseline."
 _QUERY = re.compile(r"\b(?:judged )?quer(y|ies)\b")
+_ONE_EACH = re.compile(r"(?<![\d,])([\d,]+) requests of \1 people, taken by person")
+"""Where people are not known, each request stands for one."""
 
 
 def renamed(sheet: ResultSheet, names: Mapping[str, str | None]) -> ResultSheet:
@@ -23,10 +25,16 @@ def renamed(sheet: ResultSheet, names: Mapping[str, str | None]) -> ResultSheet:
     return replace(sheet, rows=list(map(rename, sheet.rows)), formats=rename(sheet.formats))
 
 
-def with_column(sheet: ResultSheet, name: str, cells: Mapping[str, str]) -> ResultSheet:
-    """With a second column, which has the `cells` of the names in the first."""
-    key = sheet.columns[0]
-    rows = [{key: row[key], name: cells.get(row[key], ""), **row} for row in sheet.rows]
+def with_column(
+    sheet: ResultSheet, name: str, cells: Mapping[str, str], last: bool = True
+) -> ResultSheet:
+    """With a column that has the `cells` of the names in the first: the `last`, or the second.
+
+    A phrase goes last in a report, or on a phone it would push all scores out of sight.
+    """
+    key, columns = sheet.columns[0], sheet.columns
+    order = dict.fromkeys([*columns, name] if last else [key, name])
+    rows = [{**order, **row, name: cells.get(row[key], "")} for row in sheet.rows]
     return replace(sheet, rows=rows)
 
 
@@ -35,8 +43,11 @@ def of_requests(note: str) -> str:
 
     >>> of_requests("211 judged queries of 9 people, taken by person.")
     '211 requests of 9 people, taken by person.'
+    >>> of_requests("600 judged queries of 600 people, taken by person.")
+    '600 requests, taken as independent.'
     """
-    return _QUERY.sub(lambda found: "request" + "s" * (found[1] == "ies"), note)
+    note = _QUERY.sub(lambda found: "request" + "s" * (found[1] == "ies"), note)
+    return _ONE_EACH.sub(r"\1 requests, taken as independent", note)
 
 
 def in_our_words(sheet: ResultSheet) -> ResultSheet:

@@ -47,7 +47,7 @@ def test_each_section_opens_in_words_and_each_name_is_defined(saved):
     generators = [*experiment.study.lists.parts, "all"]
     for section, names in (("systems", experiment.outcomes), ("candidates", generators)):
         rows = page.select_one(f"#{section} tbody")("tr")
-        assert [row.td.text for row in rows if len(row("td")[1].text) > 9] == list(names)
+        assert [row.td.text for row in rows if len(row("td")[-1].text) > 9] == list(names)
     prose = " ".join(each.text for each in page.select("main p, main li, th, figcaption"))
     assert not re.search("judged quer|question|judged@|by it alone", prose)
     assert "5% or more" in page.select_one("#weights figcaption").text
@@ -121,7 +121,7 @@ def test_past_the_limit_the_studies_must_be_asked_for(ranking, quick, tmp_path, 
     report = tmp_path / "runs/generated/report.html"
     experiment = ltr.save_experiment(ranking(), tmp_path, folds=2, **quick)
     assert "at most 199 candidates" in report.read_text()
-    assert "No interaction of two features holds" in report.read_text()
+    assert "No interaction of two features was found" in report.read_text()
     experiment.save(tmp_path, studies=True)
     assert 'id="weights"' in report.read_text()
 
