@@ -1,11 +1,15 @@
 """Steps that the tests of the pages share. Without Playwright, those tests are skipped."""
 
+import io
 import re
+import zipfile
+from functools import partial
 
 import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
+EXPORT = "**/study/export?*"
 BOTH = pytest.mark.parametrize("screen", ["desktop", "phone"])
 
 
@@ -21,7 +25,7 @@ def asked(page, action):
         action()
     suggestions = caught.value.json()["suggestions"]
     expect(page.locator(".result h3")).to_have_text([s["name"] for s in suggestions])
-    return caught.value.request.post_data_json, suggestions
+    return page.evaluate("question"), suggestions
 
 
 def listed(page):
@@ -41,13 +45,22 @@ def uncovered(locator):
     )
 
 
-def has_fingers(page):
-    """Playwright sends no touches to Firefox."""
+def is_chromium(page):
+    """In Firefox, Playwright sends no touches and hears of no download."""
     return page.context.browser.browser_type.name == "chromium"
 
 
 def tap(locator):
-    (locator.tap if has_fingers(locator.page) else locator.click)()
+    (locator.tap if is_chromium(locator.page) else locator.click)()
+
+
+def download(page):
+    """The names in the archive that the organiser's button gets."""
+    waiting = page.expect_download if is_chromium(page) else partial(page.expect_response, EXPORT)
+    with waiting(timeout=120_000) as caught:
+        page.get_by_role("button", name="Download the dataset").click()
+    archive = caught.value.path() if is_chromium(page) else io.BytesIO(caught.value.body())
+    return zipfile.ZipFile(archive).namelist()
 
 
 def finish(page):

@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -15,39 +14,18 @@ import uvicorn
 
 import ltr
 from ltr.data.demo import generate_city
+from tests.browsers import LAUNCHES
 
-# Chromium would draw its own address bar, as a web page, for every window: a third of a test.
-UNUSED = [
-    "InitialWebUI",
-    "PaintHolding",
-    "PreloadTopChromeWebUI",
-    "RenderDocument",
-    "SpareRendererForSitePerProcess",
-    "WebUIOmniboxAimPopup",
-    "WebUIOmniboxFullPopup",
-    "WebUIOmniboxPopup",
-]
-# Neither browser can look up a host.
-LAUNCHES = {
-    "chromium": {
-        "executable_path": shutil.which("chromium"),
-        "args": [
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            f"--disable-features={','.join(UNUSED)}",
-            *(f"--disable-{part}" for part in ("gpu", "quic", "software-rasterizer")),
-        ],
-    },
-    "firefox": {
-        "executable_path": shutil.which("firefox-esr") or shutil.which("firefox"),
-        "channel": "moz-firefox",  # as Mozilla builds it, driven by WebDriver BiDi
-        "firefox_user_prefs": {
-            "network.dns.disabled": True,
-            "dom.ipc.processPrelaunch.enabled": False,
-        },
-    },
-}
 # The pages start at the present time, and at night there may be no open venue to show.
 DAYTIME = "2024-06-05T16:00:00Z"
+# Playwright cannot read a request's body in Firefox, so the page keeps its latest question.
+KEEP_QUESTION = """{
+    const send = fetch;
+    window.fetch = (request, options) => {
+        if (request.url?.endsWith("/suggestions")) window.question = request.clone().json();
+        return send(request, options);
+    };
+}"""
 POLICY = re.compile("Content.Security.Policy")
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
@@ -203,6 +181,7 @@ def visit(browser):
     def visit(url, screen="desktop", **options):
         contexts.append(context := browser.new_context(**SCREENS[screen], **options))
         context.clock.install(time=DAYTIME)
+        context.add_init_script(KEEP_QUESTION)
         context.on("request", check)
         context.on("weberror", lambda fault: faults.append(fault.error))
         context.on("console", lambda m: POLICY.search(m.text) and faults.append(m.text))

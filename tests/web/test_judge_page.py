@@ -1,12 +1,20 @@
 """The Judge page in a headless browser."""
 
-import zipfile
-
 import pytest
 
 import ltr
 from ltr.web.userstudy.store import JudgmentStore
-from tests.web.browsing import expect, finish, fits, has_fingers, look_at, set_up, tap, uncovered
+from tests.web.browsing import (
+    download,
+    expect,
+    finish,
+    fits,
+    is_chromium,
+    look_at,
+    set_up,
+    tap,
+    uncovered,
+)
 
 LOOK = "node => [getComputedStyle(node).background, getComputedStyle(node).borderColor].join()"
 
@@ -37,7 +45,7 @@ def test_judge(start, visit, city, store, screen):
 
     grade(0)
     expect(count).to_contain_text("Venue 2 of")
-    if screen != "desktop" and has_fingers(page):  # the answer does not stay lit
+    if screen != "desktop" and is_chromium(page):  # the answer does not stay lit
         assert len({button.evaluate(LOOK) for button in page.locator("#grades button").all()}) == 1
     undo = page.get_by_role("button", name="Undo")
     tap(undo) if screen != "desktop" else page.keyboard.press("u")
@@ -60,10 +68,8 @@ def test_judge(start, visit, city, store, screen):
 
     page.get_by_text("The study so far").click()
     expect(page.get_by_role("row", name="visited 1 1")).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the dataset").click()
+    assert "demo-study/qrels.txt" in download(page)
     assert page.locator("label.check").bounding_box()["width"] > 140  # no word is broken
-    assert "demo-study/qrels.txt" in zipfile.ZipFile(download.value.path()).namelist()
     assert fits(page)
 
 

@@ -12,7 +12,7 @@ import requests
 import trustme
 
 from ltr.web.userstudy.store import JudgmentStore
-from tests.web.browsing import expect, finish, listed, look_at, set_up
+from tests.web.browsing import download, expect, finish, listed, look_at, set_up
 
 TOKEN, ORGANISER = "a+token/for=this-test", "the-organisers-own-token"
 
@@ -93,8 +93,7 @@ def test_an_invitee_judges_and_carries_on_in_another_browser(proxy, start, city,
     with page.expect_event("load"):
         page.evaluate(f"location.hash = 'organiser={ORGANISER}'")
     page.get_by_text("The study so far").click()
-    with page.expect_download():
-        page.get_by_role("button", name="Download the dataset").click()
+    assert "demo-study/qrels.txt" in download(page)
     assert ORGANISER not in page.locator("#resume").input_value()
     key = link.rpartition("key=")[2]
     assert not [line for line in front.seen if "token" in line or key in line]
