@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -174,8 +175,8 @@ class Diagnosis:
 
         def ranking(person: int, places: Sequence[int]) -> list[Placed]:
             known = people.familiarity(person, [facts[at][0] for at in places])
-            pairs = zip(places, known, strict=True)
-            return [Placed(*facts[at], known=each, reasons=reasons[at]) for at, each in pairs]
+            own = (facts[at] + (k, reasons[at]) for at, k in zip(places, known, strict=True))
+            return list(starmap(Placed, own))
 
         return [
             Case(

@@ -136,7 +136,7 @@
   const spaced = (text) => ` ${text.normalize("NFKD").replace(/\p{M}|['’]/gu, "").toLowerCase()
     .match(/[\p{L}\p{N}]+/gu)?.join(" ") ?? ""} `;
   const shape = (id) => id.replace(/\d+/g, "0");
-  let texts;
+  let texts, sought;
 
   // The requests that have these words in their context; else in a venue's name; else among both.
   function having(text) {
@@ -161,7 +161,8 @@
     }
     const found = having(text);
     if (!found.length) return showNone(`the id or the words “${text}”`);
-    const next = Math.max(found.findIndex((at) => at > current), 0);
+    const next = text === sought ? (found.indexOf(current) + 1) % found.length : 0;
+    sought = text;
     go(found[next]);
     field.value = text;
     const again = found.length > 1 ? "; Find gives the next" : "";
