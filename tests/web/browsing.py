@@ -63,6 +63,13 @@ def download(page):
     return zipfile.ZipFile(archive).namelist()
 
 
+def write(box, text):
+    """Fill a box so that leaving it is a change. In Firefox, that takes a real key."""
+    box.fill(text[:-1])
+    box.press("End")
+    box.press(text[-1])
+
+
 def finish(page):
     """Grade what is left of a pool as likely."""
     at, size = map(int, re.findall(r"\d+", page.locator("#count").text_content()))

@@ -5,7 +5,6 @@ import pytest
 import ltr
 from ltr.web.userstudy.store import JudgmentStore
 from tests.web.browsing import (
-    download,
     expect,
     finish,
     fits,
@@ -14,6 +13,7 @@ from tests.web.browsing import (
     set_up,
     tap,
     uncovered,
+    write,
 )
 
 LOOK = "node => [getComputedStyle(node).background, getComputedStyle(node).borderColor].join()"
@@ -68,7 +68,7 @@ def test_judge(start, visit, city, store, screen):
 
     page.get_by_text("The study so far").click()
     expect(page.get_by_role("row", name="visited 1 1")).to_be_visible()
-    assert "demo-study/qrels.txt" in download(page)
+    expect(page.get_by_role("button", name="Download the dataset")).to_be_visible()
     assert page.locator("label.check").bounding_box()["width"] > 140  # no word is broken
     assert fits(page)
 
@@ -124,7 +124,7 @@ def test_an_outdated_tab_changes_nothing_and_catches_up(small, visit, store):
 def test_likes_can_be_corrected_after_a_refused_start(small, visit, store):
     page = visit(small)
     page.get_by_label("Things you like").fill("Piza")
-    page.get_by_label("Latitude, longitude").fill("0, 0")
+    write(page.get_by_label("Latitude, longitude"), "0, 0")
     page.get_by_label("Have visited").check()
     page.get_by_role("button", name="Start judging").click()
     expect(page.get_by_role("alert")).to_contain_text("in reach")

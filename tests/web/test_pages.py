@@ -7,7 +7,7 @@ from starlette.responses import HTMLResponse, Response
 
 import ltr
 from tests.data.sources.test_osm_map import write_extract
-from tests.web.browsing import BOTH, asked, expect, fits, listed, set_up, uncovered
+from tests.web.browsing import BOTH, asked, expect, fits, listed, set_up, uncovered, write
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Bold</b>'
 PAINT = """(canvas, name) => {
@@ -44,7 +44,7 @@ def test_suggest(api, visit, city, screen):
     question, _ = asked(page, lambda: page.keyboard.press("Enter"))
     assert (question["lat"], question["lon"]) == pytest.approx((venue.lat, venue.lon), abs=1e-5)
     assert asked(page, rating.click)[0]["ratings"] == {}
-    page.get_by_label("Latitude, longitude").fill("0.5 -1")
+    write(page.get_by_label("Latitude, longitude"), "0.5 -1")
     assert asked(page, lambda: page.keyboard.press("Tab"))[0]["lon"] == -1
     expect(page.locator("#summary")).to_contain_text("No open venue")
     page.reload()
@@ -172,7 +172,7 @@ def test_a_refused_question_leaves_no_old_answer_and_a_reload_keeps_the_options(
     listed(page)
     expect(page.locator("[name=system]")).to_have_value("popularity")
     page.get_by_text("More options").click()
-    page.get_by_label("As a person").fill("nobody")
+    write(page.get_by_label("As a person"), "nobody")
     page.keyboard.press("Tab")
     expect(page.get_by_role("alert")).to_contain_text("no person 'nobody'")
     expect(page.locator(".result, .pin")).to_have_count(0)
@@ -270,7 +270,7 @@ def test_boston_with_its_tips_and_check_ins(data, start, visit):
 def test_chips_show_the_reading_and_mend_it(api, visit):
     page = visit(api.url)
     listed(page)
-    page.get_by_label("What are you looking for?").fill("sushi, no pizza, with wifi")
+    write(page.get_by_label("What are you looking for?"), "sushi, no pizza, with wifi")
     asked(page, lambda: page.keyboard.press("Tab"))
     chips = page.get_by_role("list", name="What was understood").locator("li > span")
     expect(chips).to_have_text(["sushi", "no pizza", "needs wifi"])
@@ -282,7 +282,7 @@ def test_chips_show_the_reading_and_mend_it(api, visit):
     asked(page, page.get_by_role("button", name="Remove sushi").click)
     page.reload()
     expect(chips).to_have_text(["pizza", "needs wifi"])
-    page.get_by_label("What are you looking for?").fill("no sushi")
+    write(page.get_by_label("What are you looking for?"), "no sushi")
     assert asked(page, lambda: page.keyboard.press("Tab"))[0]["intent"] is None
     page.get_by_role("button", name="Show ten more").click()
     expect(page.locator(".result h3 button").nth(10)).to_be_focused()

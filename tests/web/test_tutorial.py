@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import ltr
-from tests.web.browsing import expect, look_at
+from tests.web.browsing import expect, look_at, write
 
 pytest.importorskip("osmium")
 
@@ -34,7 +34,7 @@ def take_part(page, like, place, time, knowledge):
     """Grade by a rule: a point for a kind of venue that suits the like, and one for being near."""
     page.get_by_label("Things you like").fill(like)
     page.get_by_role("radio", name="Like", exact=True).first.check()
-    page.get_by_label("Latitude, longitude").fill(place)
+    write(page.get_by_label("Latitude, longitude"), place)
     page.get_by_label("Local time").fill(time.replace(" ", "T"))
     page.get_by_label(knowledge).check()
     wanted = next(kinds for word, kinds in WANTED.items() if word in like)
