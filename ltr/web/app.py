@@ -177,7 +177,7 @@ def _summarise(router: APIRouter) -> None:
     """List each operation under its docstring's first sentence, and not its function's name."""
     for route in router.routes:
         if isinstance(route, APIRoute):
-            route.summary = re.split(r"\.(?:\s|$)", route.description)[0]
+            route.summary = re.split(r"\.(?:\s|$)", route.description)[0].replace("`", "")
 
 
 def _add_pages(app: FastAPI, pages: Mapping[str, str]) -> None:

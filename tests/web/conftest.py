@@ -192,4 +192,5 @@ def visit(browser):
     yield visit
     for context in contexts:
         context.close()
-    assert not faults
+    # Firefox reports as an error that it has kept one site's page from reading another's reply.
+    assert not [fault for fault in faults if "Same Origin Policy" not in str(fault)]
