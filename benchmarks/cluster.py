@@ -2,7 +2,7 @@
 
 features  Who finds the candidates and makes the features, and what is sent.
 large     Training on a generated log that is larger than the workers' memory. It needs 5 GB.
-quality   The same on smaller logs of each make, which are only too large for these workers.
+quality   The same on a tenth of it, and on one machine too.
 """
 
 import resource
@@ -80,8 +80,10 @@ def true_quality(folder: Path, model: str) -> float:
     return true_ndcg(scores, np.load(folder / "truth.npy"), LENGTH)
 
 
-def trained(make: str, clicks: str, rows: int, venues: int, cap: int) -> dict[str, object]:
-    """`ltr train` with workers that Dask kills at 95% of `cap` megabytes, and on one machine."""
+def trained(
+    make: str, clicks: str, rows: int, venues: int, cap: int, compare: bool
+) -> dict[str, object]:
+    """`ltr train` with workers that Dask kills at 95% of `cap` MB. `compare` adds one machine."""
 
     def usage() -> tuple[float, float]:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -99,27 +101,26 @@ def trained(make: str, clicks: str, rows: int, venues: int, cap: int) -> dict[st
             seconds, peaks = zip(*client.run(usage).values(), strict=True)
             row["workers MB"] = " and ".join(f"{peak:.0f}" for peak in peaks)
             row |= {"scheduler MB": usage()[1], "workers' CPU seconds": sum(seconds)}
-        print(row, file=sys.stderr)
-        alone = program("ltr", "train", "log", "--system", "lambdamart", "--jobs", 1)
-        _, row["one machine's MB"] = measure([*alone, "--out", "single.json"], folder)
-        row["nDCG@5, cluster"] = true_quality(folder, "spread.json")
-        return row | {"nDCG@5, one machine": true_quality(folder, "single.json")}
+        row["nDCG@5"] = true_quality(folder, "spread.json")
+        if compare:
+            alone = program("ltr", "train", "log", "--system", "lambdamart", "--jobs", 1)
+            measure([*alone, "--out", "single.json"], folder)
+            row["nDCG@5 on one machine"] = true_quality(folder, "single.json")
+        return row
 
 
-def logs(*cases: tuple) -> ResultSheet:
-    rows = [trained(*case) for case in cases]
-    formats = {name: ".0f" for name in rows[0] if name.endswith(("MB", "seconds"))}
-    del formats["workers MB"]
-    return ResultSheet("Generated logs: peak memory, and true nDCG@5", rows, formats=formats)
+def sheet_of(row: dict[str, object]) -> ResultSheet:
+    whole = ("CSV MB", "client MB", "scheduler MB", "workers' CPU seconds")
+    title = "A generated log: peak memory, and true nDCG@5"
+    return ResultSheet(title, [row], formats=dict.fromkeys(whole, ".0f"))
 
 
 def large() -> ResultSheet:
-    return logs(("terraces", "position", 10_000_000, 20_000, 700))
+    return sheet_of(trained("terraces", "position", 10_000_000, 20_000, 700, compare=False))
 
 
 def quality() -> ResultSheet:
-    kinds = (("hotels", "cascade"), ("tangle", "position"))
-    return logs(*((*kind, 1_000_000, 600, 650) for kind in kinds))
+    return sheet_of(trained("terraces", "position", 1_000_000, 2000, 600, compare=True))
 
 
 if __name__ == "__main__":

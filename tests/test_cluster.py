@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from functools import partial
 from itertools import product
 
@@ -15,7 +16,7 @@ import ltr
 from benchmarks.generated_logs import generate_log, true_ndcg
 from ltr.candidates.generation import CandidateFinder
 from ltr.core import cluster as clusters
-from ltr.core.parallel import parallel_map
+from ltr.core.parallel import current_cluster, parallel_map
 from ltr.experiments.large_log import training
 from ltr.experiments.large_log.finding import find_large_log
 from ltr.features import chunks
@@ -149,7 +150,7 @@ def test_a_log_larger_than_any_worker_trains_as_well_as_on_one_machine(
     (folder, log, truth), test = large, slice(32_000, None)
     monkeypatch.setattr(training, "bytes_per_row", lambda features: 1)  # or most lists would go
     (tmp_path / "log.toml").write_text(
-        f"dataset = '{folder}'\nrankers.lambdamart.learning_rate = 0.4"
+        f"dataset = '{folder}'\n[rankers.lambdamart]\nlearning_rate = 0.5\nleaves = 6"
     )
     notes = cli("train", "log.toml", "--scheduler", address).err
     assert "2 workers hold its 40,000 rows in 2 parts" in notes
@@ -190,6 +191,14 @@ def test_what_a_large_log_cannot_train_is_refused(capped, large, settings, messa
         ltr.train(large[0], **settings)
 
 
+def test_a_bad_cell_of_a_large_log_is_named_by_its_file_and_line(capped, large, tmp_path):
+    log = large[1][:4000].astype({"position": str})
+    log.loc[3000, "position"] = "top"
+    log.to_csv(tmp_path / "clicks.csv", index=False)
+    with pytest.raises(ltr.InputError, match=r"clicks\.csv, line 3002: position 'top'"):
+        ltr.train(tmp_path / "clicks.csv")
+
+
 def test_a_log_that_fits_is_loaded_as_on_one_machine(address, large):
     with ltr.workers(scheduler=address):
         assert find_large_log(large[0]) is None
@@ -224,6 +233,19 @@ def test_a_task_that_kills_its_workers_is_one_message():
         cluster.scheduler.allowed_failures = 0
         with pytest.raises(ltr.LtrError, match="killed every Dask worker"):
             list(parallel_map(os._exit, [1]))
+
+
+def test_work_that_needs_every_worker_does_not_wait_for_a_lost_one():
+    never = threading.Event()
+    with loopback(1, processes=False) as local, ltr.workers(scheduler=local.scheduler_address):
+
+        def work():
+            local.scale(0)
+            never.wait()
+
+        with pytest.raises(ltr.LtrError, match="stopped, and its part went with it"):
+            current_cluster().with_all_workers(work)
+    never.set()
 
 
 def test_an_empty_and_then_lost_scheduler_is_one_message(caplog):

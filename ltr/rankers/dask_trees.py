@@ -3,6 +3,7 @@
 The trees and their loss are those of `click_trees`. The workers exchange only histograms.
 """
 
+import gc
 import operator
 import re
 import warnings
@@ -11,8 +12,10 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from urllib.parse import urlparse
 
 import numpy as np
+import pyarrow as pa
 
 from ltr.core.arrays import Floats, Ints
 from ltr.core.cluster import Cluster
@@ -57,11 +60,13 @@ def fit_on_workers(
         objective=partial(_slopes, held.take(np.zeros(len(held.table), bool))),
         n_estimators=trees or (MOST_TREES if stops else FEWEST_TREES),
         subsample_for_bin=_ROWS_FOR_BINS,
+        machines=_free_ports(cluster),
     ).set_params(**chosen)
     values, labels, seen, sizes = _as_dask_arrays(cluster, parts, held.table.names)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Parameter n_jobs")  # its own default
+            warnings.filterwarnings("ignore", "Sending large graph")  # the held lists
             learner.fit(
                 values,
                 labels,
@@ -76,6 +81,12 @@ def fit_on_workers(
         raise ConstantModelError
     text = _ADDRESSES.sub("", learner.booster_.model_to_string())
     return LambdaMartRanker(held.table.names, text)
+
+
+def _free_ports(cluster: Cluster) -> str:
+    """LightGBM would find its own, and keep sockets among the data that a worker must spill."""
+    ports = cluster.client.run(import_extra("distributed.utils", "cluster").open_port)
+    return ",".join(f"{urlparse(address).hostname}:{port}" for address, port in ports.items())
 
 
 def _as_dask_arrays(
@@ -101,6 +112,8 @@ def _arrays(parts: Sequence[ClickModel], names: Sequence[str]) -> list[np.ndarra
     An objective gets only a label and a weight for a row, and this one needs three numbers. So the
     label is a click's gain, or else minus the number of impressions that the row stands for.
     """
+    gc.collect()  # the tables that the features were made from
+    pa.default_memory_pool().release_unused()
     clicks = ClickModel.joined(parts, names)
     labels = np.where(clicks.gain > 0, clicks.gain, -clicks.weight).astype(np.float32)
     return [clicks.table.values, labels, clicks.seen.astype(np.float32), clicks.table.sizes()]
