@@ -237,7 +237,8 @@ def test_a_task_that_kills_its_workers_is_one_message():
 
 def test_work_that_needs_every_worker_does_not_wait_for_a_lost_one():
     never = threading.Event()
-    with loopback(1, processes=False) as local, ltr.workers(scheduler=local.scheduler_address):
+    local = loopback(1, processes=False, protocol="tcp://")
+    with local, ltr.workers(scheduler=local.scheduler_address):
 
         def work():
             local.scale(0)
