@@ -178,12 +178,16 @@ def visit(browser):
         if urlsplit(request.url).hostname not in ("127.0.0.1", None):
             faults.append(request.url)
 
+    def is_meant(error):
+        """Firefox also reports a refusal that the page shows, and a read that it has blocked."""
+        return error.name == "Refusal" or "Same Origin Policy" in error.message
+
     def visit(url, screen="desktop", **options):
         contexts.append(context := browser.new_context(**SCREENS[screen], **options))
         context.clock.install(time=DAYTIME)
         context.add_init_script(KEEP_QUESTION)
         context.on("request", check)
-        context.on("weberror", lambda fault: faults.append(fault.error))
+        context.on("weberror", lambda fault: is_meant(fault.error) or faults.append(fault.error))
         context.on("console", lambda m: POLICY.search(m.text) and faults.append(m.text))
         page = context.new_page()
         page.goto(url)
@@ -192,5 +196,4 @@ def visit(browser):
     yield visit
     for context in contexts:
         context.close()
-    # Firefox reports as an error that it has kept one site's page from reading another's reply.
-    assert not [fault for fault in faults if "Same Origin Policy" not in str(fault)]
+    assert not faults

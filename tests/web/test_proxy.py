@@ -32,10 +32,11 @@ def proxy(tmp_path):
                 reply = behind.getresponse()
                 self.send_response_only(reply.status if self.path.startswith("/study/") else 404)
                 for header in reply.getheaders():
-                    if header[0] != "transfer-encoding":
+                    if header[0] not in ("transfer-encoding", "content-length"):
                         self.send_header(*header)
+                self.send_header("content-length", len(content := reply.read()))
                 self.end_headers()
-                self.wfile.write(reply.read())
+                self.wfile.write(content)
 
         do_GET = do_POST = do_PUT = do_DELETE = forward  # noqa: N815
 

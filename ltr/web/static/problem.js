@@ -28,6 +28,8 @@ export const forgive = () => withdraw(refused);
 
 /** What the server, or the page itself, would not do. Unless it is caught, the box tells of it. */
 export class Refusal extends Error {
+  name = "Refusal";
+
   constructor(message, status = 0) {
     super(message);
     this.status = status;
