@@ -29,11 +29,6 @@ class PopularGenerator(CandidateGenerator):
         histories, places = audience.shared(Histories), self.world.places
         count = rules.length(self.settings.popular)
 
-        @lru_cache(8)
-        def busiest(matrix: VisitMatrix) -> Ints:
-            enough = np.sort(matrix.visitors)[-10 * count :][0] if count else np.inf
-            return np.flatnonzero(matrix.visitors >= max(enough, 1))
-
         @lru_cache(_KEPT)
         def around(*point: float) -> tuple[Ints, Floats]:
             return rules.collection.nearness(np.array([point]), _AROUND_PLACE, _NEAR_KM)
@@ -49,7 +44,13 @@ class PopularGenerator(CandidateGenerator):
             else:
                 venues, weights = around(*point)
             if not len(venues):
-                venues, weights = busiest(matrix), np.ones(1)
+                venues, weights = matrix.shared(_busiest, count), np.ones(1)
             return rules.best(row, venues, matrix.visitors[venues] * weights, count)
 
         return generate
+
+
+def _busiest(matrix: VisitMatrix, count: int) -> Ints:
+    """Enough of the most visited venues to fill a list of `count`."""
+    enough = np.sort(matrix.visitors)[-10 * count :][0] if count else np.inf
+    return np.flatnonzero(matrix.visitors >= max(enough, 1))

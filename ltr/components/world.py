@@ -93,9 +93,9 @@ class World(Sharing):
         past.forget()
         return past
 
-    def forget(self) -> None:
-        """Let go of the shared work. It is made again if it is needed."""
-        self._shared = Once()
+    def forget(self, *kept: Callable[..., object]) -> None:
+        """Let go of the shared work, except what these made. It is made again if it is needed."""
+        self._shared = self._shared.only((make,) for make in kept)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the tables travel. A worker does the work on them itself."""
@@ -190,7 +190,7 @@ class World(Sharing):
     @property
     def timeline(self) -> Timeline:
         """Everyone's check-ins, in time order."""
-        return self.shared(_timeline)
+        return self.shared(timeline_of)
 
 
 class Audience(Sharing):
@@ -303,7 +303,8 @@ class Audience(Sharing):
         return list(self.requests[name].to_numpy(object, na_value=""))
 
 
-def _timeline(world: World) -> Timeline:
+def timeline_of(world: World) -> Timeline:
+    """What `World.timeline` shares."""
     return Timeline(world.dataset.checkins, world.venue_ids)
 
 

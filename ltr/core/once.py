@@ -1,7 +1,7 @@
 """Work that several callers, on any threads, need and only the first does."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -24,6 +24,12 @@ class Once:
                     made.append(make())
         result: T = made[0]
         return result
+
+    def only(self, keys: Iterable[Hashable]) -> "Once":
+        """A copy with just these of the results."""
+        part = Once()
+        part._entries = {key: self._entries[key] for key in keys if key in self._entries}
+        return part
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Once, ()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ltr.components.world import Audience, World
-from ltr.core.arrays import Bools, Ints
+from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.memory import release_memory
 from ltr.core.ordering import DEPTH
 from ltr.core.parallel import on_cluster, parallel_map, progress
@@ -68,8 +68,9 @@ class Recommending:
 
     def labelled(self, table: FeatureTable) -> LabelledFeatures:
         lists = self._study.labelled(table).take(self._requests)
-        grades = lists.relevance.astype(np.float32)  # nine lists may have 70 million rows
-        return replace(lists, relevance=grades) if (grades == lists.relevance).all() else lists
+        grades = lists.relevance.astype(np.int8)  # nine recommenders may list 70 million rows
+        is_exact = self.is_large and (grades == lists.relevance).all()
+        return replace(lists, relevance=cast(Floats, grades)) if is_exact else lists
 
     @cached_property
     def _spare(self) -> Ints:

@@ -14,6 +14,7 @@ from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, write_text
+from ltr.core.memory import release_memory
 from ltr.core.ordering import leading
 from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
@@ -49,6 +50,7 @@ from ltr.experiments.wording.notes import (
     paper_caveats,
 )
 from ltr.experiments.wording.tables import in_our_words, paper_table
+from ltr.features.chunks import LARGE_PAIRS
 from ltr.features.own_fitting import shuffled
 from ltr.model.model import Model
 from ltr.rankers.labelled import LabelledFeatures
@@ -494,6 +496,9 @@ def _outcomes(study: Study, systems: Sequence[str]) -> tuple[CrossValidation, di
         validation = study.validation()
         results = validation.run([partial(trainer.fit, name) for name in others])
         found |= zip(others, results, strict=True)
+        if len(study.table) > LARGE_PAIRS and not study.model.learns(study.world):
+            validation = study.validation()  # without the rows that the learners have unpacked
+            release_memory()
     else:
         validation = CrossValidation(cast(LabelledFeatures, found[whole[0]].own_lists), folds)
     for name, base in bases.items():

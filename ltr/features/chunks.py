@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltr.candidates.lists import CandidateLists
-from ltr.components.world import Audience
+from ltr.components.world import Audience, timeline_of
 from ltr.core.arrays import Bools, Ints, positions_by
 from ltr.core.errors import InputError
 from ltr.core.memory import release_memory
@@ -22,6 +22,7 @@ from ltr.features.extraction import Extraction, Extractor
 from ltr.features.packed import PAGE_ROWS, PackedValues, Pages, pack
 from ltr.features.table import FeatureTable
 from ltr.history.collaborative import Snapshots
+from ltr.history.histories import AllHistories
 
 T = TypeVar("T")
 
@@ -99,7 +100,9 @@ def _packed(
         # One period after another, so that two threads never hold two periods' models.
         periods = positions_by(world.shared(Snapshots).moments(audience.known_until[order]))
         for groups in extractor.each_group():
-            page = first
+            world.forget(timeline_of, AllHistories)
+            release_memory()
+            page, audience = first, Audience(world, lists.dataset)
             work = _ChunkWork(groups, audience, _with_pages)
             parts = (work.over(lists, order[at]) for at in periods.values())
             for query, venues, found in chain.from_iterable(parts):
@@ -108,9 +111,8 @@ def _packed(
                 page += -(-len(rows) // PAGE_ROWS)
                 for name, pages in found.items():
                     columns[name] += pages
-            world.shared(Snapshots).forget()
         del audience, groups, work, parts
-        world.forget()
+        world.forget(AllHistories)  # which the views and the report need
         release_memory()
     return doc, PackedValues([*columns.values()], places)
 

@@ -269,10 +269,6 @@ class Snapshots:
                 del self._made[next(iter(self._made))]
             return matrix
 
-    def forget(self) -> None:
-        with self._lock:
-            self._made.clear()
-
 
 class RequestVisits:
     """One audience's requests, each with its history and the snapshot that it may see."""

@@ -50,7 +50,9 @@ class AllHistories:
         self._moments = np.r_[np.full(len(counted), -np.inf), moments]
         self._tally = Tally(person, np.arange(len(person)), len(person))
         order = self._tally.events
-        self.venue: Ints = np.r_[rows_of(counted["venue_id"], world.venue_ids), venue][order]
+        del self._tally.events  # the columns are in that order from here on
+        venue = np.r_[rows_of(counted["venue_id"], world.venue_ids), venue].astype(np.int32)
+        self.venue: Ints = venue[order]
         self.count: Floats = np.r_[counted["count"].to_numpy(float), np.ones(len(rows))][order]
         self.seconds: Floats = np.r_[never, moments][order]
         self.hour: Floats = np.r_[never, hours][order]

@@ -96,6 +96,7 @@ def _best_in(basis: Floats, transposed: sparse.csr_array) -> tuple[Floats, Float
     basis /= np.maximum(np.linalg.norm(basis, axis=0), np.finfo(np.float32).tiny)
     wide = basis.astype(float)
     lengths, axes = linalg.eigh(wide.T @ wide)
+    del wide
     independent = lengths > 1e-10 * lengths[-1]
     basis = basis @ (axes[:, independent] / np.sqrt(lengths[independent])).astype(np.float32)
     products = np.zeros((basis.shape[1],) * 2)

@@ -1,5 +1,7 @@
 """Everyone's steps from one check-in to their next, as they stood at any moment."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ltr.components.world import World
@@ -17,7 +19,13 @@ class Transitions:
         )
         origin, self._venue = line.venue[line.previous[steps]], line.venue
         self._from = Tally(origin, steps, len(line.venue))
-        self._between = Tally(origin * self._width + line.venue[steps], steps, len(line.venue))
+        self._line = line
+
+    @cached_property
+    def _between(self) -> Tally:
+        line, steps = self._line, self._from.events
+        keys = line.venue[line.previous[steps]] * self._width + line.venue[steps]
+        return Tally(keys, steps, len(line.venue))
 
     def leaving(self, origin: Ints, points: Ints) -> Ints:
         """The steps from each venue before each point of the timeline."""

@@ -34,7 +34,7 @@ def without_untimed(data: Dataset, known_before: Collection[str]) -> Dataset:
     names = ["ratings", "likes", "dislikes", "friends"]
     if data.checkins is not None:  # else the visits are what is split
         names.append("visits")
-    totals = _totals(data)
+    totals = _totals(data) if _own_texts(data.venues) else pd.DataFrame()
     hidden = {n: n for n in names if getattr(data, n) is not None and n not in known_before}
     data = data.with_tables(dict.fromkeys(hidden))
     # Without check-ins, nothing has a time to compare a review's with. Those go by person instead.
