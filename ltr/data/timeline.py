@@ -74,8 +74,8 @@ class Timeline:
     """Arrays with an entry for each check-in."""
 
     def __init__(self, checkins: pd.DataFrame | None, venues: pd.Index) -> None:
-        keys = ["time", "user_id", "venue_id"]
-        table = pd.DataFrame(columns=keys) if checkins is None else checkins[keys]
+        none = pd.DataFrame(columns=["time", "user_id", "venue_id"])
+        table = none if checkins is None else checkins
         rows, self.person, self.people, self.venue = in_time_order(table, venues)
         self.times: pd.Series = pd.to_datetime(table["time"].iloc[rows].reset_index(drop=True))
         self.seconds = seconds(self.times)

@@ -45,7 +45,7 @@ class Recommending:
         self._audience = Audience(world, replace(data, requests=asked))
         self._rules = rules_only(study.model.candidates)
         self.is_large = len(world.venues) >= MANY_VENUES
-        self._query: Ints = np.zeros(0, np.int32)
+        self._query = np.zeros(0, np.int32)
 
     def table(
         self, ranker: Ranker, length: int, among: Bools | None = None, *, is_trial: bool = False

@@ -14,6 +14,7 @@ from ltr.candidates.settings import CandidateSettings
 from ltr.components.world import Audience
 from ltr.history.fitted import Scorer
 from ltr.history.shortlists import by_sums
+from ltr.history.spectrum import leading_spectrum
 from ltr.model.all_venues import best_table
 from ltr.rankers.systems import SYSTEMS
 
@@ -79,3 +80,14 @@ def test_an_experiment_among_many_venues_has_the_same_runs(town, monkeypatch):
         monkeypatch.setattr(f"ltr.{module}.MANY_VENUES", 0)
     with ltr.workers(2):
         pd.testing.assert_frame_equal(runs(), expected, check_exact=True)
+
+
+def test_the_spectrum_of_a_very_wide_matrix_is_lapacks(monkeypatch):
+    monkeypatch.setattr("ltr.history.spectrum._EXACT_UP_TO", 0)
+    monkeypatch.setattr("ltr.history.spectrum._ROWS_AT_ONCE", 100)
+    matrix = sparse.random_array((80, 600), density=0.02, rng=0).toarray()
+    matrix *= 0.9 ** np.arange(80)[:, None]
+    left, values, _ = np.linalg.svd(matrix)
+    found = leading_spectrum(sparse.csr_array(matrix), 16)
+    assert found.values[:8] == pytest.approx(values[:8], rel=1e-3)
+    assert np.abs(found.vectors.T @ left).diagonal()[:8] == pytest.approx(1, abs=1e-2)
