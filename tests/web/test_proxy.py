@@ -32,7 +32,7 @@ def proxy(tmp_path):
                 reply = behind.getresponse()
                 self.send_response_only(reply.status if self.path.startswith("/study/") else 404)
                 for header in reply.getheaders():
-                    if header[0] not in ("transfer-encoding", "content-length"):
+                    if header[0].lower() not in ("transfer-encoding", "content-length"):
                         self.send_header(*header)
                 self.send_header("content-length", len(content := reply.read()))
                 self.end_headers()
