@@ -6,6 +6,7 @@ Every model scores a request from its own history, so it serves people whom it h
 import math
 import threading
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -204,7 +205,7 @@ class VisitMatrix(Visits):
         known = np.diff(self.columns.indptr)
         return np.flatnonzero(known > (np.sort(known)[-most - 1] if len(known) > most else 0))
 
-    @property
+    @cached_property
     def size(self) -> int:
         """About how many bytes its models take."""
         known = int(np.count_nonzero(self.visitors))
