@@ -39,14 +39,6 @@ def program(name: str, *args: object) -> Command:
     return [Path(sys.executable).with_name(name), *map(str, args)]
 
 
-def in_release(command: Command) -> dict[str, Command]:
-    """The same command as a peer in 0.1.0, if `LTR_RELEASE` names a virtual environment with it."""
-    if not (folder := os.environ.get("LTR_RELEASE")):
-        return {}
-    theirs = Path(folder).resolve() / "bin" / Path(command[0]).name
-    return {"ltr 0.1.0": ["env", "PYTHONPATH=", theirs, *command[1:]]}
-
-
 def script(code: str) -> Command:
     """Python code, timed as a whole process."""
     return [sys.executable, "-c", textwrap.dedent(code)]
@@ -61,10 +53,9 @@ def timed(setup: str, work: str, scale: float = 1) -> Command:
 
 
 def compile_sources() -> None:
-    """Give ltr, and the release, the bytecode that installing a package would."""
+    """Give ltr the bytecode that installing a package would."""
     command = script("import compileall, ltr; compileall.compile_dir(ltr.__path__[0], quiet=1)")
-    for each in (command, *in_release(command).values()):
-        subprocess.run(each, cwd=tempfile.gettempdir(), check=True)
+    subprocess.run(command, cwd=tempfile.gettempdir(), check=True)
 
 
 def data_dir() -> Path | None:
