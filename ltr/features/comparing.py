@@ -21,7 +21,7 @@ Describe = Callable[[VisitMatrix, Batch, list[Ints]], Iterator[Sequence[Floats]]
 
 def lacks_new_venues(world: World) -> str | None:
     """For the `lacks_by_default` of a group that pays only where the answers are new venues."""
-    return None if world.dataset.protocol.predicts_new_venues else "protocol of new venues"
+    return None if world.dataset.protocol.predicts_new_venues else "requests for new venues"
 
 
 def request_by_request(audience: Audience, features: Sequence[str], describe: Describe) -> Extract:

@@ -32,7 +32,7 @@ class EmbeddingsFeatures(FeatureGroup):
     def lacks(world: World) -> str | None:
         if not (world.may_bring("likes", "dislikes") or world.has_profiles):
             return "likes or rated examples"
-        if world.visitors or EmbeddingsFeatures.lacks_by_default(world):
+        if world.visitors:
             return None  # nobody should wait for a model that may never be used
         why = why_no_embedder(world.settings.embeddings)
         return why and f"model: {why}"

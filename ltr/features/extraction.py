@@ -38,7 +38,7 @@ class Extractor(Stage[FeatureGroup, Extract]):
         def lack_of(name: str) -> str | None:
             maker = known[name]
             asked = name in settings.groups or {*maker.model.features} & {*settings.recompute}
-            return maker.lacks(world) or (None if asked else maker.model.lacks_by_default(world))
+            return (None if asked else maker.model.lacks_by_default(world)) or maker.lacks(world)
 
         given = [] if table is None else [n for n in table.columns[2:] if n not in own.meanings]
         made = {f for n, k in known.items() if given and not lack_of(n) for f in k.model.features}

@@ -33,7 +33,7 @@ def test_the_files_and_the_one_table(cli, small, tree):
     assert {line.split()[0] for line in table.splitlines()[3:8]} == {*systems}
     assert result.out.count("\n---") == 1
     assert "report.html" in result.err
-    assert "Add <code>--studies</code>" in Path("out/runs/mine/report.html").read_text()
+    assert "--studies</code> for them" in Path("out/runs/mine/report.html").read_text()
     features = pd.read_parquet("out/features/mine.parquet")
     pd.testing.assert_frame_equal(features, ltr.extract_features(small))
     assert pd.read_csv("out/candidates/mine.csv", dtype=str).equals(features.iloc[:, :2])

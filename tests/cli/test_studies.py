@@ -18,7 +18,7 @@ def test_ablate_prints_and_saves_each_mode(cli, small, tree, reproduce):
         assert {f"figures/{name}.svg", *(f"tables/{name}.{k}" for k in ("md", "csv", "tex"))} <= {
             *saved
         }
-    assert b"falls significantly without <code>good</code>." in saved["report.html"]
+    assert b'falls significantly without <code class="short">good</code>.' in saved["report.html"]
     reproduce("runs/mine/ablation/report.html", "--out", "again")
     assert tree("again/runs/mine/ablation") == saved
 
