@@ -8,12 +8,19 @@ import pandas as pd
 
 import ltr
 from benchmarks.harness import Case, data_dir, program, script, timed
+from ltr.trec.runs import write_run
 
 PEERS = f"""
 import sys
 from pathlib import Path
 sys.path.insert(0, {str(Path(__file__).parents[1])!r})
 from benchmarks import peers
+"""
+_OURS = """
+from pathlib import Path
+import lightgbm, ltr
+from ltr.trec.runs import write_run
+ltr.ablate
 """
 
 
@@ -35,7 +42,9 @@ def studies(work: Path, large: bool):
     (work / "inputs").mkdir()
     table = pd.read_parquet(work / name / "features.parquet").set_index(["query_id", "doc_id"])
     for feature, scores in table.items():
-        ltr.write_run(scores.rename("score").reset_index(), work / "inputs" / f"{feature}.run")
+        run = scores.rename("score").reset_index()
+        run["rank"] = run.groupby("query_id")["score"].rank("first", ascending=False).astype(int)
+        write_run(work / "inputs" / f"{feature}.run", [run], feature)
     qrels, methods = f"{name}/qrels.csv", ["combsum", "linear", "lambdamart"]
     jobs = {
         "experiment": (
@@ -63,7 +72,7 @@ def studies(work: Path, large: bool):
         "ranking": (
             "Rank with the trained LambdaMART",
             ["rank", "trees.json", name, "--out", "ours.run"],
-            f"ltr.write_run(ltr.rank('trees.json', {name!r}), 'ours.run')",
+            f"write_run(Path('ours.run'), [ltr.rank('trees.json', {name!r})], 'ours')",
         ),
     }
     for peer, (job, command, call) in jobs.items():
@@ -72,7 +81,7 @@ def studies(work: Path, large: bool):
         yield Case(
             title, "command", program("ltr", *command), {loop: script(PEERS + theirs)}, repeats
         )
-        ours = timed("import lightgbm, ltr; ltr.ablate", call)
+        ours = timed(_OURS, call)
         yield Case(title, "python", ours, {loop: timed(PEERS, theirs)}, repeats)
 
 
