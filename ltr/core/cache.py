@@ -32,6 +32,8 @@ Arrays = Mapping[str, NDArray[Any]]
 MAX_WORK_BYTES = 2 << 30
 _STORE_FILES = ("cache.db", "cache.db-wal", "cache.db-shm", f"??/??/{'[0-9a-f]' * 28}.val")
 """What diskcache writes: its index, and a file for each large entry."""
+_PARSING = threading.Lock()
+"""NumPy reads a header with Python's parser, which in 3.11 can fail when two threads are in it."""
 _WORKING: WeakValueDictionary[str, LockType] = WeakValueDictionary()
 
 
@@ -77,7 +79,8 @@ def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     key = fingerprint(key, code_version())
     with _WORKING.setdefault(key, threading.Lock()):  # a second thread waits, and reads the first's
         if entry := recall([key]).get(key):
-            return dict(np.load(io.BytesIO(entry), allow_pickle=False))
+            with _PARSING:
+                return dict(np.load(io.BytesIO(entry), allow_pickle=False))
         arrays, packed = compute(), io.BytesIO()
         np.savez(packed, **dict[str, Any](arrays))
         remember({key: packed.getvalue()})

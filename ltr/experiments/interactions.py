@@ -213,7 +213,8 @@ def _sample(
     kept = listed["request"].isin(sizes.index[sizes.cumsum() <= rows]).to_numpy()
     listed = listed[kept].reset_index(drop=True).reset_index(names="row")
     better = listed[listed["grade"] > listed["request"].map(grades["min"])]
-    pairs = better.merge(listed, on="request").query("grade_x > grade_y")
+    pairs = better.merge(listed, on="request")
+    pairs = pairs[pairs["grade_x"] > pairs["grade_y"]]
     columns = (pairs[name].to_numpy() for name in ("row_x", "row_y", "request", "seen_y"))
     return table.take(top[kept]), Pairs(*columns)
 

@@ -19,7 +19,8 @@ class Friendships:
 
     def __init__(self, world: World) -> None:
         assert world.dataset.friends is not None
-        pairs = world.dataset.friends.query("user_id != friend_id")
+        friends = world.dataset.friends
+        pairs = friends[friends["user_id"] != friends["friend_id"]]
         codes, self._people = pd.factorize(pd.concat([pairs["user_id"], pairs["friend_id"]]))
         entries = np.ones(len(codes)), (codes, np.roll(codes, len(pairs)))
         # The last row is empty, for a person with no friends.
