@@ -48,7 +48,8 @@ def fit_click_trees(
         again: dict[str, JsonValue] = {"feature_contri": shares.tolist(), **chosen}
         return _grown(clicks, again, max(FEWEST_TREES, round(1.1 * trial.best_iteration)))
 
-    return boosted(table, train, chosen, trees, *clicks.key)
+    (text,) = boosted(table, lambda: [train()], chosen, trees, *clicks.key)
+    return LambdaMartRanker(table.names, text)
 
 
 def click_parameters(

@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from lightgbm import Booster, Dataset
 
 FEW_REQUESTS, FEW_ROWS = 1000, 50_000
-_MOST_TREES, _USUAL_TREES = 1000, 30
+_MOST_TREES = 1000
+_USUAL_PROGRESS = 6
+"""The number of trees × the learning rate, where no request can be held out to choose it."""
 _PATIENCE = 20
 """Trees are added until this many in a row have not helped on held-out requests. Those are kept
 too: the best number is known only roughly, and too few trees cost far more than too many."""
@@ -163,17 +165,27 @@ def fit_lambdamart(
     held = [part[table.query] for part in parts]
     can_stop = held and all(map(np.any, held)) and chosen.get("boosting", "gbdt") == "gbdt"
     if not (trees or can_stop):
-        trees = _USUAL_TREES
+        trees = min(round(_USUAL_PROGRESS / _rate(chosen)), _MOST_TREES) or 1
 
-    def train() -> "Booster | list[Booster]":
+    def train() -> list["Booster"]:
         examples = lightgbm.Dataset(
             table.values, levels, group=sizes, categorical_feature=table.categorical
         )
         if trees:
-            return lightgbm.train(chosen, examples, trees, keep_training_booster=True)
+            return [lightgbm.train(chosen, examples, trees, keep_training_booster=True)]
         return _stopped_early(chosen, examples, held)
 
-    return boosted(table, train, chosen, levels, trees or np.array(held))
+    texts = boosted(table, train, chosen, levels, trees or np.array(held))
+    ranker = LambdaMartRanker(table.names, joined_text(texts))
+    ranker.part_texts = () if trees else texts
+    return ranker
+
+
+def _rate(chosen: dict[str, Any]) -> float:
+    rate = chosen["learning_rate"]
+    if not (isinstance(rate, int | float) and rate > 0):
+        raise InputError(f"lambdamart.lightgbm.learning_rate must be above 0, not {rate!r}")
+    return rate
 
 
 def _stopped_early(
@@ -196,7 +208,9 @@ def _stopped_early(
         callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
         return_cvbooster=True,
     )
-    return list(found["cvbooster"].boosters)
+    for booster in (boosters := list(found["cvbooster"].boosters)):
+        booster.best_iteration = 0  # which keeps all of its trees
+    return boosters
 
 
 def users_parameters(table: FeatureTable, settings: LambdaMartSettings) -> dict[str, JsonValue]:
@@ -211,34 +225,22 @@ def users_parameters(table: FeatureTable, settings: LambdaMartSettings) -> dict[
     return settings.lightgbm | ({"monotone_constraints": directions} if any(directions) else {})
 
 
-def boosted(
-    table: FeatureTable, train: Callable[[], "Booster | list[Booster]"], *key: object
-) -> LambdaMartRanker:
-    """The trees that `train` gives, or gave before on this table. `key` is all else it uses.
-
-    A list has a model without each held-out part, and all of their trees are added up.
-    """
+def boosted(table: FeatureTable, train: Callable[[], list["Booster"]], *key: object) -> list[str]:
+    """The text of each model that `train` gives, or gave before. `key` is all else that it uses."""
     import lightgbm
 
-    def texts() -> Arrays:
+    def packed() -> Arrays:
         try:
-            grown = train()
+            boosters = train()
         except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
             raise InputError(f"LightGBM cannot train: {str(error).strip()}") from None
-        boosters = grown if isinstance(grown, list) else [grown]
         if not any(booster.feature_importance().any() for booster in boosters):
             raise ConstantModelError
-        if isinstance(grown, list):
-            found = {f"part {at}": each.model_to_string(-1) for at, each in enumerate(grown)}
-        else:
-            found = {"trees": grown.model_to_string()}
-        return {name: np.frombuffer(text.encode(), np.uint8) for name, text in found.items()}
+        texts = (booster.model_to_string().encode() for booster in boosters)
+        return {str(at): np.frombuffer(text, np.uint8) for at, text in enumerate(texts)}
 
     digest = fingerprint("lambdamart", table.values.T, table.sizes(), table.categorical, *key)
-    found = {name: text.tobytes().decode() for name, text in cached_arrays(digest, texts).items()}
-    ranker = LambdaMartRanker(table.names, joined_text([*found.values()]))
-    ranker.part_texts = [] if "trees" in found else [*found.values()]
-    return ranker
+    return [text.tobytes().decode() for text in cached_arrays(digest, packed).values()]
 
 
 @cache

@@ -130,8 +130,8 @@ def fit_network(data: LabelledFeatures, settings: NetworkSettings, seed: int) ->
     indicators, values = table.indicators(), sample.filled(np.nan)
     if data.position is not None:  # or one absurd price would flatten all the others
         values = values.clip(*usual_range(values))
-    expanded = np.ma.masked_invalid(_expanded(values, shares, unknown, indicators))
-    means, spreads = expanded.mean(axis=0).filled(0), expanded.std(axis=0).filled(0)
+    known = (each[np.isfinite(each)] for each in _expanded(values, shares, unknown, indicators).T)
+    means, spreads = np.array([(k.mean(), k.std()) if len(k) else (0, 0) for k in known]).T
     varies = spreads > 1e-6 * np.maximum(np.abs(means), 1e-30)
     varies[table.categorical] = False  # a code is no quantity
     if not varies.any():

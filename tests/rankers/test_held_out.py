@@ -10,6 +10,7 @@ from ltr.rankers import held_out
 from ltr.rankers.ensemble import best_shares
 from ltr.rankers.formulas import FormulaRanker
 from ltr.rankers.held_out import held_out_parts
+from ltr.rankers.settings import RankerSettings
 from ltr.rankers.trainer import Trainer
 
 
@@ -83,3 +84,9 @@ def test_the_ensemble_leaves_out_a_line_that_cannot_see_a_bend(ranking):
     ensemble = Trainer().fit("ensemble", data.select(["good", "other"]))
     assert "linear" not in [member.kind for member, _ in ensemble.members]
     assert data.measurer(0)(ensemble.score(data.table)).mean() > 0.97
+
+
+@pytest.mark.parametrize(("rate", "trees"), [(None, 30), (0.05, 120), (1.0, 6)])
+def test_with_nothing_held_out_smaller_steps_get_more_trees(ranking, rate, trees):
+    trainer = Trainer(RankerSettings(lambdamart={"learning_rate": rate}))
+    assert trainer.fit("lambdamart", labelled(ranking(29))).booster.num_trees() == trees

@@ -1,6 +1,7 @@
 """Work that is shared or left out must change no result."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ def test_a_short_ranking_is_the_top_of_a_long_one(ranking, seed, monkeypatch):
 @pytest.mark.parametrize("measure", ["nDCG@5", "P@3", "RR", "AP", "Bpref", "Judged@5"])
 def test_a_measurer_gives_what_evaluate_does(ranking, measure):
     dataset = ranking(12, 30)
-    dataset.qrels.drop(dataset.qrels.index[::3], inplace=True)
+    dataset = replace(dataset, qrels=dataset.qrels.drop(dataset.qrels.index[::3]))
     data = ltr.open_study(dataset, measures=[measure]).judged
     scores = np.random.default_rng(0).integers(9, size=len(data.table)).astype(float)
     scored = ltr.evaluate(data.qrels, as_run(data.table, scores, 0), measure)
@@ -117,7 +118,7 @@ def test_a_table_that_is_made_group_by_group_is_the_same(town, monkeypatch):
 )
 def test_an_experiments_figures_are_those_of_its_whole_runs(ranking, measures):
     dataset = ranking(12, 60, grades=(0,) * 19 + (1,))
-    dataset.qrels.drop(dataset.qrels.index[::2], inplace=True)
+    dataset = replace(dataset, qrels=dataset.qrels.drop(dataset.qrels.index[::2]))
     experiment = ltr.run_experiment(dataset, ["random", "linear"], measures=measures)
     np.testing.assert_equal(
         experiment.evaluation.scores, experiment.evaluate(experiment.runs).scores
