@@ -1,6 +1,7 @@
 """What the groups for new venues share: they compare a candidate with people and with venues."""
 
-from collections.abc import Callable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -8,41 +9,48 @@ from scipy import sparse
 from ltr.components.world import Audience, World
 from ltr.core.arrays import Floats, Ints, positions_by
 from ltr.core.parallel import one_blas_thread
-from ltr.features.group import Extract, Pairs
+from ltr.features.group import Extract, FeatureGroup, Pairs
 from ltr.history.collaborative import RequestVisits, VisitMatrix
+from ltr.history.histories import lacks_visits
 from ltr.history.recommender import Batch
 
 _REQUESTS_AT_ONCE = 64  # each may take a dense row with a weight for every person
 _NO_LENGTH = 1e-4  # a shorter vector is rounding error, and has no direction
 
-Describe = Callable[[VisitMatrix, Batch, list[Ints]], Iterator[Sequence[Floats]]]
-"""From a batch and each request's candidates, to each request's values of a group's features."""
+Described = Iterator[list[Floats]]
 
 
-def lacks_new_venues(world: World) -> str | None:
-    """For the `lacks_by_default` of a group that pays only where the answers are new venues."""
-    return None if world.dataset.protocol.predicts_new_venues else "requests for new venues"
+class ComparingGroup(FeatureGroup):
+    """A group that describes one request's candidates at a time, from everyone's visits."""
 
+    lacks = staticmethod(lacks_visits)
 
-def request_by_request(audience: Audience, features: Sequence[str], describe: Describe) -> Extract:
-    """The extractor of a group that describes one request's candidates at a time."""
-    visits = audience.shared(RequestVisits)
+    @staticmethod
+    def lacks_by_default(world: World) -> str | None:
+        return None if world.dataset.protocol.predicts_new_venues else "requests for new venues"
 
-    @one_blas_thread()
-    def extract(pairs: Pairs) -> dict[str, Floats]:
-        values = np.zeros((len(features), len(pairs.venue)), np.float32)
-        of_request = positions_by(pairs.request)
-        rows = np.array([*of_request], int)
-        for block, matrix in visits.blocks(rows, _REQUESTS_AT_ONCE):
-            if matrix.visited.nnz:
-                places = [of_request[row] for row in rows[block]]
-                batch = Batch(audience, rows[block], matrix)
-                found = describe(matrix, batch, [pairs.venue[at] for at in places])
-                for at, columns in zip(places, found, strict=True):
-                    values[:, at] = columns
-        return dict(zip(features, values, strict=True))
+    @abstractmethod
+    def describe(self, matrix: VisitMatrix, batch: Batch, lists: list[Ints]) -> Described:
+        """From each request's candidates, their values of each feature."""
 
-    return extract
+    def prepare(self, audience: Audience) -> Extract:
+        visits, features = audience.shared(RequestVisits), self.features
+
+        @one_blas_thread()
+        def extract(pairs: Pairs) -> dict[str, Floats]:
+            values = np.zeros((len(features), len(pairs.venue)), np.float32)
+            of_request = positions_by(pairs.request)
+            rows = np.array([*of_request], int)
+            for block, matrix in visits.blocks(rows, _REQUESTS_AT_ONCE):
+                if matrix.visited.nnz:
+                    places = [of_request[row] for row in rows[block]]
+                    batch = Batch(audience, rows[block], matrix)
+                    found = self.describe(matrix, batch, [pairs.venue[at] for at in places])
+                    for at, columns in zip(places, found, strict=True):
+                        values[:, at] = columns
+            return dict(zip(features, values, strict=True))
+
+        return extract
 
 
 def directions(vectors: Floats) -> Floats:

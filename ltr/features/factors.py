@@ -1,27 +1,23 @@
 """How alike the person, the venue and its visitors are in a matrix factorisation."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 
-from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
 from ltr.features.comparing import (
+    ComparingGroup,
+    Described,
     Visitors,
     directions,
-    lacks_new_venues,
     own_venues,
-    request_by_request,
     resemblances,
 )
-from ltr.features.group import Extract, FeatureGroup
 from ltr.history.collaborative import VisitMatrix
-from ltr.history.histories import lacks_visits
 from ltr.history.recommender import Batch
 
 
-class FactorsFeatures(FeatureGroup):
+class FactorsFeatures(ComparingGroup):
     """Two people's likeness is the cosine of their factors, so it needs no venue in common."""
 
     name = "factors"
@@ -39,34 +35,28 @@ class FactorsFeatures(FeatureGroup):
         "factor_match_even": "the same, with venues that resemble each other sharing one say",
     }
     features = tuple(meanings)
-    lacks = staticmethod(lacks_visits)
-    lacks_by_default = staticmethod(lacks_new_venues)
 
-    def prepare(self, audience: Audience) -> Extract:
-        return request_by_request(audience, self.features, _describe)
-
-
-def _describe(matrix: VisitMatrix, batch: Batch, lists: list[Ints]) -> Iterator[list[Floats]]:
-    people = matrix.factors(batch.visited)
-    tastes = directions(people)
-    cosines = (tastes @ matrix.shared(_everyones_tastes).T).astype(np.float32)
-    own_rows = matrix.learned_from.get_indexer(batch.user_ids)
-    cosines[own_rows >= 0, own_rows[own_rows >= 0]] = 0
-    for row, (venues, own) in enumerate(zip(lists, own_venues(batch), strict=True)):
-        factors, visitors = matrix.venue_factors(venues), Visitors(matrix.columns, venues)
-        candidates = directions(factors)
-        likeness = np.maximum(cosines[row].take(visitors.people), 0)
-        squares = likeness * likeness
-        yield [
-            factors @ people[row],
-            candidates @ tastes[row],
-            np.linalg.norm(factors, axis=1),
-            visitors.mean(likeness),
-            visitors.most(likeness),
-            np.log(visitors.total(squares) + 0.02),
-            visitors.total(np.square(squares * squares, dtype=float)) ** (1 / 8),
-            *resemblances(candidates, directions(matrix.venue_factors(own))),
-        ]
+    def describe(self, matrix: VisitMatrix, batch: Batch, lists: list[Ints]) -> Described:
+        people = matrix.factors(batch.visited)
+        tastes = directions(people)
+        cosines = (tastes @ matrix.shared(_everyones_tastes).T).astype(np.float32)
+        own_rows = matrix.learned_from.get_indexer(batch.user_ids)
+        cosines[own_rows >= 0, own_rows[own_rows >= 0]] = 0
+        for row, (venues, own) in enumerate(zip(lists, own_venues(batch), strict=True)):
+            factors, visitors = matrix.venue_factors(venues), Visitors(matrix.columns, venues)
+            candidates = directions(factors)
+            likeness = np.maximum(cosines[row].take(visitors.people), 0)
+            squares = likeness * likeness
+            yield [
+                factors @ people[row],
+                candidates @ tastes[row],
+                np.linalg.norm(factors, axis=1),
+                visitors.mean(likeness),
+                visitors.most(likeness),
+                np.log(visitors.total(squares) + 0.02),
+                visitors.total(np.square(squares * squares, dtype=float)) ** (1 / 8),
+                *resemblances(candidates, directions(matrix.venue_factors(own))),
+            ]
 
 
 def _everyones_tastes(matrix: VisitMatrix) -> Floats:

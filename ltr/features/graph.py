@@ -1,30 +1,26 @@
 """How near a venue is to the person in the graph of everyone's visits."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
 from ltr.features.comparing import (
+    ComparingGroup,
+    Described,
     Visitors,
     directions,
-    lacks_new_venues,
     own_venues,
-    request_by_request,
     resemblances,
 )
-from ltr.features.group import Extract, FeatureGroup
 from ltr.history.collaborative import VisitMatrix
 from ltr.history.fitted import fitted
-from ltr.history.graph_filter import GraphFilter, VisitGraph, without_own
-from ltr.history.histories import lacks_visits
+from ltr.history.graph_filter import GraphFilter, VisitGraph, projected, without_own
 from ltr.history.recommender import Batch
 
 
-class GraphFeatures(FeatureGroup):
+class GraphFeatures(ComparingGroup):
     """The graph filter's terms apart, and how much the venue's visitors overlap with the person.
 
     A sum cannot tell one close visitor from many distant ones, so maxima and powers go with it.
@@ -52,29 +48,22 @@ class GraphFeatures(FeatureGroup):
         "overlap_share": "the share of its visitors who have a venue in common with the person",
     }
     features = tuple(meanings)
-    lacks = staticmethod(lacks_visits)
-    lacks_by_default = staticmethod(lacks_new_venues)
 
-    def prepare(self, audience: Audience) -> Extract:
-        return request_by_request(audience, self.features, self._describe)
-
-    def _describe(
-        self, matrix: VisitMatrix, batch: Batch, lists: list[Ints]
-    ) -> Iterator[list[Floats]]:
+    def describe(self, matrix: VisitMatrix, batch: Batch, lists: list[Ints]) -> Described:
         model = fitted(GraphFilter.of(self.world.settings.collaborative), matrix)
         graph, signal = model.graph, model.signal(batch.visited)
         # So that a long history and a short one are on one scale.
         signal = signal.multiply(1 / np.sqrt(np.maximum(signal.sum(axis=1), 1e-9))[:, None]).tocsr()
         reached = without_own(signal @ graph.columns, batch.person).toarray()
         cosines = without_own(_cosines(batch, graph), batch.person).toarray()
-        spectra, filters = signal @ model.basis, _filters(model.values)
+        spectra, filters = projected(signal, model.places), _filters(model.values)
         per_venue = graph.sizes**-0.5
         for row, (venues, own) in enumerate(zip(lists, own_venues(batch), strict=True)):
             visitors, boost = Visitors(graph.columns, venues), model.boost[venues]
             carried, cosine = reached[row].take(visitors.people), cosines[row].take(visitors.people)
             step = visitors.total(carried * per_venue.take(visitors.people))
-            places = model.basis[venues]
-            own_places = directions(model.basis[own] * model.values)
+            places = model.places(venues)
+            own_places = directions(model.places(own) * model.values)
             yield [
                 step * boost / np.sqrt(graph.visitors[venues]),
                 np.sqrt(visitors.total(carried * carried)),

@@ -1,25 +1,21 @@
 """How many people have been both to a venue and to each of the person's own."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from ltr.components.world import Audience
 from ltr.core.arrays import Floats, Ints
 from ltr.core.geo import EARTH_RADIUS_KM
-from ltr.features.comparing import lacks_new_venues, own_venues, request_by_request
-from ltr.features.group import Extract, FeatureGroup
+from ltr.features.comparing import ComparingGroup, Described, own_venues
 from ltr.history.collaborative import VisitMatrix
-from ltr.history.histories import lacks_visits
 from ltr.history.recommender import Batch
 
 _PRIOR_VISITORS = 3  # so that one of two visitors is not taken for a half
 _NEAR_KM = 0.5
 
 
-class LinksFeatures(FeatureGroup):
+class LinksFeatures(ComparingGroup):
     """Each of the person's venues leads here by the share of its visitors who came here too.
 
     The lead back is the share of this venue's visitors who went there. The bond of two venues is
@@ -45,15 +41,8 @@ class LinksFeatures(FeatureGroup):
         "own_fame_spread": "the standard deviation of those log counts",
     }
     features = tuple(meanings)
-    lacks = staticmethod(lacks_visits)
-    lacks_by_default = staticmethod(lacks_new_venues)
 
-    def prepare(self, audience: Audience) -> Extract:
-        return request_by_request(audience, self.features, self._describe)
-
-    def _describe(
-        self, matrix: VisitMatrix, batch: Batch, lists: list[Ints]
-    ) -> Iterator[list[Floats]]:
+    def describe(self, matrix: VisitMatrix, batch: Batch, lists: list[Ints]) -> Described:
         weighted, lengths = matrix.shared(_weighted_visitors)
         visitors, is_placed = matrix.visitors.astype(np.float32), self.world.knows("lat")
         for venues, own in zip(lists, own_venues(batch), strict=True):

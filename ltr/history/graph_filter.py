@@ -9,7 +9,7 @@ GF-CF normalises its two terms differently. Here one `damping` serves both, as i
 passes only through the people whom it reaches most, which is as accurate and far quicker.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -24,6 +24,7 @@ from ltr.history.recommender import Batch, Visits
 from ltr.history.shortlists import Shortlist, Shortlisting, by_sums
 from ltr.history.spectrum import Spectrum, leading_spectrum
 
+_VENUES_AT_ONCE = 4096  # so that their places stay in the processor's cache
 _ROUNDING = 1e-6  # weights this close are tied, whatever the order in which they were added up
 
 
@@ -49,9 +50,8 @@ def _smoothest(visits: Visits, count: int) -> Spectrum:
 
 
 def _basis(visits: Visits, count: int) -> Floats:
-    # In 64 bits, so that a request gets the same 32 alone as in a batch.
     of_people = visits.shared(_smoothest, count).vectors
-    return np.asarray(visits.shared(VisitGraph).columns @ of_people, float)
+    return np.asarray(visits.shared(VisitGraph).columns @ of_people)
 
 
 @dataclass
@@ -98,28 +98,34 @@ class GraphFilter(Shortlisting):
         self.boost: Floats = self.graph.visitors**self.damping
         """The diagonal of D^damping."""
 
-    @property
-    def basis(self) -> Floats:
-        """V: venues × vectors. A million venues take 2 GB, so `shortlists` does without it."""
-        return self._visits.shared(_basis, self.vectors)
+    def places(self, venues: Ints) -> Floats:
+        """Some rows of V, in 64 bits, so that a request gets the same 32 alone as in a batch."""
+        return self._visits.shared(_basis, self.vectors)[venues].astype(float)
+
+    def _places_anew(self, venues: Ints) -> Floats:
+        """`places`, without keeping V, which takes a gigabyte for a million venues."""
+        return np.asarray(self.graph.columns[venues] @ self._of_people, float)
 
     def score(self, batch: Batch) -> Floats:
         signal = self.signal(batch.visited)
-        scores: Floats = (self.smoothing * (signal @ self.basis)) @ self.basis.T
+        smooth = self.smoothing * projected(signal, self.places)
+        scores = _matches(smooth, self.places, np.arange(signal.shape[1]))
         step = (self._reached(signal, batch) @ self.graph.rows).tocoo()
         scores[step.row, step.col] += step.data
         scores *= self.boost
         return scores
 
     def shortlists(self, batch: Batch, counts: Ints) -> Iterator[Shortlist]:
-        signal, columns = self.signal(batch.visited), self.graph.columns
-        own, reached = np.unique(signal.indices), self._reached(signal, batch)
-        smooth = self.smoothing * (signal[:, own] @ (columns[own] @ self._of_people).astype(float))
+        signal = self.signal(batch.visited)
+        smooth = self.smoothing * projected(signal, self._places_anew)
+        reached = self._reached(signal, batch)
 
         def exact(venues: Ints) -> Floats:
-            scores = smooth @ (columns[venues] @ self._of_people).astype(float).T
-            scores += (reached @ columns[venues].T).toarray()
-            return np.asarray(scores * self.boost[venues])
+            scores = _matches(smooth, self._places_anew, venues)
+            step = (reached @ self.graph.columns[venues].T).tocoo()
+            scores[step.row, step.col] += step.data
+            scores *= self.boost[venues]
+            return scores
 
         weights, step = self._of_people @ smooth.T.astype(np.float32), reached.tocoo()
         weights[step.col, step.row] += step.data
@@ -143,6 +149,21 @@ class GraphFilter(Shortlisting):
         """Requests × venues: x D^-damping, which is what the filter is applied to."""
         weights = 1 / self.boost[histories.indices]
         return sparse.csr_array((weights, histories.indices, histories.indptr), histories.shape)
+
+
+def projected(signal: sparse.csr_array, places: Callable[[Ints], Floats]) -> Floats:
+    """Requests × vectors: `signal` @ V, where `places` gives any rows of V."""
+    own = np.unique(signal.indices)
+    return np.asarray(signal[:, own] @ places(own))
+
+
+def _matches(smooth: Floats, places: Callable[[Ints], Floats], venues: Ints) -> Floats:
+    """Requests × these venues: `smooth` @ Vᵀ."""
+    scores = np.empty((len(smooth), len(venues)))
+    for start in range(0, len(venues), _VENUES_AT_ONCE):
+        part = slice(start, start + _VENUES_AT_ONCE)
+        np.matmul(smooth, places(venues[part]).T, out=scores[:, part])
+    return scores
 
 
 def without_own(weights: sparse.csr_array, person: Ints) -> sparse.csr_array:
