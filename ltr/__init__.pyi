@@ -16,8 +16,6 @@ from .data.loading import load_dataset as load_dataset
 from .data.loading import make_dataset as make_dataset
 from .experiments.ablation import ablate as ablate
 from .experiments.ablation import save_ablation as save_ablation
-from .experiments.experiment import run_experiment as run_experiment
-from .experiments.experiment import save_experiment as save_experiment
 from .experiments.experiment_file import init_experiment as init_experiment
 from .experiments.explanation import explain as explain
 from .experiments.explanation import save_explanation as save_explanation
@@ -26,6 +24,8 @@ from .experiments.fusion import save_fusion as save_fusion
 from .experiments.learning_curve import learning_curve as learning_curve
 from .experiments.learning_curve import save_learning_curve as save_learning_curve
 from .experiments.review import evaluate as evaluate
+from .experiments.running import run_experiment as run_experiment
+from .experiments.running import save_experiment as save_experiment
 from .experiments.split_export import write_split as write_split
 from .experiments.steps import extract_features as extract_features
 from .experiments.steps import generate_candidates as generate_candidates

@@ -20,7 +20,7 @@ from ltr.data.contracts import as_frame, read_part
 from ltr.data.ids import is_in
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.applying import ready_model
-from ltr.experiments.experiment import run_experiment
+from ltr.experiments.running import run_experiment
 from ltr.experiments.settings import SystemLike, system_name
 from ltr.experiments.study import Study, open_study
 from ltr.features.extraction import Extraction

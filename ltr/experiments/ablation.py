@@ -16,9 +16,10 @@ from ltr.core.parallel import parallel_map
 from ltr.core.settings import Setting, as_names
 from ltr.core.tables.results import Marked, ResultSheet
 from ltr.experiments.crossval import CrossValidation
-from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems
+from ltr.experiments.experiment import LEARNERS, Experiment
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.result import StudyResult
+from ltr.experiments.running import open_with_systems
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study
 from ltr.experiments.wording import screen

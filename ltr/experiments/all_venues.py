@@ -125,6 +125,7 @@ def recommender_outcomes(
     # Last first: those are the slow ones, which should not be left to the end.
     tasks: list[str | None] = [*[None] * with_candidates, *reversed(names)]
     found = dict(zip(tasks, parallel_map(work, tasks, "Recommenders"), strict=True))
+    release_memory()
     return {name: cast(Outcome, found[name]) for name in names}
 
 

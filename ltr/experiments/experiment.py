@@ -1,30 +1,27 @@
-"""The main job: every system that the data allows, cross-validated and scored."""
+"""The result of an experiment: each system's runs, their measures, and how they are shown."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ltr.components.plugins import as_list
 from ltr.components.world import Audience
 from ltr.core.arrays import Bools, Floats
 from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath, write_text
-from ltr.core.memory import release_memory
-from ltr.core.ordering import leading
-from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.data.ids import is_in
-from ltr.experiments.all_venues import list_length, recommender_outcomes
+from ltr.experiments.all_venues import list_length
 from ltr.experiments.breakdowns import Breakdown, breakdowns, described_requests
 from ltr.experiments.crossval import CrossValidation, Outcome
 from ltr.experiments.leaderboard import Leaderboard, best_of
+from ltr.experiments.measuring import telling_scores
 from ltr.experiments.misses import misses
-from ltr.experiments.outside import LOGGED, OfficialRuns, coverage, outside_runs
+from ltr.experiments.outside import LOGGED, OfficialRuns
 from ltr.experiments.position import PositionBias
 from ltr.experiments.report.data_files import (
     check_data_files,
@@ -36,28 +33,22 @@ from ltr.experiments.report.data_files import (
 from ltr.experiments.report.destination import Destination, Writer
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.report.reproduction import tuned_file
-from ltr.experiments.reranking import base_of, reranker_outcome
 from ltr.experiments.result import StudyResult
-from ltr.experiments.settings import Systems
-from ltr.experiments.study import DatasetLike, Study, open_study
+from ltr.experiments.study import Study
 from ltr.experiments.views import DISCOVERY, View, views
 from ltr.experiments.winners import Tuning
 from ltr.experiments.wording import overview, screen
 from ltr.experiments.wording.notes import (
-    ABSENT,
     experiment_notes,
     experiment_warnings,
     paper_caveats,
 )
 from ltr.experiments.wording.tables import in_our_words, paper_table
-from ltr.features.chunks import LARGE_PAIRS
 from ltr.features.own_fitting import shuffled
 from ltr.model.model import Model
 from ltr.rankers.labelled import LabelledFeatures
-from ltr.rankers.ranker import ConstantModelError, as_run
-from ltr.trec.evaluation.beyond import family_of
-from ltr.trec.evaluation.measures import parse_measures
-from ltr.trec.evaluation.scoring import JUDGED_DEPTH, Evaluation, evaluate
+from ltr.rankers.ranker import as_run
+from ltr.trec.evaluation.scoring import Evaluation, evaluate
 from ltr.trec.evaluation.significance import compare
 from ltr.trec.lazy_runs import LazyRuns, together
 
@@ -121,9 +112,9 @@ class Experiment(StudyResult):
         model = replace(model, reranking=outcome.rerankings[fold] if outcome.rerankings else None)
         return study.completed(model, study.world, system, ranker)
 
-    def run(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
-        """A system's run: `query_id, doc_id, rank, score`."""
-        return self._as_run(system, self.scores(system, rows))
+    def run(self, system: str, *, depth: int | None = None) -> pd.DataFrame:
+        """A system's run: `query_id, doc_id, rank, score`. `depth` cuts its lists shorter."""
+        return self._as_run(system, self.scores(system), depth)
 
     def _as_run(self, system: str, scores: Floats, most: int | None = None) -> pd.DataFrame:
         settings = self.study.settings
@@ -137,21 +128,13 @@ class Experiment(StudyResult):
         few = sum(len(each.scores) for each in self.outcomes.values()) <= _RUN_ROWS_KEPT
         return dict(runs) if few or self.study.settings.variety else runs
 
-    def _top(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
+    def top(self, system: str, rows: Bools | None = None) -> pd.DataFrame:
         """`run`, without the venues that are too far down for any of the measures to tell."""
-        tested, settings = self.lists(system), self.study.settings
-        if settings.variety or any(map(family_of, self.study.measures)):
-            return self.runs[system] if rows is None else self.run(system, rows)
-        measures = parse_measures(self.study.measures)
-        table, scores = tested.table, np.array(self.scores(system, rows))
-        if all(m.cutoff or m.ends_at_last_relevant for m in measures):
-            depth = max(JUDGED_DEPTH, *(m.cutoff or 0 for m in measures))
-            lowest = np.full(len(table.query_ids), np.inf, scores.dtype)
-            relevant = np.flatnonzero(tested.relevance > 0)
-            np.fmin.at(lowest, table.query[relevant], scores[relevant])
-            top = leading(table.query, np.fmax(scores, -np.inf), depth)
-            scores[~(top | (scores >= lowest[table.query]))] = np.nan
-        return self._as_run(system, scores)
+        study = self.study
+        if study.settings.variety and rows is None:
+            return self.runs[system]
+        scores = self.scores(system, rows)
+        return self._as_run(system, telling_scores(self.lists(system), scores, study.measures))
 
     def evaluate(self, runs: Mapping[str, Any], qrels: pd.DataFrame | None = None) -> Evaluation:
         """Any runs, scored as this experiment's are."""
@@ -170,7 +153,7 @@ class Experiment(StudyResult):
     @cached_property
     def evaluation(self) -> Evaluation:
         """The measures of the systems and of the outside runs."""
-        return self.evaluate(together(LazyRuns(self.outcomes, self._top), _not_empty(self.outside)))
+        return self.evaluate(together(LazyRuns(self.outcomes, self.top), _not_empty(self.outside)))
 
     @cached_property
     def official_runs(self) -> OfficialRuns | None:
@@ -231,7 +214,7 @@ class Experiment(StudyResult):
             return None
         data, scored = self.study.dataset, self.evaluation
         in_order = scored.subset(data.requests["query_id"][~shuffled(data)])
-        runs = together(LazyRuns(self.outcomes, self._top), self.outside)
+        runs = together(LazyRuns(self.outcomes, self.top), self.outside)
         return PositionBias(self.tested, in_order if in_order.query_ids else scored, runs)
 
     @cached_property
@@ -271,7 +254,7 @@ class Experiment(StudyResult):
             name: run[kept(run["request"].to_numpy(), run["venue"].to_numpy())]
             for name, run in self.outside.items()
         }
-        ours = LazyRuns(listing, lambda system: self._top(system, rows[system]))
+        ours = LazyRuns(listing, lambda system: self.top(system, rows[system]))
         runs = together(ours, _not_empty(outside))
         return self.evaluate(runs, view.qrels) if runs else None
 
@@ -427,138 +410,12 @@ class Experiment(StudyResult):
         files = table_files(self.study, self.tested, place, self.has_candidates and not depth)
         if depth:
             files |= measures_file(self.evaluation, place.home)
-        short = LazyRuns(self.outcomes, lambda name: self._as_run(name, self.scores(name), depth))
+        short = LazyRuns(self.outcomes, partial(self.run, depth=depth))
         runs = together(short if depth else self.runs, logged)
         if text := tuned_file(self.study, self.tuning):
             files[place.home / "tuned.toml"] = lambda path: write_text(path, text)
         return files | run_files(runs, place.home)
 
 
-def run_experiment(source: DatasetLike, systems: Systems = (), **settings: Setting) -> Experiment:
-    """Cross-validate systems on a dataset, and score them.
-
-    Parameters
-    ----------
-    source, **settings
-        As for `ltr.open_study`. `runs` adds files or frames that were made elsewhere, and
-        `baseline` names the system, run or run file that the others are tested against.
-    systems
-        Names; rankers, recommenders and rerankers of your own; or a dict of them by name. By
-        default all that the data allows. `tune=N` gives each N trials on validation requests.
-
-    Returns
-    -------
-    Experiment
-        Print it for the results, or its `brief()` for one screen of them. It has each system's
-        `run(name)` and `model(name, fold)`, the paired tests as `comparison()`, and `save(out)`
-        for the run files and the report.
-
-    Examples
-    --------
-    >>> print(ltr.run_experiment("demo", ["pitt", "linear"], seed=1))  # doctest: +SKIP
-    """
-    study, named = open_with_systems(source, systems, settings)
-    trainer, named = study.trainer(), named or study.settings.systems
-    for name in named:
-        trainer.system(name)
-    for column in study.settings.breakdowns:
-        choose(dict.fromkeys(described_requests(study)), column, "request column")
-    outside, baseline = outside_runs(study)
-    if baseline and baseline not in outside:
-        if lacking := study.lacking(baseline):
-            needs = " and ".join(lacking)
-            raise InputError(f"the baseline {baseline} needs {needs}, which this lacks")
-        named = (*named, baseline) if named else ()
-    absent = [] if named else [*filter(study.lacking, trainer.systems())]
-    skipped = dict.fromkeys(absent, ABSENT)
-    systems = [name for name in dict.fromkeys(named or trainer.systems()) if name not in skipped]
-    validation, results = _outcomes(study, systems)
-    outcomes = {}
-    for name, outcome in results.items():
-        if not (fault := _fault(outcome)):
-            outcomes[name] = outcome
-        elif named or name in ("lambdamart", baseline):  # if trees find nothing, all is empty
-            raise InputError(f"{name} cannot be scored: {fault}")
-        else:
-            skipped[name] = fault
-    return Experiment(study, validation, outcomes, skipped, outside, baseline, bool(named))
-
-
-def _outcomes(study: Study, systems: Sequence[str]) -> tuple[CrossValidation, dict[str, Outcome]]:
-    """Each system's scores. A reranker brings its base, and recommenders alone need no features."""
-    trainer, folds = study.trainer(), study.folds()
-    bases = {name: base_of(trainer, name) for name in systems}
-    plain = [*dict.fromkeys(bases.values())]
-    found: dict[str, Outcome] = {}
-    if whole := [name for name in plain if trainer.system(name).recommender]:
-        found = recommender_outcomes(study, whole, with_candidates=whole != plain)
-    if others := [name for name in plain if name not in whole]:
-        validation = study.validation()
-        results = validation.run([partial(trainer.fit, name) for name in others])
-        found |= zip(others, results, strict=True)
-        if len(study.table) > LARGE_PAIRS and not study.model.learns(study.world):
-            validation = study.validation()  # without the rows that the learners have unpacked
-            release_memory()
-    else:
-        validation = CrossValidation(cast(LabelledFeatures, found[whole[0]].own_lists), folds)
-    for name, base in bases.items():
-        if name != base:
-            is_faulty = _fault(found[base])
-            found[name] = (
-                found[base] if is_faulty else reranker_outcome(study, name, found[base], validation)
-            )
-    return validation, {n: found[n] for name, base in bases.items() for n in (base, name)}
-
-
-def save_experiment(
-    source: DatasetLike | Experiment,
-    out: StrPath = ".",
-    *,
-    studies: bool | None = None,
-    figures: str = "svg",
-    **keywords: Setting,
-) -> Experiment:
-    """Run an experiment, and write its tables and, in `runs/<name>/`, its runs and report.
-
-    Parameters
-    ----------
-    source, **keywords
-        As for `ltr.run_experiment`. A finished result is only saved.
-    out, figures
-        The output folder, which is checked before the work; and "svg", "pdf" or "png".
-    studies
-        Add an ablation, the weights and a learning curve. By default, if they are quick.
-
-    Returns
-    -------
-    Experiment
-
-    Examples
-    --------
-    >>> ltr.save_experiment("demo", "paper", systems=["pitt", "linear"])  # doctest: +SKIP
-    """
-    how = {"studies": studies, "figures": figures}
-    return Experiment.run_and_save(run_experiment, source, out, keywords, **how)
-
-
-def open_with_systems(
-    source: DatasetLike | Experiment, systems: Systems, settings: Mapping[str, Setting]
-) -> tuple[Study, tuple[str, ...]]:
-    """Open a study that knows any rankers of the user's among `systems`, and give their names."""
-    study = open_study(source.study if isinstance(source, Experiment) else source, **settings)
-    coverage(study)
-    if all(isinstance(system, str) for system in as_list(systems)):
-        return study, tuple(dict.fromkeys(as_list(systems)))
-    study = open_study(study, systems=systems)
-    return study, study.settings.systems
-
-
 def _not_empty(runs: Mapping[str, Any]) -> dict[str, Any]:
     return {name: run for name, run in runs.items() if not getattr(run, "empty", False)}
-
-
-def _fault(outcome: Outcome) -> str | None:
-    """Why a system's scores cannot be evaluated, if they cannot."""
-    if None in outcome.rankers:
-        return f"it would be a constant, as {ConstantModelError()}"
-    return "no candidate is near enough" if np.isnan(outcome.scores).all() else None

@@ -16,9 +16,10 @@ from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.diagnosis import Diagnosis
-from ltr.experiments.experiment import Experiment, open_with_systems, run_experiment
+from ltr.experiments.experiment import Experiment
 from ltr.experiments.report.manifest import Record
 from ltr.experiments.result import StudyResult
+from ltr.experiments.running import open_with_systems, run_experiment
 from ltr.experiments.study import DatasetLike, Study
 from ltr.experiments.verdicts import verdicts_for
 from ltr.experiments.wording import screen

@@ -22,12 +22,13 @@ from ltr.core.tables.results import ResultSheet
 from ltr.data.asked import read_asked
 from ltr.data.dataset import Dataset
 from ltr.data.loading import make_dataset
-from ltr.experiments.experiment import LEARNERS, Experiment, run_experiment
+from ltr.experiments.experiment import LEARNERS, Experiment
 from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.report.data_files import run_files
 from ltr.experiments.report.destination import Destination, check_figures
 from ltr.experiments.report.manifest import Record, hashed
 from ltr.experiments.result import Result
+from ltr.experiments.running import run_experiment
 from ltr.experiments.study import open_study
 from ltr.experiments.weights import Weights, compare_weights
 from ltr.experiments.wording import screen

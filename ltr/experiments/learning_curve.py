@@ -12,9 +12,10 @@ from ltr.core.files import StrPath
 from ltr.core.ordering import hash_ids
 from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
-from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems
+from ltr.experiments.experiment import LEARNERS, Experiment
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.result import StudyResult
+from ltr.experiments.running import open_with_systems
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study
 from ltr.rankers.labelled import LabelledFeatures

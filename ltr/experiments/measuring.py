@@ -1,14 +1,21 @@
-"""Which measures a study goes by, and whether a log's clicks allow any claim."""
+"""Which measures a study goes by, how deep they look, and whether a log allows any claim."""
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from ltr.core.arrays import Floats
+from ltr.core.ordering import leading
 from ltr.data.dataset import Dataset
 from ltr.history.position_bias import PositionCurve
+from ltr.rankers.labelled import LabelledFeatures
 from ltr.trec.evaluation.beyond import family_of
 from ltr.trec.evaluation.measures import parse_measures
+from ltr.trec.evaluation.scoring import JUDGED_DEPTH
 from ltr.trec.evaluation.weighted import WeightedDcg
 
 _LOG_DEPTH = 5
+_ROWS_AT_ONCE = 1 << 17  # so that their sort keys stay in the processor's cache
 
 
 def ordered_measures(
@@ -25,6 +32,26 @@ def ordered_measures(
     elif curve:
         accuracy = [name for name in accuracy if not WeightedDcg.named(name)] or ["nDCG@5"]
     return (*accuracy, *beyond)
+
+
+def telling_scores(lists: LabelledFeatures, scores: Floats, names: Sequence[str]) -> Floats:
+    """The rows' scores, with NaN for those that are too far down to change any of the measures."""
+    if any(map(family_of, names)):
+        return scores
+    measures = parse_measures(names)
+    if not all(m.cutoff or m.ends_at_last_relevant for m in measures):
+        return scores
+    depth, query = max(JUDGED_DEPTH, *(m.cutoff or 0 for m in measures)), lists.table.query
+    lowest = np.full(len(lists.table.query_ids), np.inf, scores.dtype)
+    relevant = np.flatnonzero(lists.relevance > 0)
+    np.fmin.at(lowest, query[relevant], scores[relevant])
+    telling = np.full_like(scores, np.nan)
+    for block in lists.table.blocks(_ROWS_AT_ONCE):
+        rows = block.start + np.flatnonzero(~np.isnan(scores[block]))
+        own, requests = scores[rows], query[rows]
+        rows = rows[leading(requests, own, depth) | (own >= lowest[requests])]
+        telling[rows] = scores[rows]
+    return telling
 
 
 def why_no_claim(curve: PositionCurve | None, corrects_position: bool) -> str:

@@ -37,7 +37,7 @@ def _outcomes(experiment: "Experiment", system: str, depth: int) -> pd.DataFrame
     """
     tested, ids = experiment.tested, pd.Series(experiment.evaluation.query_ids)
     level = experiment.study.settings.relevance_level or np.finfo(float).tiny
-    pair, run = ["query_id", "doc_id"], experiment.runs[system]
+    pair, run = ["query_id", "doc_id"], experiment.top(system)
     relevant = tested.qrels.loc[tested.qrels["relevance"] >= level, pair].astype(str)
     hits = run.loc[run["rank"] <= depth, pair].astype(str).merge(relevant)
     proposed = relevant["query_id"]

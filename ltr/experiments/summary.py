@@ -15,12 +15,12 @@ from ltr.core.files import StrPath
 from ltr.core.parallel import progress
 from ltr.core.settings import Setting
 from ltr.core.tables.results import Marked, ResultSheet
-from ltr.experiments.experiment import run_experiment
 from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.outside import coverage, has_outside_runs
 from ltr.experiments.report.destination import longer_name
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.result import StudyResult
+from ltr.experiments.running import run_experiment
 from ltr.experiments.settings import Systems
 from ltr.experiments.study import DatasetLike, Study, open_study
 from ltr.experiments.winners import Tuning

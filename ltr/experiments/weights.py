@@ -13,12 +13,13 @@ from ltr.core.errors import InputError, choose
 from ltr.core.files import StrPath
 from ltr.core.settings import Setting
 from ltr.core.tables.results import ResultSheet
-from ltr.experiments.experiment import LEARNERS, Experiment, open_with_systems, run_experiment
+from ltr.experiments.experiment import LEARNERS, Experiment
 from ltr.experiments.importance import HeldOut
 from ltr.experiments.interactions import Interactions, find_interactions
 from ltr.experiments.leaderboard import Leaderboard
 from ltr.experiments.report.manifest import Record, record_of
 from ltr.experiments.result import StudyResult
+from ltr.experiments.running import open_with_systems, run_experiment
 from ltr.experiments.study import DatasetLike, Study
 from ltr.experiments.wording import screen
 from ltr.experiments.wording.findings import head_to_head

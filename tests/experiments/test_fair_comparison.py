@@ -268,5 +268,5 @@ def test_a_bad_search_is_refused(town, values, message):
 
 
 def test_optuna_is_imported_only_to_tune():
-    code = "import sys, ltr.experiments.experiment; sys.exit('optuna' in sys.modules)"
+    code = "import sys, ltr.experiments.running; sys.exit('optuna' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

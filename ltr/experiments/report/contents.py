@@ -9,7 +9,7 @@ from ltr.core.tables.results import ResultSheet
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.ablation import Ablation, ablate
 from ltr.experiments.diagnosis import Diagnosis
-from ltr.experiments.experiment import LEARNERS, Experiment, run_experiment
+from ltr.experiments.experiment import LEARNERS, Experiment
 from ltr.experiments.explanation import Explanation
 from ltr.experiments.fusion import Fusion
 from ltr.experiments.interactions import find_interactions
@@ -29,6 +29,7 @@ from ltr.experiments.report.document import (
 )
 from ltr.experiments.report.manifest import Record
 from ltr.experiments.result import StudyResult
+from ltr.experiments.running import run_experiment
 from ltr.experiments.study import Study
 from ltr.experiments.summary import Summary
 from ltr.experiments.weights import Weights, compare_weights
