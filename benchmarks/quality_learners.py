@@ -88,10 +88,11 @@ if __name__ == "__main__":
     parser.add_argument("--peers", nargs="*", default=[*PEERS])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--requests", type=int, help="of check-ins, for training")
+    parser.add_argument("--validation", action="store_true", help="leave a fixed test unseen")
     given = parser.parse_args()
     for name in given.tasks:
         settings = tasks()[name]
-        if given.requests:
-            settings["split"] = settings["split"] | {"training_requests": given.requests}
+        changes = {"training_requests": given.requests, "validation": given.validation}
+        settings["split"] = settings.get("split", {}) | {k: v for k, v in changes.items() if v}
         for sheet in sheets(name, settings, given.peers, given.seeds):
             print(sheet, flush=True)

@@ -8,7 +8,6 @@ reply skips FastAPI's encoder.
 """
 
 import json
-import socket
 import sys
 from collections import Counter, defaultdict
 from datetime import datetime
@@ -17,9 +16,9 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 import pandas as pd
-import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
+from peer_server import serve  # beside this script
 from pydantic import BaseModel
 
 
@@ -99,8 +98,4 @@ def create_app(model_file: str, venues_file: str) -> FastAPI:
 
 
 if __name__ == "__main__":
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        config = uvicorn.Config(create_app(*sys.argv[1:]), log_level="warning", access_log=False)
-        print(f"Serving on http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
-        uvicorn.Server(config).run([listener])
+    serve(create_app(*sys.argv[1:]))

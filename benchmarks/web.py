@@ -33,7 +33,6 @@ def write_city(work: Path, venues: int) -> None:
     from ltr.data.folders import write_dataset
 
     write_dataset(generate_city(venues=venues, people=200, judged=False), work / CITY)
-    (work / CITY / "dataset.json").unlink()  # plain tables, which every release reads
 
 
 def write_store(work: Path, pools: int) -> None:

@@ -12,7 +12,6 @@ systems, and has each grade on disk before it replies, in the tables of ltr's ow
 import hashlib
 import json
 import secrets
-import socket
 import sqlite3
 import sys
 from collections import Counter
@@ -24,9 +23,9 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
-import uvicorn
 from fastapi import FastAPI, Header
 from opening_hours import OpeningHours
+from peer_server import serve  # beside this script
 from pydantic import BaseModel
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import BallTree
@@ -205,8 +204,4 @@ def create_app(folder: str, store: str) -> FastAPI:
 
 
 if __name__ == "__main__":
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        config = uvicorn.Config(create_app(*sys.argv[1:]), log_level="warning", access_log=False)
-        print(f"Serving on http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
-        uvicorn.Server(config).run([listener])
+    serve(create_app(*sys.argv[1:]))
