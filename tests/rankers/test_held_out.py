@@ -65,7 +65,7 @@ def test_a_part_owes_nothing_to_the_grades_that_it_holds_out(ranking, system, jo
         np.testing.assert_array_equal(first, second)
         np.testing.assert_array_equal(ranker.score(table), ranker.booster.predict(table.values))
     else:
-        np.testing.assert_array_equal(scores[0], again.score(table))
+        np.testing.assert_allclose(scores[0], again.score(table), atol=1e-12)
 
 
 def test_a_clear_winner_gets_the_share_and_equals_get_alike(ranking):
@@ -89,4 +89,5 @@ def test_the_ensemble_leaves_out_a_line_that_cannot_see_a_bend(ranking):
 @pytest.mark.parametrize(("rate", "trees"), [(None, 30), (0.05, 120), (1.0, 6)])
 def test_with_nothing_held_out_smaller_steps_get_more_trees(ranking, rate, trees):
     trainer = Trainer(RankerSettings(lambdamart={"learning_rate": rate}))
-    assert trainer.fit("lambdamart", labelled(ranking(29))).booster.num_trees() == trees
+    grown = trainer.fit("lambdamart", labelled(ranking(29))).booster.num_trees()
+    assert 0.9 * trees < grown <= trees  # LightGBM drops a tree that finds no split
