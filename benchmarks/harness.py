@@ -39,6 +39,12 @@ def program(name: str, *args: object) -> Command:
     return [Path(sys.executable).with_name(name), *map(str, args)]
 
 
+def module(name: str, *args: object) -> Command:
+    """A module of the benchmarks, run from any folder."""
+    path = f"PYTHONPATH={Path(__file__).resolve().parents[1]}"
+    return ["env", path, sys.executable, "-m", f"benchmarks.{name}", *map(str, args)]
+
+
 def script(code: str) -> Command:
     """Python code, timed as a whole process."""
     return [sys.executable, "-c", textwrap.dedent(code)]

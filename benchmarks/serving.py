@@ -8,7 +8,6 @@ import argparse
 import http.client
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -22,7 +21,7 @@ import numpy as np
 import psutil
 
 from benchmarks.generated_logs import generate_log
-from benchmarks.harness import Case, Command, program, script
+from benchmarks.harness import Case, Command, module, program, script
 from ltr.core.tables.results import ResultSheet
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -39,12 +38,7 @@ def ours(model: str) -> Command:
 
 SERVERS = {
     "ltr": ours("lambdamart.json"),
-    PEER: [
-        sys.executable,
-        ROOT / "benchmarks/serving_peer.py",
-        "lambdamart.json",
-        "live/venues.csv",
-    ],
+    PEER: module("serving_peer", "lambdamart.json", "live/venues.csv"),
 }
 
 

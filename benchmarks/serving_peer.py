@@ -4,7 +4,7 @@ It reads the trees, the categories and the click rates from ltr's model file, so
 scores. All that can be is joined beforehand, LightGBM gets one thread and a plain array, and the
 reply skips FastAPI's encoder.
 
-    python benchmarks/serving_peer.py model.json venues.csv
+    python -m benchmarks.serving_peer model.json venues.csv
 """
 
 import json
@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
-from peer_server import serve  # beside this script
 from pydantic import BaseModel
+
+from benchmarks.peer_server import serve
 
 
 class Search(BaseModel):

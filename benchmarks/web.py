@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 import requests
 
-from benchmarks.harness import Case, Command, program, script
+from benchmarks.harness import Case, Command, module, program, script
 from ltr.core.tables.results import ResultSheet
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -74,7 +74,7 @@ def questions(work: Path, count: int) -> list[dict]:
 
 def _command(server: str, store: Path) -> Command:
     if server == PEER:
-        return [sys.executable, ROOT / "benchmarks/web_peer.py", CITY, store]
+        return module("web_peer", CITY, store)
     return program("ltr", "serve", CITY, "--store", store, "--port", 0, "--rate", 10**6)
 
 

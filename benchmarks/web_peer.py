@@ -6,7 +6,7 @@ distance, stars and that hour's check-ins; a weighted sum; reasons and the day's
 DMOZ interests, fitted forecast, variety or notes, so its lists are not ltr's. Its study pools five
 systems, and has each grade on disk before it replies, in the tables of ltr's own store.
 
-    python benchmarks/web_peer.py CITY STORE
+    python -m benchmarks.web_peer CITY STORE
 """
 
 import hashlib
@@ -25,11 +25,11 @@ import numpy as np
 import pandas as pd
 from fastapi import FastAPI, Header
 from opening_hours import OpeningHours
-from peer_server import serve  # beside this script
 from pydantic import BaseModel
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import BallTree
 
+from benchmarks.peer_server import serve
 from ltr.text.embeddings import find_embedder, why_no_embedder
 
 SHOWN = ["venue_id", "name", "categories", "description", "url", "lat", "lon", "opening_hours"]

@@ -27,7 +27,7 @@ class FavouritesFeatures(FeatureGroup):
     def prepare(self, audience: Audience) -> Extract:
         counts, has = audience.shared(Histories).counts, self.world.categories[0]
         shares, tastes = mean_rows(counts), mean_rows(counts.sign()) @ has
-        kinds = self.world.shared(_category_shares)
+        kinds = self.world.shared(category_shares)
         known = np.log1p(np.diff(counts.indptr))
 
         def extract(pairs: Pairs) -> dict[str, Floats]:
@@ -41,5 +41,6 @@ class FavouritesFeatures(FeatureGroup):
         return extract
 
 
-def _category_shares(world: World) -> sparse.csr_array:
+def category_shares(world: World) -> sparse.csr_array:
+    """Venues × categories, in which each venue's add up to 1."""
     return mean_rows(world.categories[0])

@@ -23,6 +23,7 @@ from ltr.features.graph import GraphFeatures
 from ltr.features.group import FeatureGroup
 from ltr.features.history import HistoryFeatures
 from ltr.features.interests import InterestsFeatures
+from ltr.features.leanings import LeaningsFeatures
 from ltr.features.likes import LikesFeatures
 from ltr.features.links import LinksFeatures
 from ltr.features.meaning import MeaningFeatures
@@ -56,6 +57,7 @@ GROUPS: tuple[type[FeatureGroup], ...] = (
     GraphFeatures,
     FactorsFeatures,
     LinksFeatures,
+    LeaningsFeatures,
     ClienteleFeatures,
     FriendsFeatures,
     TravelFeatures,
