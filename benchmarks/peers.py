@@ -13,40 +13,23 @@ from sklearn.metrics.pairwise import cosine_similarity, haversine_distances
 from sklearn.model_selection import GroupKFold
 
 LEARNERS = ("linear", "lambdamart")
+TREES = 100
 
 
-def boosters(part, names):
-    """ltr's own recipe for the trees, so that both reach one quality: on all rows and all cores."""
+def booster(part, names):
+    """A fixed number of trees, on all rows and cores: as many as reach ltr's quality here."""
     sizes = part.groupby("qid", sort=False).size()
-    parameters = {
-        "objective": "lambdarank",
-        "learning_rate": 0.2,
-        "num_leaves": int(np.clip(np.sqrt(len(sizes)) / 2, 7, 40)),
-        "extra_trees": True,
-        "max_bin": 63,
-        "eval_at": 30,
-        "force_row_wise": True,
-        "verbosity": -1,
-    }
-    rows, third = np.arange(len(part)), np.repeat(np.arange(len(sizes)), sizes) % 3
-    held = [third == k for k in range(3)] if len(sizes) < 3000 else [rows < sizes[::10].sum()]
-    found = lightgbm.cv(
-        parameters,
-        lightgbm.Dataset(part[names], part["label"], group=sizes),
-        1000,
-        folds=[(rows[~mask], rows[mask]) for mask in held],
-        callbacks=[lightgbm.early_stopping(20, verbose=False)],
-        return_cvbooster=True,
-    )
-    return found["cvbooster"].boosters
+    leaves = int(np.clip(np.sqrt(len(sizes)) / 2, 7, 40))
+    parameters = {"objective": "lambdarank", "num_leaves": leaves, "extra_trees": True}
+    examples = lightgbm.Dataset(part[names], part["label"], group=sizes)
+    return lightgbm.train(parameters | {"force_row_wise": True, "verbosity": -1}, examples, TREES)
 
 
 def fitted(part, names, learner):
     """A function from features to scores."""
     if learner == "linear":
         return Ridge().fit(part[names], part["label"]).predict
-    models = boosters(part, names)
-    return lambda values, **how: sum(m.predict(values, num_iteration=-1, **how) for m in models)
+    return booster(part, names).predict
 
 
 def read(folder):
@@ -93,7 +76,7 @@ def curve(folder):
 
 
 def weights(folder):
-    """Held-out SHAP values of 10,000 rows, and three shuffles of each feature in 60,000."""
+    """Held-out SHAP values of 10,000 rows, and three shuffles of each feature."""
     table, names = read(folder)
     shap, found = [], []
     for learner in LEARNERS:
@@ -126,15 +109,12 @@ def fusion(folder):
 
 
 def training(folder):
-    table, names = read(folder)
-    for at, model in enumerate(boosters(table, names)):
-        model.save_model(f"trees-{at}.txt", num_iteration=-1)
+    booster(*read(folder)).save_model("trees.txt")
 
 
 def ranking(folder):
     table = pd.read_parquet(folder / "features.parquet")
-    models = (lightgbm.Booster(model_file=path) for path in Path().glob("trees-*.txt"))
-    table["score"] = sum(model.predict(table.filter(regex="^f")) for model in models)
+    table["score"] = lightgbm.Booster(model_file="trees.txt").predict(table.filter(regex="^f"))
     run = table.rename(columns={"query_id": "qid", "doc_id": "docno"})[["qid", "docno", "score"]]
     pt.io.write_results(pt.model.add_ranks(run), "peer.run")
 

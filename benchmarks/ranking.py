@@ -1,5 +1,9 @@
-"""Experiments, studies, ranking at the 2013 task's size, submissions and suggestions."""
+"""Experiments, studies, ranking at the 2013 task's size, submissions and suggestions.
 
+`python -m benchmarks.ranking` checks that the peer's trees are as good as ltr's on these inputs.
+"""
+
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -155,3 +159,17 @@ def cases(work: Path, large: bool):
     yield from full_size(work, large)
     if data_dir():
         yield from real(work, large)
+
+
+def same_quality(work: Path, queries: int):
+    from benchmarks import peers
+
+    folder = ranking_folder(work / f"letor-{queries}", queries, 30, 6)
+    theirs = peers.out_of_fold(*peers.read(folder), "lambdamart")
+    runs = {"ltr": ltr.run_experiment(folder, "lambdamart").run("lambdamart"), "peer": theirs}
+    return ltr.evaluate(folder / "qrels.csv", runs, "nDCG@10", baseline="ltr")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print(*(same_quality(Path(scratch), queries) for queries in (200, 2000)), sep="\n")

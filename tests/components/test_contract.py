@@ -138,7 +138,7 @@ def moves(town):
 
 
 def features(data):
-    only_if_named = ["graph_step", "factor_score", "lead_best", "liked_embedding"]
+    only_if_named = ["graph_step", "factor_score", "lead_best", "next_door", "liked_embedding"]
     return ltr.extract_features(data, features={"plugins": [Visited], "recompute": only_if_named})
 
 

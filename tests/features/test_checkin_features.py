@@ -103,6 +103,24 @@ def test_clientele(features):
     assert found["visitor_range"]["b"] == pytest.approx(np.log(8) / 2)
 
 
+def test_leanings(features):
+    kinds = ["Cafe", "Cafe", "Museum", "Museum"]
+    venues = [venue | {"categories": kind} for venue, kind in zip(VENUES, kinds, strict=True)]
+    people = [{"query_id": person, "user_id": person} for person in ("u", "stranger")]
+    found = features("leanings", venues, people, visits=visits(u="aaab", v="abcd"))
+    # With one added to each, cafes have 5 of everyone's 8. The person has 2 of 2, and 20 usual ones.
+    lifts = [(2 + 20 * 5 / 8) / 22 / (5 / 8), 20 / 22]
+    assert np.exp(found["category_lift"]["u"][["a", "c"]]).tolist() == pytest.approx(lifts)
+    # c is 3 km from a, which has 3 of the 4 visits, and 2 km from b.
+    c = np.exp(found.loc["u", "c"])
+    assert c["usual_district"] == pytest.approx(0.75 / (1 + 9 / 4) + 0.25 / 2, rel=1e-4)
+    assert c["next_door"] == pytest.approx(1 / 10_001 + 1 / 4445.4, rel=1e-3)
+    assert c["visits_to_nearest"] == pytest.approx(2)
+    assert c["km_to_middle"] == pytest.approx(6.5**0.5, rel=1e-4)
+    assert found["category_lift"]["stranger"].tolist() == pytest.approx([0] * 4)
+    assert found["usual_street"]["stranger"].isna().all()
+
+
 @pytest.fixture(scope="module")
 def matrix():
     people, venues = np.nonzero(np.random.default_rng(0).random((30, 40)) < 0.3)
