@@ -1,6 +1,5 @@
 """What a researcher would write without ltr, for the same job."""
 
-from pathlib import Path
 
 import lightgbm
 import numpy as np

@@ -108,7 +108,7 @@ def test_leanings(features):
     venues = [venue | {"categories": kind} for venue, kind in zip(VENUES, kinds, strict=True)]
     people = [{"query_id": person, "user_id": person} for person in ("u", "stranger")]
     found = features("leanings", venues, people, visits=visits(u="aaab", v="abcd"))
-    # With one added to each, cafes have 5 of everyone's 8. The person has 2 of 2, and 20 usual ones.
+    # Counting one more of each, cafes have 5 of everyone's 8. u has 2 of 2, plus 20 usual ones.
     lifts = [(2 + 20 * 5 / 8) / 22 / (5 / 8), 20 / 22]
     assert np.exp(found["category_lift"]["u"][["a", "c"]]).tolist() == pytest.approx(lifts)
     # c is 3 km from a, which has 3 of the 4 visits, and 2 km from b.
