@@ -8,7 +8,8 @@ from ltr.core.ordering import hash_ids
 from ltr.rankers.labelled import LabelledFeatures
 
 FEWEST_REQUESTS = 30
-MANY_REQUESTS = 3000
+MANY_REQUESTS = 6000
+"""Of fewer, a tenth is too few to judge on: thirds did 1% to 4% better at 3,300 requests."""
 
 
 def held_out_parts(data: LabelledFeatures, seed: int) -> list[Bools]:
