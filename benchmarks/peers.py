@@ -1,6 +1,5 @@
 """What a researcher would write without ltr, for the same job."""
 
-
 import lightgbm
 import numpy as np
 import pandas as pd
