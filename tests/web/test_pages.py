@@ -69,8 +69,9 @@ def test_an_extracts_streets_water_and_parks_are_drawn(start, visit, tmp_path):
     pytest.importorskip("osmium")
     page = visit(start(write_extract(tmp_path)).url)
     listed(page)
-    page.get_by_role("button", name="Zoom out").click()
     expect(page.locator(".street-name")).to_have_text(["<b>Long</b> Street"])
+    page.get_by_role("button", name="Zoom out").click()
+    expect(page.locator(".street-name")).to_have_count(0)  # it would now cover the café's pin
     for kind in ("--water", "--park", "--road"):
         assert page.locator(".leaflet-streets-pane canvas").evaluate(PAINT, kind) > 100
     expect(page.locator(".credit")).to_contain_text("© OpenStreetMap contributors")
