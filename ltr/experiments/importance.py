@@ -67,7 +67,7 @@ class HeldOut:
     ) -> Callable[[Sequence[Ints], int], list[Floats]]:
         """A function that gives the scores with one column in each of several orders."""
         folds = [(np.flatnonzero(test[table.query]), r, r.used()) for test, r in self._models]
-        parts = [table.take(rows) for rows, _, _ in folds]
+        parts = [table.take(rows).copy() for rows, _, _ in folds]
 
         def rescore(orders: Sequence[Ints], at: int) -> list[Floats]:
             scores, column = [intact.copy() for _ in orders], table.values[:, at]

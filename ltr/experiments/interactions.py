@@ -320,7 +320,7 @@ def _curve(
     if not len(table):
         return np.full(len(changes), np.nan)
     rows = np.arange(0, len(table), 1 + len(table) // _PROBED_ROWS)
-    probes = table.take(np.repeat(rows, len(changes)))
+    probes = table.take(np.repeat(rows, len(changes))).copy()
     for name, values in changes.items():
         probes.values[:, table.names.index(name)] = np.tile(values, len(rows))
     means = score(probes).reshape(len(rows), -1).mean(axis=0)

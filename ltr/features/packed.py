@@ -46,8 +46,10 @@ class PackedValues:
         return replace(self, columns=[self.columns[at] for at in features])
 
     def unpacked(self) -> NDArray[np.float32]:
-        """The array, which is kept from then on."""
-        return self._once("array", self._unpack)
+        """The array, which is kept from then on. It is read-only: the pages would not change."""
+        values = self._once("array", self._unpack)
+        values.flags.writeable = False
+        return values
 
     def _layout(self) -> tuple[list[int], Ints]:
         """The pages that hold these rows, and where each row is once those are laid end to end."""

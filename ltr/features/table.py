@@ -93,6 +93,10 @@ class FeatureTable:
                 taken[:] = column[rows]
         return replace(self, query=self.query[rows], doc=self.doc[rows], values=values)
 
+    def copy(self) -> "FeatureTable":
+        """With values of its own, which can be written to."""
+        return replace(self, values=self.values.copy(order="F"))
+
     def select(self, names: Sequence[str]) -> "FeatureTable":
         """These features, in this order. Columns always go by name."""
         if tuple(names) == self.names:

@@ -1,6 +1,6 @@
 """Linear regression: PITT's least squares (equation 2), and a standardised ridge."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -102,9 +102,10 @@ class NormalEquations:
         table, sizes = data.table, data.table.sizes()
         sample, sources = table.take(slice(None, None, 1 + len(table) // _SAMPLE_ROWS)).one_hot()
         is_indicator = np.isin(sources, table.categorical)
+        columns: Iterable[Floats]
         if data.position is None:
             bounds = np.repeat([[-np.inf], [np.inf]], len(sources), axis=1)
-            columns = sample.values.T if table.categorical else table.values.T
+            columns = sample.values.T if table.categorical else map(table.column, table.names)
         else:
             bounds = usual_range(sample.values)
             columns = sample.values.clip(*bounds).T

@@ -90,6 +90,15 @@ def test_the_gain_by_hand_and_in_the_report(tmp_path):
     assert "sun is 0" in (folder / "figures/interactions.svg").read_text()
 
 
+def test_a_packed_table_gives_the_same_interaction_and_weights(monkeypatch):
+    sentence, utility = next(iter(PLANTED.items()))
+    plain = ltr.compare_weights(generated(utility, 0), shuffles=1, folds=2)
+    monkeypatch.setattr("ltr.features.chunks.LARGE_PAIRS", 0)
+    packed = ltr.compare_weights(generated(utility, 0), shuffles=1, folds=2)
+    assert packed.interactions.finding() == sentence
+    pd.testing.assert_frame_equal(packed.frame, plain.frame)
+
+
 def test_it_says_when_the_trees_have_missed_one():
     stumps = {"lambdamart": {"trees": 3, "leaves": 2}}
     (found,) = found_in(generated(next(iter(PLANTED.values())), 0), rankers=stumps).found
