@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ltr.core.arrays import Floats
+from ltr.core.arrays import Floats, Ints
 from ltr.core.ordering import hash_ids
 from ltr.core.parallel import one_blas_thread, parallel_map
 from ltr.core.tables.results import ResultSheet
@@ -203,10 +203,14 @@ def _sample(
 ) -> tuple[FeatureTable, Pairs]:
     """The top candidates of some requests, with their pairs of a better and a worse one."""
     table = data.table
-    scores = [linear.score(table.take(block)) for block in table.blocks(CHUNK_PAIRS)]
-    top = ranked_rows(table, np.concatenate(scores), seed, TOP)
+
+    def top_of(block: slice) -> Ints:
+        part = table.take(block)
+        return np.asarray(block.start + ranked_rows(part, linear.score(part), seed, TOP))
+
+    top = np.concatenate([*map(top_of, table.blocks(CHUNK_PAIRS))])
     listed = pd.DataFrame({"request": table.query[top], "grade": data.relevance[top]})
-    listed["seen"] = _chance_of_seen(data)[top]
+    listed["seen"] = 1.0 if data.position is None else _chance_of_seen(data)[top]
     grades = listed.groupby("request")["grade"].agg(["size", "min", "max"])
     sizes = grades["size"][grades["min"] < grades["max"]]
     sizes = sizes.iloc[np.argsort(hash_ids(table.query_ids[sizes.index], seed))]
@@ -220,7 +224,7 @@ def _sample(
 
 
 def _chance_of_seen(data: LabelledFeatures) -> Floats:
-    """The chance that each row was seen, given whether it was clicked. Outside a log it is 1.
+    """The chance that each row of a log was seen, given whether it was clicked.
 
     A click needs a look. If a venue without one counts only as far as it had a look too, then
     neither side of a pair gains from its position, and the old ranker's tastes are not named.

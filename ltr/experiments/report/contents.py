@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial, singledispatch
 
 from ltr.core.errors import InputError
+from ltr.core.memory import release_memory
 from ltr.core.tables.results import ResultSheet
 from ltr.data.protocols.folds import tested_in
 from ltr.experiments.ablation import Ablation, ablate
@@ -38,6 +39,7 @@ from ltr.experiments.wording.glossary import FUSION_METHODS, definition
 from ltr.experiments.wording.notes import later_crawl
 from ltr.experiments.wording.tables import in_our_words, paper_table, with_column
 from ltr.experiments.wording.tasks import task_of
+from ltr.features.chunks import LARGE_PAIRS
 from ltr.trec.evaluation.results import mean_name
 
 MAX_STUDY_CANDIDATES, MAX_STUDY_GROUPS = 10_000, 12
@@ -75,8 +77,11 @@ def _experiment(experiment: Experiment, record: Record) -> Report:
         *systems.candidates(experiment),
         *systems.views(experiment),
         *systems.breakdowns(experiment.parts),
-        *requests.sections(diagnosis, explain),
     ]
+    tidy = release_memory if len(experiment.tested.table) > LARGE_PAIRS else lambda: None
+    tidy()
+    sections += requests.sections(diagnosis, explain)
+    tidy()
     if experiment.has_candidates or wanted:
         sections += _further_studies(experiment, wanted)
     if experiment.has_candidates:
