@@ -27,6 +27,7 @@ KEEP_QUESTION = """{
     };
 }"""
 POLICY = re.compile("Content.Security.Policy")
+BLOCKED = re.compile("Same Origin Policy|Cross-Origin-Resource-Policy")
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True},
@@ -180,7 +181,7 @@ def visit(browser):
 
     def is_meant(error):
         """Firefox also reports a refusal that the page shows, and a read that it has blocked."""
-        return error.name == "Refusal" or "Same Origin Policy" in error.message
+        return error.name == "Refusal" or BLOCKED.search(error.message)
 
     def visit(url, screen="desktop", **options):
         contexts.append(context := browser.new_context(**SCREENS[screen], **options))
