@@ -28,6 +28,6 @@ class Bm25Generator(CandidateGenerator):
                 return np.zeros(0, int)
             venues = reach.venues(row)
             scores = self.world.shared(VenueTexts).index.scores(terms, venues)
-            return np.sort(reach.first(row, venues[scores > 0], -scores[scores > 0], count))
+            return np.sort(reach.first(row, venues, -scores, count, scores > 0))
 
         return generate

@@ -49,7 +49,7 @@ class MeaningGenerator(CandidateGenerator):
             if not (others or fit.named) and world.knows("notability"):
                 fame = world.shared(Standing).notability[venues]
                 choices.append((fame > 0, -fame))
-            found = (reach.first(row, venues[fits], keys[fits], count) for fits, keys in choices)
+            found = (reach.first(row, venues, keys, count, fits) for fits, keys in choices)
             return np.unique(np.concatenate([np.zeros(0, int), *found]))
 
         return generate

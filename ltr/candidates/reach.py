@@ -5,7 +5,7 @@ import numpy as np
 from ltr.candidates.eligibility import Eligibility
 from ltr.candidates.settings import CandidateSettings
 from ltr.components.world import Audience
-from ltr.core.arrays import Floats, Ints
+from ltr.core.arrays import Bools, Floats, Ints
 from ltr.core.geo import chord_of
 
 _APART = 1000  # keys count for this much more than distances, which are at most 3
@@ -24,8 +24,16 @@ class Reach:
         """The venues within a request's radius or city, open or not."""
         return self._around(row)[0]
 
-    def first(self, row: int, venues: Ints, keys: Floats, count: int) -> Ints:
-        """The `count` eligible venues with the lowest keys; among equals, the nearest."""
+    def first(
+        self, row: int, venues: Ints, keys: Floats, count: int, only: Bools | None = None
+    ) -> Ints:
+        """The `count` eligible venues with the lowest keys; among equals, the nearest.
+
+        `only` marks the venues that may be taken, if not all may.
+        """
+        if only is not None:
+            at = np.flatnonzero(only)  # much quicker than two uses of a scattered mask
+            venues, keys = venues[at], keys[at]
         keys, taken = _APART * keys.astype(float) + self._around(row)[1][venues], 4 * count
         while True:
             ahead = (

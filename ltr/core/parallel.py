@@ -164,9 +164,10 @@ class _Serial(Generic[T, R]):
 
 
 def _on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+    task = one_blas_thread()(function)  # its own threads would fight these for the cores
     executor = ThreadPoolExecutor(jobs)
     try:
-        yield from _in_order(lambda item: executor.submit(function, item), items, 2 * jobs)
+        yield from _in_order(lambda item: executor.submit(task, item), items, 2 * jobs)
     finally:
         executor.shutdown(cancel_futures=True)
 

@@ -50,8 +50,9 @@ class Target:
         if self.meaning:
             match = world.shared(Matcher).match(self.meaning, venues)
             top = float(self.meaning.labels.max(initial=0))
-            behind = np.floor((top - match).clip(0) / TIER) / STEPS
-            np.copyto(grades, Grade.LOOSE.value + behind, where=match > LOOSE)
+            loose = np.flatnonzero(match > LOOSE)
+            behind = np.floor((top - match[loose]).clip(0) / TIER) / STEPS
+            grades[loose] = Grade.LOOSE.value + behind
             grades[among(venues, self.meaning.mentions)] = Grade.MENTIONED
             # Among plenty of galleries, a statue is no answer to "modern art".
             if not self.meant or world.shared(Kinds).count(self.meant.best) < _PLENTY:

@@ -33,7 +33,7 @@ def request_notes(audience: Audience, reach: Reach, with_likes: bool) -> Iterato
         if not (answers := grades < Grade.LOOSE).any():
             unmatched.append(target.text)
             continue
-        offered = reach.first(0, venues[answers], grades[answers], _SAMPLED)
+        offered = reach.first(0, venues, grades, _SAMPLED, answers)
         if (chances := open_chances(audience, 0, offered)) is not None:
             shut += [target.text] * (not chances.any())
             doubtful += [target.text] * bool(0 < chances.max(initial=0) < PROBABLY_SHUT)

@@ -34,10 +34,18 @@ def test_no_jobs_is_an_error():
         pass
 
 
-def test_blas_keeps_to_one_thread_until_the_last_user_leaves():
-    def threads():
-        return {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"}
+def threads(_=None):
+    return {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"}
 
+
+def test_blas_has_one_thread_within_a_map_on_threads():
+    with threadpool_limits(2, "blas"), workers(2):
+        before = threads()
+        assert [*parallel_map(threads, range(3))] == [{1}] * 3
+        assert threads() == before
+
+
+def test_blas_keeps_to_one_thread_until_the_last_user_leaves():
     with threadpool_limits(2, "blas"):
         before, first, second = threads(), one_blas_thread(), one_blas_thread()
         first.__enter__()
