@@ -136,8 +136,10 @@ class _OneBlasThread:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._inside:
-                pools = _thread_pools(len(sys.modules))
-                self._limit.enter_context(pools.limit(limits=1, user_api="blas"))
+                limit = _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+                self._limit.callback(self._disown)
+                self._limit.callback(limit.restore_original_limits)
+                self._disown()
             self._inside += 1
         try:
             yield
@@ -146,6 +148,15 @@ class _OneBlasThread:
                 self._inside -= 1
                 if not self._inside:
                     self._limit.close()
+
+    @staticmethod
+    def _disown() -> None:
+        """Let any thread change the limit next.
+
+        threadpoolctl keeps that to the thread that last set it, until it leaves a `with` block.
+        """
+        with _thread_pools(len(sys.modules)).select(user_api="blas").limit():
+            pass
 
 
 one_blas_thread = _OneBlasThread()

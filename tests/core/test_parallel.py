@@ -1,5 +1,6 @@
 import itertools
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -38,18 +39,26 @@ def threads(_=None):
     return {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"}
 
 
-def test_blas_has_one_thread_within_a_map_on_threads():
-    with threadpool_limits(2, "blas"), workers(2):
-        before = threads()
-        assert [*parallel_map(threads, range(3))] == [{1}] * 3
-        assert threads() == before
+@pytest.fixture
+def two_blas_threads():
+    """Set by a thread that then ends, so that no living thread owns the limit."""
+    with threadpool_limits(None):
+        with ThreadPoolExecutor(1) as other:
+            other.submit(threadpool_limits, 2, "blas").result()
+        yield threads()
 
 
-def test_blas_keeps_to_one_thread_until_the_last_user_leaves():
-    with threadpool_limits(2, "blas"):
-        before, first, second = threads(), one_blas_thread(), one_blas_thread()
-        first.__enter__()
-        with second:
-            first.__exit__(None, None, None)
+def test_blas_has_one_thread_within_a_map_on_threads(two_blas_threads):
+    with workers(2):
+        assert [*parallel_map(threads, range(9))] == [{1}] * 9
+    assert threads() == two_blas_threads
+
+
+def test_blas_keeps_to_one_thread_until_the_last_user_leaves(two_blas_threads):
+    first = one_blas_thread()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
+        with one_blas_thread():
+            other.submit(first.__exit__, None, None, None).result()
             assert threads() == {1}
-        assert threads() == before
+        assert threads() == two_blas_threads
